@@ -6,7 +6,7 @@ import { countSchema, jsonObjectSchema, jsonSchema } from '../core/schema-parts.
 import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
 
 export const CASSETTE_FORMAT = 'retake-cassette';
-export const CASSETTE_VERSION = 1;
+export const CASSETTE_VERSION = 2;
 
 export const headerSchema = z.object({ format: z.literal(CASSETTE_FORMAT), version: z.int() });
 

@@ -14,7 +14,7 @@ import type { StoredRun } from './reader.ts';
 import { checkManifest } from './stored-shapes.ts';
 
 const FORMAT = 'retake-baseline';
-const VERSION = 1;
+const VERSION = 2;
 /** One for each of `TRIAL_STATUSES`. */
 const LETTERS = 'PFE?U';
 
@@ -37,7 +37,7 @@ const taskSchema = z.object({
   transcript: z.object({ trial: trialNumber, moves: z.array(z.tuple([z.int(), z.enum(MOVE_KINDS), text])) }).optional(),
 });
 type StoredTask = z.infer<typeof taskSchema>;
-const fileSchema = z.object({ version: z.literal(VERSION), tasks: z.array(taskSchema) });
+const fileSchema = z.object({ version: z.int().min(1).max(VERSION), tasks: z.array(taskSchema) });
 
 export interface BaselineOptions {
   cwd: string;

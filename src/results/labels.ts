@@ -12,7 +12,7 @@ import { readTextFile } from '../core/text-file.ts';
 
 export const LABELS_DIR = 'fixtures/labels';
 const FORMAT = 'retake-label';
-const VERSION = 1;
+const VERSION = 2;
 
 /** What a label is about. `transcript` is a row's `transcript_hash`. */
 export interface LabelKey {
@@ -28,7 +28,7 @@ const labelSchema = z.object({
 });
 const fileSchema = labelSchema.extend({
   format: z.literal(FORMAT),
-  version: z.literal(VERSION),
+  version: z.int().min(1).max(VERSION),
   transcript: z.string(),
   question: z.string(),
 });

@@ -2,7 +2,7 @@ import { type TrialId, type TrialRecord, trialKey } from '../core/trial.ts';
 
 export const RUN_FORMAT = 'retake-run';
 /** Written in the manifest, for every file of the folder. None is read before that has been checked. */
-export const RUN_VERSION = 1;
+export const RUN_VERSION = 2;
 
 /** Where runs go unless the user names a folder. */
 export const REPORTS_DIR = 'reports';

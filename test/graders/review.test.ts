@@ -74,10 +74,10 @@ test('a label from a newer release is refused by name, and never passes a trial'
   const file = `fixtures/labels/${readdirSync(path('fixtures/labels'), { recursive: true }).at(-1)}`;
   write(file, `\ufeff${read(file).replaceAll('\n', '\r\n')}`);
   expect((await run()).code).toBe(0);
-  write(file, read(file).replace('"version": 1', '"version": 2'));
+  write(file, read(file).replace('"version": 2', '"version": 3'));
   const { code, stderr } = await evals(['show', out]);
   expect(code).toBe(2);
-  expect(stderr).toContain(`${file}: has label format version 2`);
+  expect(stderr).toContain(`${file}: has label format version 3`);
   expect((await run()).rows[0]).toMatchObject({ status: 'error', error: { message: expect.stringContaining(file) } });
 });
 
