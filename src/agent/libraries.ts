@@ -1,11 +1,11 @@
 // biome-ignore lint/correctness/noNodejsModules: it loads code, and learns nothing that a replay could see differently.
 import { createRequire } from 'node:module';
 import type picomatch from 'picomatch/posix.js';
-import type { parse } from 'shell-quote';
+import type * as unbash from 'unbash';
 
 interface Libraries {
   'picomatch/posix.js': typeof picomatch;
-  'shell-quote': { parse: typeof parse };
+  unbash: typeof unbash;
 }
 
 /** Loaded on first use, since most runs have no rule that needs one. The gate decides at once, so it cannot await. */
