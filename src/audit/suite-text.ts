@@ -1,5 +1,5 @@
 import { Document, isCollection, isMap, isSeq, visit } from 'yaml';
-import { isRecord } from '../core/json.ts';
+import { copyAsJson, isRecord } from '../core/json.ts';
 import { hasPlaceholder } from '../suite/placeholders.ts';
 
 const HEADER = [
@@ -10,7 +10,7 @@ const HEADER = [
 const LINE_CHARS = 80;
 
 export function suiteText(suite: object): string {
-  const document = new Document(shared(JSON.parse(JSON.stringify(suite)), new Map()), { anchorPrefix: 'same' });
+  const document = new Document(shared(copyAsJson(suite), new Map()), { anchorPrefix: 'same' });
   document.commentBefore = HEADER;
   visit(document, {
     Pair(_, { key, value }) {

@@ -8,6 +8,7 @@ const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boo
 
 const isSchema = (value: unknown) => isRecord(value) || typeof value === 'boolean';
 const isText = (value: unknown) => typeof value === 'string';
+const isNumber = (value: unknown) => Number.isFinite(value) || typeof value === 'bigint';
 const listOf = (fits: (item: unknown) => boolean) => (value: unknown) => Array.isArray(value) && value.every(fits);
 const mapOf = (fits: (item: unknown) => boolean) => (value: unknown) =>
   isRecord(value) && Object.values(value).every(fits);
@@ -61,17 +62,17 @@ const KINDS: Kind[] = [
   { keywords: 'dependentRequired', takes: 'a map of lists of names', fits: mapOf(listOf(isText)) },
   { keywords: 'required', takes: 'a list of property names', fits: listOf(isText) },
   { keywords: 'enum', takes: 'a list', fits: Array.isArray },
-  { keywords: 'minimum maximum', takes: 'a number', fits: Number.isFinite },
+  { keywords: 'minimum maximum', takes: 'a number', fits: isNumber },
   { keywords: 'multipleOf', takes: 'a number above 0', fits: (value) => typeof value === 'number' && value > 0 },
   {
     keywords: 'exclusiveMinimum exclusiveMaximum',
     takes: 'a number (in draft 4, true or false)',
-    fits: (value, draft) => typeof value === (draft === '4' ? 'boolean' : 'number'),
+    fits: (value, draft) => (draft === '4' ? typeof value === 'boolean' : isNumber(value)),
   },
   {
     keywords: 'minLength maxLength minItems maxItems minProperties maxProperties minContains maxContains',
     takes: 'a whole number',
-    fits: (value) => Number.isInteger(value) && Number(value) >= 0,
+    fits: (value) => isNumber(value) && Number.isInteger(Number(value)) && Number(value) >= 0,
   },
   { keywords: 'uniqueItems', takes: 'true or false', fits: (value) => typeof value === 'boolean' },
   { keywords: '$ref $dynamicRef $id id $anchor pattern format', takes: 'text', fits: isText },

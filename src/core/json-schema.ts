@@ -2,6 +2,7 @@ import { unescape as unescapeUri } from 'node:querystring';
 import { dereference, type OutputUnit, type Schema, type SchemaDraft, validate } from '@cfworker/json-schema';
 import { describeError } from './error.ts';
 import { formatPath, isRecord, type JsonObject } from './json.ts';
+import { withStandIns } from './json-schema-integers.ts';
 import { keywordProblem, subschemas } from './json-schema-keywords.ts';
 import { clip } from './text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from './time-limit.ts';
@@ -38,12 +39,19 @@ function prepare(schema: JsonObject): Prepared {
   if (!result) {
     // The validator marks each object with its place, so parts shared through YAML aliases must be copied apart.
     const text = JSON.stringify({ ...schema, $schema: undefined });
-    const root: Schema = JSON.parse(text);
+    const root = copyApart({ ...schema, $schema: undefined }) as Schema;
     const canBeSlow = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef)":/.test(text);
     result = { root, draft: draftOf(schema) ?? '2020-12', lookup: dereference(root), canBeSlow };
     prepared.set(schema, result);
   }
   return result;
+}
+
+function copyApart(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(copyApart);
+  if (!isRecord(value)) return value;
+  const members = Object.entries(value).filter(([, member]) => member !== undefined);
+  return Object.fromEntries(members.map(([key, member]) => [key, copyApart(member)]));
 }
 
 /**
@@ -52,13 +60,14 @@ function prepare(schema: JsonObject): Prepared {
  */
 export function schemaMismatch(schema: JsonSchema, value: unknown): string | undefined {
   if (typeof schema === 'boolean') return schema ? undefined : 'the schema `false` admits nothing';
-  const ready = prepare(schema);
-  const check = () => validate(value, ready.root, ready.draft, ready.lookup, false);
+  const checked = withStandIns(schema, value) ?? { schema, value };
+  const ready = prepare(checked.schema);
+  const check = () => validate(checked.value, ready.root, ready.draft, ready.lookup, false);
   const { valid, errors } = ready.canBeSlow
     ? withinTimeLimit('the check against the schema', PATTERN_LIMIT_MS, check)
     : check();
   if (valid) return undefined;
-  const reasons = [...new Set(describeErrors(errors, ready, value))];
+  const reasons = [...new Set(describeErrors(errors, prepare(schema), value))];
   const more = reasons.length > MAX_LISTED ? `; and ${reasons.length - MAX_LISTED} more` : '';
   return reasons.slice(0, MAX_LISTED).join('; ') + more;
 }

@@ -1,4 +1,7 @@
-export type Json = null | boolean | number | string | Json[] | JsonObject;
+import { markLongIntegers, restoreLongIntegers } from './json-integers.ts';
+
+/** A `bigint` is an integer too long for a number. */
+export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 export function isRecord(value: unknown): value is Record<string, unknown> {
@@ -18,13 +21,33 @@ export function isDeeperThan(value: unknown, levels: number): boolean {
   return false;
 }
 
-/** `JSON.parse` for outside text. Throws `SyntaxError`, or `RangeError` for a value that is nested too deep. */
+/**
+ * `JSON.parse` that keeps the digits of long integers. Throws `SyntaxError`, or `RangeError` for a value that is
+ * nested too deep.
+ */
 export function parseJson(text: string, maxDepth = MAX_STORED_DEPTH): Json {
   const value: Json = JSON.parse(text);
-  if (text.length > 2 * maxDepth && isDeeperThan(value, maxDepth)) {
-    throw new RangeError(`it is nested deeper than the limit of ${maxDepth} levels`);
+  let mayBeRounded = false;
+  function walk(item: Json | undefined, depth: number): void {
+    if (typeof item === 'number') mayBeRounded ||= Math.abs(item) > Number.MAX_SAFE_INTEGER;
+    if (typeof item !== 'object' || item === null) return;
+    if (depth === maxDepth) throw new RangeError(`it is nested deeper than the limit of ${maxDepth} levels`);
+    if (Array.isArray(item)) for (const member of item) walk(member, depth + 1);
+    else for (const key in item) walk(item[key], depth + 1);
   }
-  return value;
+  walk(value, 0);
+  return mayBeRounded ? restoreLongIntegers(JSON.parse(markLongIntegers(text))) : value;
+}
+
+/** A copy as it would be read back from a file: without what is undefined, and with no part shared. */
+export function copyAsJson(value: unknown): Json {
+  return parseJson(JSON.stringify(value));
+}
+
+/** `1e20` is a number, and a `bigint` once it has been written out and read back. */
+function isSameScalar(left: unknown, right: unknown): boolean {
+  if (typeof left === 'number' && typeof right === 'bigint') return isSameScalar(right, left);
+  return typeof left === 'bigint' && typeof right === 'number' ? String(left) === String(right) : left === right;
 }
 
 /** JSON text in which the order of keys does not show. */
@@ -46,7 +69,7 @@ export interface Difference {
 
 /** Where two JSON values first differ. Key order does not count, and an undefined member is an absent one. */
 export function firstDifference(left: unknown, right: unknown): Difference | undefined {
-  if (left === right) return undefined;
+  if (isSameScalar(left, right)) return undefined;
   if (Array.isArray(left) && Array.isArray(right)) {
     for (let index = 0; index < Math.max(left.length, right.length); index++) {
       const difference = firstDifference(left[index], right[index]);
@@ -82,7 +105,9 @@ export function matchesPattern(actual: unknown, pattern: unknown): boolean {
       pattern.every((item, index) => matchesPattern(actual[index], item))
     );
   }
-  if (!isRecord(pattern)) return actual === pattern;
+  // Many APIs carry a long id as text, and it is the same id.
+  if (typeof pattern === 'bigint' && actual === String(pattern)) return true;
+  if (!isRecord(pattern)) return isSameScalar(actual, pattern);
   return (
     isRecord(actual) &&
     Object.keys(pattern).every((key) => Object.hasOwn(actual, key) && matchesPattern(actual[key], pattern[key]))
@@ -90,11 +115,15 @@ export function matchesPattern(actual: unknown, pattern: unknown): boolean {
 }
 
 /**
- * A copy with every string changed, keys included. Parts that do not change are shared with the original.
+ * A copy with every string changed, keys and long integers included. Parts that do not change are shared with the original.
  * `change` is also told the key whose value a string is.
  */
 export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, under?: string): T {
   if (typeof value === 'string') return change(value, under) as T;
+  if (typeof value === 'bigint') {
+    const changed = change(String(value), under);
+    return changed === String(value) ? value : (changed as T);
+  }
   if (Array.isArray(value)) {
     let copy: unknown[] | undefined;
     for (let index = 0; index < value.length; index++) {

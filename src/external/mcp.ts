@@ -1,5 +1,6 @@
 import { createMcpHandler, Server } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../core/json.ts';
+import { markLongIntegers, restoreLongIntegers } from '../core/json-integers.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import { objectOf } from '../models/wire/fields.ts';
@@ -20,7 +21,7 @@ export function mcpRoute(tools: readonly ToolDefinition[], call: Call): (incomin
       })),
     }));
     server.setRequestHandler('tools/call', async ({ params }) => {
-      const { status, output } = await call(params.name, objectOf(params.arguments));
+      const { status, output } = await call(params.name, restoreLongIntegers(objectOf(params.arguments)));
       return { content: [{ type: 'text', text: output }], isError: status !== 'ok' };
     });
     return server;
@@ -29,7 +30,7 @@ export function mcpRoute(tools: readonly ToolDefinition[], call: Call): (incomin
   return async ({ headers, text, response }) => {
     const pairs = Object.entries(headers).map(([name, value]): [string, string] => [name, String(value)]);
     const answer = await handler.fetch(
-      new Request('http://127.0.0.1/mcp', { method: 'POST', headers: pairs, body: text }),
+      new Request('http://127.0.0.1/mcp', { method: 'POST', headers: pairs, body: markLongIntegers(text) }),
     );
     response.writeHead(answer.status, Object.fromEntries(answer.headers));
     for await (const chunk of answer.body ?? []) response.write(chunk);

@@ -27,7 +27,7 @@ function partText(part: JsonObject): string {
 
 /** An id as text: logs write them as strings or numbers. */
 export function idOf(value: unknown): string | undefined {
-  return (typeof value === 'number' ? String(value) : textOf(value).trim()) || undefined;
+  return (typeof value === 'number' || typeof value === 'bigint' ? String(value) : textOf(value).trim()) || undefined;
 }
 
 /** `value`, if it is one of the `known` words. */

@@ -61,7 +61,7 @@ function readRow({ value, line }: LogRecord, log: Log) {
     );
   if (!task) throw log.refuse('`task_id` must be a name or a number', line);
   if (typeof id === 'number' && Math.abs(id) > Number.MAX_SAFE_INTEGER) {
-    throw log.refuse('`task_id` is too long for a JSON number; put it in quotes', line);
+    throw log.refuse('`task_id` is too large to name a task; put it in quotes', line);
   }
   const trial = isBlank(row.get('trial')) ? undefined : numberOf(row.get('trial'));
   if (trial !== undefined && !(Number.isInteger(trial) && trial >= 0 && trial < 1e15)) {

@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
+import { parseJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { readTextFile } from '../core/text-file.ts';
 import type { BaselineDiff } from './diff-types.ts';
@@ -43,7 +44,7 @@ export function readVerdict({ dir, ref }: StoredRun, now: RunSummary): BaselineD
   if (!existsSync(path)) return undefined;
   const text = readTextFile(path, file);
   try {
-    const stored: { baseline: BaselineDiff } = JSON.parse(text);
+    const stored = parseJson(text) as unknown as { baseline: BaselineDiff };
     const { passed, failed } = storedSchema.parse(stored);
     return passed === now.passed && failed === now.failed ? stored.baseline : 'stale';
   } catch (error) {

@@ -1,6 +1,7 @@
 import { type AgentConfig, limitsOf } from '../agent/config.ts';
 import { ConfigError } from '../core/error.ts';
 import type { JsonObject } from '../core/json.ts';
+import { copyAsJson } from '../core/json.ts';
 import type { SuiteSnapshot } from '../core/run.ts';
 import { anyOf, plural } from '../core/text.ts';
 import type { TrialId } from '../core/trial.ts';
@@ -84,7 +85,7 @@ export function* plannedTrials(cells: readonly Cell[]): Generator<PlannedTrial> 
 }
 
 function snapshotOf(config: AgentConfig): JsonObject {
-  return JSON.parse(JSON.stringify({ ...config, limits: limitsOf(config) }));
+  return copyAsJson({ ...config, limits: limitsOf(config) }) as JsonObject;
 }
 
 export function taskFilter(filters: readonly string[]): (suite: Suite, task: Task) => boolean {

@@ -1,9 +1,9 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { dump } from 'js-yaml';
+import { DUMP_SCHEMA, dump, intCoreTag } from 'js-yaml';
 import { ConfigError, describeError } from '../core/error.ts';
 import { safeFileName } from '../core/file-name.ts';
-import { mapStrings } from '../core/json.ts';
+import { copyAsJson, mapStrings } from '../core/json.ts';
 import { createRedactor, findSecrets } from '../core/redact.ts';
 import type { Env } from '../core/run.ts';
 import { clip } from '../core/text.ts';
@@ -36,10 +36,10 @@ export async function writeTaskFile({ run, row, events }: StoredTrial, options: 
   const script = task.script.length > 0 ? task.script : undefined;
   const suite = { agent, tasks: [{ id: row.task, ...task, script, expect: own.length > 0 ? own : graders }] };
   const redactor = createRedactor(findSecrets(env));
-  // Through JSON, which drops what is undefined.
-  const written = JSON.parse(JSON.stringify(mapStrings(redactor.value(suite), escapePlaceholders)));
+  const written = copyAsJson(mapStrings(redactor.value(suite), escapePlaceholders));
   const notes = redactor.value(notesOn(run, row, own.length > 0));
-  const text = notes.map((note) => `# ${note}\n`).join('') + dump(written, { lineWidth: -1, noRefs: true });
+  const text =
+    notes.map((note) => `# ${note}\n`).join('') + dump(written, { schema: WITH_BIGINT, lineWidth: -1, noRefs: true });
 
   const file = options.out ?? join(DEFAULT_SUITES, `${safeFileName(row.task)}.yaml`);
   try {
@@ -80,3 +80,10 @@ function notesOn(run: StoredRun, row: TrialRow, hasOwnGraders: boolean): string[
       : '`expect` is a proposal, drawn from what happened. Edit it to say what should have happened.',
   ].map((note) => note.replace(/[\p{C}\p{Zl}\p{Zp}]+/gu, ' '));
 }
+
+const WITH_BIGINT = DUMP_SCHEMA.withTags({
+  ...intCoreTag,
+  identify: (value) => typeof value === 'bigint' || intCoreTag.identify(value),
+  checkPattern: (source) => /^[-+]?\d/.test(source),
+  represent: String,
+});

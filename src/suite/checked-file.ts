@@ -64,6 +64,8 @@ export class FileChecker {
       if (problem) problems.push({ at: [...at], message: problem });
       return isPolicy && !problem ? this.#policy(path) : path;
     }
+    // No setting takes so long a number, so outside free-form JSON it is an id or an answer, which are text.
+    if (typeof value === 'bigint' && !field.isFreeForm) return String(value);
     if (typeof value !== 'object' || value === null || field.isFreeForm) return value;
     // Copied only on a change, as an alias may share the original.
     let copy: object | undefined;

@@ -1,13 +1,14 @@
 import { extname } from 'node:path';
 import { ConfigError, describeError, type Problem } from '../core/error.ts';
-import { isRecord, MAX_DEPTH } from '../core/json.ts';
+import { isRecord, MAX_DEPTH, parseJson } from '../core/json.ts';
+import { replaceNumbers } from '../core/json-integers.ts';
 import { readTextFile, type TextFileOptions } from '../core/text-file.ts';
 import { showValue } from './explain.ts';
 import { valueAt } from './field.ts';
 import type { KeyPath, Source } from './findings.ts';
-import { isTooLong, type Row } from './placeholders.ts';
+import type { Row } from './placeholders.ts';
 import { keepSpelling } from './spelling.ts';
-import { FENCED, parseYaml, sizeProblem } from './yaml-values.ts';
+import { FENCED, parseYaml } from './yaml-values.ts';
 
 export const MAX_ROW_PROBLEMS = 20;
 
@@ -80,27 +81,23 @@ function parseJsonLines(text: string): LineRows {
     if (!json.trim()) continue;
     let message: string | undefined;
     try {
-      const row: unknown = JSON.parse(LONG_NUMBER.test(json) ? quoteNumbers(json, isTooLong) : json);
+      const row: unknown = parseJson(HUGE_NUMBER.test(json) ? replaceNumbers(json, quoteIfInfinite) : json, MAX_DEPTH);
       if (!isRecord(row)) message = notARow(row);
       else {
-        if (json.length > 2 * MAX_DEPTH) message = sizeProblem(row, json);
-        if (FRACTION.test(json)) keepSpelling(row, () => JSON.parse(quoteNumbers(json, () => true)));
+        if (FRACTION.test(json)) keepSpelling(row, () => parseJson(replaceNumbers(json, quote)));
         result.rows.push(row);
         result.lines.push(line);
       }
     } catch (error) {
-      message = `each line must be one JSON object: ${describeError(error)}`;
+      message = `${error instanceof RangeError ? '' : 'each line must be one JSON object: '}${describeError(error)}`;
     }
     if (message && result.problems.push({ line, message }) === MAX_ROW_PROBLEMS) break;
   }
   return result;
 }
 
-const LONG_NUMBER = /[:,[]\s*-?(\d{16}|[\d.]+e\+?\d{3})/i;
+const HUGE_NUMBER = /[:,[]\s*-?[\d.]+e\+?\d{3}/i;
 const FRACTION = /[:,[]\s*-?\d+[.e]/i;
 
-function quoteNumbers(json: string, isText: (number: string) => boolean): string {
-  return json.replace(/"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi, (token) =>
-    !token.startsWith('"') && isText(token) ? `"${token}"` : token,
-  );
-}
+const quote = (spelling: string) => `"${spelling}"`;
+const quoteIfInfinite = (spelling: string) => (Math.abs(Number(spelling)) === Infinity ? quote(spelling) : spelling);

@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { columnKey } from '../core/column-key.ts';
 import { isRecord, MAX_DEPTH, parseJson } from '../core/json.ts';
+import { longInteger } from '../core/json-integers.ts';
 import { showValue } from './explain.ts';
 import { type Field, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';
@@ -65,18 +66,13 @@ export function textAt(row: Row, name: string, value = lookUp(row, name)): strin
   return typeof written === 'string' ? written : JSON.stringify(written);
 }
 
-/** Whether reading these digits as a number would round a long id, or make infinity of `1e999`. */
-export function isTooLong(digits: string): boolean {
-  return !(/^[+-]?\d+$/.test(digits) ? Number.isSafeInteger : Number.isFinite)(Number(digits));
-}
-
 /** The number, boolean, list or map that a cell spells, or else the cell as it is. */
 function fromText(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   const text = value.trim();
   if (/^(true|false)$/i.test(text)) return text.toLowerCase() === 'true';
   if (/^[+-]?(\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?$/i.test(text)) {
-    return isTooLong(text) ? value : Number(text);
+    return longInteger(text) ?? (Number.isFinite(Number(text)) ? Number(text) : value);
   }
   try {
     return parseJson(text, MAX_DEPTH);

@@ -1,6 +1,7 @@
 import { CORE_SCHEMA, floatCoreTag, intCoreTag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from 'js-yaml';
 import { ConfigError } from '../core/error.ts';
 import { MAX_DEPTH } from '../core/json.ts';
+import { longInteger } from '../core/json-integers.ts';
 
 export const FENCED = { line: 1, message: 'starts with a Markdown fence; delete the ``` lines' };
 const MAX_ALIAS_VALUES = 10_000_000;
@@ -9,11 +10,14 @@ const MAX_ALIAS_CHARS = 256_000_000;
 /** Says whether to read a fraction as a number although it would be written back otherwise, as `1.10` would. */
 type OnRespelt = () => boolean;
 
-/** Reading `007`, `+4420`, `0x1F` or a twenty-digit id as a number would change it, and JSON has no infinity. */
+/** Reading `007`, `+4420` or `0x1F` as a number would change it, and JSON has no infinity. */
 function withoutLoss(tag: typeof intCoreTag, onRespelt: OnRespelt): typeof intCoreTag {
   return {
     ...tag,
     resolve(source, isExplicit, tagName) {
+      const integer = longInteger(source);
+      // The library's types know no bigint, but it passes on whatever a tag gives.
+      if (integer !== undefined && source.startsWith(String(integer))) return integer as unknown as number;
       const value = tag.resolve(source, isExplicit, tagName);
       if (value === NOT_RESOLVED || !Number.isFinite(value)) return NOT_RESOLVED;
       const isFraction = tag === floatCoreTag && /[.e]/i.test(source);
@@ -74,7 +78,7 @@ function syntaxProblem({ reason, mark }: YAMLException, text: string): { line: n
 }
 
 /** Walks `value`, read from `text`, as later code will: with every alias written out. */
-export function sizeProblem(value: unknown, text: string): string | undefined {
+function sizeProblem(value: unknown, text: string): string | undefined {
   let values = MAX_ALIAS_VALUES + text.length;
   let chars = MAX_ALIAS_CHARS + text.length;
   function walk(item: unknown, depth: number): string | undefined {

@@ -1,7 +1,7 @@
 import { inspect } from 'node:util';
 import type { core } from 'zod';
 import { describeError } from '../core/error.ts';
-import { firstDifference, formatPath, isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { firstDifference, formatPath, isRecord, type Json, type JsonObject, parseJson } from '../core/json.ts';
 import { jsonSchemaProblem } from '../core/json-schema.ts';
 import type { ToolDefinition, ToolResult } from '../core/tool.ts';
 import type { ToolContext, UserTool } from './define.ts';
@@ -92,7 +92,7 @@ export function initialState(tools: ReadonlyMap<string, AnyTool>): Record<string
 }
 
 export function toJson(value: unknown): Json {
-  return JSON.parse(toJsonText(value) ?? 'null');
+  return parseJson(toJsonText(value) ?? 'null');
 }
 
 /** Plain JSON would turn a Map or a Set into `{}` without a word. */
@@ -100,6 +100,6 @@ function toJsonText(value: unknown): string | undefined {
   return JSON.stringify(value, (_key, item: unknown) => {
     if (item instanceof Map) return Object.fromEntries(item);
     if (item instanceof Set) return [...item];
-    return typeof item === 'bigint' ? String(item) : item;
+    return item;
   });
 }

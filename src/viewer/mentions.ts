@@ -6,7 +6,7 @@ import type { TrialView } from './api.ts';
 export function mentions({ row, events }: TrialView, text: string): boolean {
   const wanted = text.toLowerCase();
   const holds = (value: unknown): boolean => {
-    if (typeof value === 'string' || typeof value === 'number') return String(value).toLowerCase().includes(wanted);
+    if (['string', 'number', 'bigint'].includes(typeof value)) return String(value).toLowerCase().includes(wanted);
     return (Array.isArray(value) || isRecord(value)) && Object.values(value).some(holds);
   };
   return (

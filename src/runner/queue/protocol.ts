@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { parseJson } from '../../core/json.ts';
 import { entrySchema, savedReplySchema } from '../../results/ledger.ts';
 
 /** How often each side shows that it is alive, and repeats what has not been answered. */
@@ -74,7 +75,7 @@ export const answerSchema = z.object({ number: z.int(), value: z.unknown().optio
 
 export function parseMessage<T>(schema: z.ZodType<T>, text: string): T | undefined {
   try {
-    return schema.parse(JSON.parse(text));
+    return schema.parse(parseJson(text));
   } catch {
     return undefined;
   }

@@ -9,13 +9,15 @@ import {
 } from '@modelcontextprotocol/client';
 import { describeError } from '../../core/error.ts';
 import type { JsonObject } from '../../core/json.ts';
+import { restoreLongIntegers } from '../../core/json-integers.ts';
 import { fillVariables, type McpServerSpec } from '../../core/mcp-spec.ts';
 import type { Env } from '../../core/run.ts';
 import { LONGEST_TIMER_MS } from '../../core/step-context.ts';
 import { clip } from '../../core/text.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import { VERSION } from '../../core/version.ts';
-import { answerOf, definitionOf, resultOf } from './content.ts';
+import { answerOf, definitionOf, resultOf, resultValidator } from './content.ts';
+import { markingFetch } from './integers.ts';
 import { TreeTransport } from './stdio.ts';
 
 const DEFAULT_START_SECONDS = 30;
@@ -67,7 +69,11 @@ export class Connection {
     const probe = { timeoutMs: launch.spec.url ? this.#startMs : this.#startMs / 2 };
     this.#client = new Client(
       { name: 'retake-evals', version: VERSION },
-      { capabilities: { elicitation: { form: {} } }, versionNegotiation: { mode: isOlder ? 'legacy' : 'auto', probe } },
+      {
+        capabilities: { elicitation: { form: {} } },
+        versionNegotiation: { mode: isOlder ? 'legacy' : 'auto', probe },
+        jsonSchemaValidator: resultValidator,
+      },
     );
     this.#client.setRequestHandler('elicitation/create', (request) => answerOf(request, launch.spec.answers));
   }
@@ -112,7 +118,7 @@ export class Connection {
       const listing = this.#client
         .connect(this.#transport, options)
         .then(() => this.#client.listTools(undefined, options));
-      this.tools.push(...(await Promise.race([listing, givenUp])).tools.map(definitionOf));
+      this.tools.push(...(await Promise.race([listing, givenUp])).tools.map(restoreLongIntegers).map(definitionOf));
     } finally {
       for (const cause of [signal, deadline]) cause.removeEventListener('abort', giveUp);
     }
@@ -138,6 +144,7 @@ function transportOf({ spec, folder, project, env, workspace }: Launch, signal: 
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   if (spec.url) {
     return new StreamableHTTPClientTransport(new URL(fill(spec.url)), {
+      fetch: markingFetch,
       requestInit: { headers: fillAll(spec.headers) },
     });
   }

@@ -1,6 +1,13 @@
-import type { CallToolResult, ElicitRequest, ElicitResult, Tool } from '@modelcontextprotocol/client';
-import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH } from '../../core/json.ts';
-import { jsonSchemaProblem } from '../../core/json-schema.ts';
+import type {
+  CallToolResult,
+  ElicitRequest,
+  ElicitResult,
+  jsonSchemaValidator,
+  Tool,
+} from '@modelcontextprotocol/client';
+import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../../core/json.ts';
+import { restoreLongIntegers } from '../../core/json-integers.ts';
+import { jsonSchemaProblem, schemaMismatch } from '../../core/json-schema.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 
@@ -26,13 +33,28 @@ function usable(schema: JsonObject): JsonObject {
     }
     return key === 'patternProperties' && jsonSchemaProblem({ patternProperties: shells(value) }) !== undefined;
   };
-  return JSON.parse(JSON.stringify(schema, (key, value) => (isBroken(key, value) ? undefined : value)));
+  return parseJson(JSON.stringify(schema, (key, value) => (isBroken(key, value) ? undefined : value))) as JsonObject;
 }
 
 /** The same names with empty schemas. */
 function shells(schemas: Json): JsonObject {
   return Object.fromEntries(Object.keys(Object(schemas)).map((name) => [name, {}]));
 }
+
+/** Checks structured results in place of the client's own validator, which would take a marked integer for text. */
+export const resultValidator: jsonSchemaValidator = {
+  getValidator<T>(written: object) {
+    const { $schema: _dialect, ...schema } = restoreLongIntegers(written) as JsonObject;
+    const checkable = usable(schema);
+    const isCheckable = !jsonSchemaProblem(checkable);
+    return (result: unknown) => {
+      const errorMessage = isCheckable && schemaMismatch(checkable, restoreLongIntegers(result));
+      return errorMessage
+        ? { valid: false, data: undefined, errorMessage }
+        : { valid: true, data: result as T, errorMessage: undefined };
+    };
+  },
+};
 
 /** A tool's result is text here, so pictures and sounds are named and left out. */
 export function resultOf({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
@@ -45,7 +67,7 @@ export function resultOf({ content = [], structuredContent, isError }: CallToolR
   if (parts.length === 0 && structuredContent !== undefined) {
     if (isDeeperThan(structuredContent, MAX_DEPTH))
       return { status: 'failed', output: `The tool ran, but its result is nested deeper than ${MAX_DEPTH} levels.` };
-    parts.push(JSON.stringify(structuredContent));
+    parts.push(JSON.stringify(restoreLongIntegers(structuredContent)));
   }
   return withinResultLimit({ status: isError ? 'failed' : 'ok', output: parts.join('\n') });
 }

@@ -2,6 +2,7 @@ import { setTimeout } from 'node:timers/promises';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { describeError } from '../../core/error.ts';
 import { type ProcessTree, spawnTree, type TreeOptions } from '../sandbox/process-tree.ts';
+import { lineMarker } from './integers.ts';
 
 const KEPT_LOG_CHARS = 1500;
 /** How long a server has to finish by itself once its input is closed. */
@@ -35,9 +36,10 @@ export class TreeTransport implements Transport {
     tree.stderr.setEncoding('utf8').on('data', (text) => {
       this.log = (this.log + text).slice(-KEPT_LOG_CHARS);
     });
-    tree.stdout.on('data', (chunk: Buffer) => {
+    const mark = lineMarker();
+    tree.stdout.setEncoding('utf8').on('data', (piece: string) => {
       try {
-        buffer.append(chunk);
+        buffer.append(Buffer.from(mark(piece)));
       } catch (error) {
         this.ending ??= describeError(error);
         void tree.kill();

@@ -1,4 +1,4 @@
-import { isRecord } from '../../core/json.ts';
+import { isRecord, parseJson } from '../../core/json.ts';
 import { trialKey } from '../../core/trial.ts';
 import type { RunDiff } from '../../results/diff-types.ts';
 import {
@@ -24,7 +24,7 @@ async function request<Value>(path: string, init?: RequestInit): Promise<Value> 
   const response = await fetch(`api/${path}`, init).catch(() => {
     throw new Error('The viewer has stopped. Start it again with `evals view`.');
   });
-  const value: unknown = await response.json();
+  const value: unknown = parseJson(await response.text());
   if (!response.ok) throw new Error(String(isRecord(value) ? value.error : response.statusText));
   return value as Value;
 }
@@ -58,7 +58,8 @@ export async function unpack<Value>(...name: (string | number)[]): Promise<Value
   const base64 = document.getElementById(blockId(...name))?.textContent;
   if (!base64) throw new Error('This file does not hold what the address asks for.');
   const bytes = Uint8Array.from(atob(base64), (char) => char.charCodeAt(0));
-  return new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).json();
+  const text = await new Response(new Blob([bytes]).stream().pipeThrough(new DecompressionStream('gzip'))).text();
+  return parseJson(text) as Value;
 }
 
 const placeOf = async (run: string) => (await unpack<RunCard[]>('runs')).findIndex(({ name }) => name === run);

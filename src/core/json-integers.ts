@@ -1,0 +1,51 @@
+// A number holds only about 16 digits, so a longer integer in JSON or YAML, such as an id, is a `bigint` here.
+
+/** A string or a number, so that digits inside a string are passed over. */
+const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
+/** No outside text can begin with this by chance. */
+const MARK = `integer-${Math.random().toString(36).slice(2)}:`;
+
+/** The integer that `text` spells, if a number could round it. */
+export function longInteger(text: string): bigint | undefined {
+  const digits = /^([+-]?\d{16,})(\.0+)?$/.exec(text)?.[1];
+  return digits && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : undefined;
+}
+
+/** JSON text with each number replaced by what `change` makes of its spelling. */
+export function replaceNumbers(json: string, change: (spelling: string) => string): string {
+  return json.replace(TOKEN, (token) => (token.startsWith('"') ? token : change(token)));
+}
+
+/** Turns long integers into marked strings, which pass whole through any JSON parser, a library's too. */
+export function markLongIntegers(json: string): string {
+  if (!/\d{16}/.test(json)) return json;
+  return replaceNumbers(json, (spelling) => {
+    const integer = longInteger(spelling);
+    return integer === undefined ? spelling : `"${MARK}${integer}"`;
+  });
+}
+
+/** A copy of what was parsed from marked text, with the integers back in place. */
+export function restoreLongIntegers<T>(value: T): T {
+  return JSON.parse(stringify(value), (_key, item) =>
+    typeof item === 'string' && item.startsWith(MARK) ? BigInt(item.slice(MARK.length)) : item,
+  );
+}
+
+const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
+const stringify = JSON.stringify;
+
+// `JSON.stringify` throws on a bigint, and Node 20 has no `JSON.rawJSON` to write one with. It is extended here, in
+// place, because the SDKs and the user's tools call it too. Whatever it could write before is written as before.
+JSON.stringify = (value: unknown, replacer?: unknown, indent?: string | number): string => {
+  try {
+    return stringify(value, replacer as string[] | undefined, indent);
+  } catch (error) {
+    if (!String(error).includes('BigInt') || Array.isArray(replacer)) throw error;
+  }
+  function marking(this: unknown, key: string, given: unknown): unknown {
+    const item = typeof replacer === 'function' ? replacer.call(this, key, given) : given;
+    return typeof item === 'bigint' ? MARK + item : item;
+  }
+  return stringify(value, marking, indent).replace(MARKED, '$1');
+};
