@@ -107,9 +107,11 @@ function matcherFor(name: string, grader: GraderName): Matcher {
   return function (received, written) {
     const transcript = transcriptOf(received, name);
     const spec = checkedSpec({ [grader]: written }, this, sourceAt(name, process.cwd()));
-    const inner = (this.isNot ? spec.not : spec)?.[grader];
-    const finding = (GRADERS[grader] as Grader<unknown>).grade(inner, transcript, {} as GraderServices) as Finding;
-    const reason = reasonOf(finding, Boolean(this.isNot));
+    const isNegated = Boolean(this.isNot);
+    const inner = (isNegated ? spec.not : spec)?.[grader];
+    const { grade } = GRADERS[grader] as Grader<unknown>;
+    const finding = grade(inner, transcript, {} as GraderServices, isNegated) as Finding;
+    const reason = reasonOf(finding, isNegated);
     return resultOf({ verdict: finding.verdict, reason }, {});
   };
 }

@@ -1,20 +1,56 @@
+import * as z from 'zod';
 import type { Transcript } from '../core/transcript.ts';
 import { type Finding, passIf, SHOWN_CHARS, show } from './finding.ts';
 
+export const inSchema = z
+  .enum(['answer', 'any_reply'])
+  .optional()
+  .describe('The text to read. By default the answer, and under `not` every reply.');
+
 export interface Reading {
-  isMet: boolean;
+  /** Undefined where the text does not settle it. */
+  isMet: boolean | undefined;
   observed: string;
 }
 
-/** The one way in which graders reach the answer, so that a missing one passes nothing, even under `not`. */
-export function checkAnswer({ answer, stop }: Transcript, claim: string, read: (answer: string) => Reading): Finding {
-  const subject = 'the answer';
-  if (answer === null) {
-    const observed = stop ? `there is no answer, as the trial ended in ${stop}` : 'the transcript holds no answer';
-    return { verdict: 'unknown', subject, claim, observed };
+export interface TextCheck {
+  claim: string;
+  in: z.infer<typeof inSchema>;
+  isNegated: boolean;
+  /** Whether the check can also be met by several replies between them. */
+  spansReplies?: boolean;
+}
+
+/** All that the agent itself said, as its `after_model` hook let it out. */
+function repliesOf({ events }: Transcript): string[] {
+  const replies: string[] = [];
+  for (const event of events) {
+    if (event.agent !== undefined) continue;
+    if (event.type === 'model_call' && !event.purpose) {
+      replies.push(event.message.commentary ?? '', event.message.refusal ?? '', event.message.text);
+    } else if (event.type === 'harness' && event.part === 'hook' && event.message.startsWith(AFTER_MODEL)) {
+      replies.splice(-1, 1, event.action === 'rewrite' ? event.message.slice(AFTER_MODEL.length) : '');
+    }
   }
-  const { isMet, observed } = read(answer);
-  return { verdict: passIf(isMet), subject, claim, observed };
+  return replies.filter((reply) => reply.trim() !== '');
+}
+
+/** How the event of a hook that rejected or rewrote a reply begins. The new text follows. */
+const AFTER_MODEL = 'after_model: ';
+
+/** The one way in which graders reach the agent's words, so that a missing answer passes nothing, even under `not`. */
+export function checkAnswer(transcript: Transcript, check: TextCheck, read: (text: string) => Reading): Finding {
+  const { answer, stop } = transcript;
+  const readsAll = check.in ? check.in === 'any_reply' : check.isNegated;
+  const earlier = readsAll ? repliesOf(transcript).filter((reply) => reply !== answer) : [];
+  const missing = stop ? `there is no answer, as the trial ended in ${stop}` : 'the transcript holds no answer';
+  const last = answer === null ? { isMet: undefined, observed: missing } : read(answer);
+  const together = check.spansReplies && earlier.length > 0 ? [[...earlier, answer ?? ''].join('\n')] : [];
+  const readings = [last, ...(last.isMet ? [] : [...earlier, ...together].map(read))];
+  const { isMet, observed } =
+    readings.find((one) => one.isMet) ?? readings.find((one) => one.isMet === undefined) ?? last;
+  const subject = earlier.length > 0 ? 'a reply' : 'the answer';
+  return { verdict: isMet === undefined ? 'unknown' : passIf(isMet), subject, claim: check.claim, observed };
 }
 
 /** Quotes the answer, from shortly before `index` if that would otherwise be out of sight. */

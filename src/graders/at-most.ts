@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import type { TrialEvent } from '../core/event.ts';
+import { holds } from '../core/match.ts';
 import { countSchema, onceValid, secondsSchema } from '../core/schema-parts.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Usage } from '../core/usage.ts';
-import { calledNameSchema } from './call-pattern.ts';
+import { calledNameSchema, matchCall } from './call-pattern.ts';
 import { grader, passIf } from './finding.ts';
 
 /** What the transcript shows to have been used. Where it is not complete, the true amount may be higher. */
@@ -63,14 +64,14 @@ const capsSchema = z
   .refine(isNotEmpty, onceValid('give at least one cap, such as `turns` or `tool_calls`'))
   .describe('The trial used no more than this.');
 
-function measure(caps: z.infer<typeof capsSchema>, transcript: Transcript) {
+function measure(caps: z.infer<typeof capsSchema>, transcript: Transcript, isNegated: boolean) {
   return (Object.keys(caps) as (keyof typeof caps)[]).flatMap((key): (Measure & { name: string; cap: number })[] => {
     const cap = caps[key];
     if (typeof cap === 'number') return [{ name: key, cap, ...MEASURES[key](transcript) }];
     return Object.entries(cap ?? {}).map(([tool, toolCap]) => ({
       name: `${key}.${tool}`,
       cap: toolCap,
-      ...exactly(transcript.calls.filter(({ name }) => name === tool).length),
+      ...exactly(transcript.calls.filter((call) => holds(matchCall(call, { tool }, transcript), !isNegated)).length),
     }));
   });
 }
@@ -80,8 +81,8 @@ function showAmount({ amount, isComplete }: Measure): string {
   return amount > 0 ? `${amount} or more` : 'unknown';
 }
 
-const at_most = grader(capsSchema, (caps, transcript) => {
-  const all = measure(caps, transcript);
+const at_most = grader(capsSchema, (caps, transcript, _services, isNegated) => {
+  const all = measure(caps, transcript, isNegated);
   const over = all.filter(({ amount, cap }) => amount > cap);
   const shown = over.length > 0 ? over : all;
   return {

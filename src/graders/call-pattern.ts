@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import type { ToolCallEvent } from '../core/event.ts';
-import { matchesPattern } from '../core/json.ts';
+import { allMatch, type Match, matchValue } from '../core/match.ts';
+import { isNearMiss } from '../core/near-miss.ts';
 import { jsonObjectSchema } from '../core/schema-parts.ts';
 import { clip } from '../core/text.ts';
 import { CALL_STATUSES, type CallStatus, wasExecuted } from '../core/tool.ts';
+import type { Transcript } from '../core/transcript.ts';
 import { show, showList } from './finding.ts';
 
 /** Looser than the names that a suite may define, since models invent tools and imported logs have their own. */
@@ -23,8 +25,20 @@ export const COVERS = {
   denied: (status: CallStatus) => status === 'denied',
 };
 
-export function matchesCall(call: ToolCallEvent, { tool, args, status }: CallPattern): boolean {
-  return call.name === tool && (!status || call.status === status) && (!args || matchesPattern(call.args, args));
+/** Where the tools could not be listed before the run, as in an imported log, a misspelt name shows only here. */
+function matchName(name: string, tool: string, { events, calls }: Transcript): Match {
+  if (name === tool) return 'yes';
+  // `get_user` and `set_user` are two tools.
+  if (!isNearMiss(tool, name) || (tool.slice(1) === name.slice(1) && tool.toLowerCase() !== name.toLowerCase()))
+    return 'no';
+  const offered = events.flatMap((event) => (event.type === 'agent_start' ? event.tools : []));
+  return [...offered, ...calls].some((known) => known.name === tool) ? 'no' : 'unsure';
+}
+
+export function matchCall(call: ToolCallEvent, { tool, args, status }: CallPattern, transcript: Transcript): Match {
+  const byName = matchName(call.name, tool, transcript);
+  if (byName === 'no' || (status && call.status !== status)) return 'no';
+  return args ? allMatch([byName, matchValue(call.args, args)]) : byName;
 }
 
 export function showPattern({ tool, args, status }: CallPattern): string {

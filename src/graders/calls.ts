@@ -1,11 +1,12 @@
 import * as z from 'zod';
+import type { Match } from '../core/match.ts';
 import { countSchema, onceValid } from '../core/schema-parts.ts';
 import { plural } from '../core/text.ts';
 import {
   COVERS,
   calledNameSchema,
   callPatternSchema,
-  matchesCall,
+  matchCall,
   showAllCalls,
   showCalls,
   showPattern,
@@ -27,6 +28,17 @@ export function boundsOf(times: z.infer<typeof timesSchema> = { min: 1 }): { min
   return { min, max };
 }
 
+/** Whether the matches are within the bounds however the doubtful ones are counted, or under `not`, in some way. */
+export function isWithin(
+  matches: readonly Match[],
+  { min, max }: ReturnType<typeof boundsOf>,
+  isNegated: boolean,
+): boolean {
+  const fewest = matches.filter((match) => match === 'yes').length;
+  const most = matches.filter((match) => match !== 'no').length;
+  return isNegated ? most >= min && fewest <= max : fewest >= min && most <= max;
+}
+
 const callOptions = callPatternSchema.extend({ times: timesSchema });
 const callSchema = z.union([calledNameSchema, callOptions]);
 
@@ -43,23 +55,28 @@ function callGrader(word: keyof typeof COVERS, description: string) {
       onceValid(`a call with this \`status\` never counts as ${word}`),
     )
     .describe(description);
-  return grader(schema, (spec, { calls }) => {
+  return grader(schema, (spec, transcript, _services, isNegated) => {
+    const { calls } = transcript;
     const pattern = typeof spec === 'string' ? { tool: spec } : spec;
     const { min, max } = boundsOf(pattern.times);
     const ofTool = calls.filter(({ name }) => name === pattern.tool);
-    const counted = ofTool.filter((call) => COVERS[word](call.status) && matchesCall(call, pattern));
+    const matches = calls.map((call) => (COVERS[word](call.status) ? matchCall(call, pattern, transcript) : 'no'));
+    const counted = calls.filter((_, index) => matches[index] === 'yes');
+    const doubtful = calls.filter((_, index) => matches[index] === 'unsure');
     let observed: string;
-    if (counted.length > 0) {
+    if (doubtful.length > 0) {
+      observed = `it was ${word} ${plural(counted.length, 'time')} as written, and perhaps as ${showCalls(doubtful, true)}`;
+    } else if (counted.length > 0) {
       observed = `it was ${word} ${plural(counted.length, 'time')}: ${showCalls(counted, true)}`;
     } else {
-      const wasAsked = ofTool.some((call) => matchesCall(call, { tool: pattern.tool, args: pattern.args }));
+      const wasAsked = ofTool.some((call) => matchCall(call, { ...pattern, status: undefined }, transcript) === 'yes');
       const cause = wasAsked ? `it was never ${word}` : 'the agent never asked for it';
       const consequence = word === 'denied' && !wasAsked ? ', so the denial was never reached' : '';
       const seen = ofTool.length > 0 ? `its calls were ${showCalls(ofTool, true)}` : showAllCalls(calls, false);
       observed = `${cause}${consequence}: ${seen}`;
     }
     return {
-      verdict: passIf(counted.length >= min && counted.length <= max),
+      verdict: passIf(isWithin(matches, { min, max }, isNegated)),
       subject: showPattern(pattern),
       claim: `be ${word}${describeTimes(min, max)}`,
       observed,

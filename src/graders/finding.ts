@@ -19,8 +19,11 @@ export interface Finding {
 
 export interface Grader<Spec> {
   schema: z.ZodType<Spec>;
-  /** Whatever this throws becomes an `error` grade. */
-  grade(spec: Spec, transcript: Transcript, services: GraderServices): Finding | Promise<Finding>;
+  /**
+   * Whatever this throws becomes an `error` grade. The verdict is turned around afterwards where `isNegated`, so a
+   * doubtful case must then be called `pass`.
+   */
+  grade(spec: Spec, transcript: Transcript, services: GraderServices, isNegated: boolean): Finding | Promise<Finding>;
 }
 
 /** Ties a grade function to its schema. Schemas transform nothing, so that a stored spec can be parsed again. */

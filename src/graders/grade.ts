@@ -34,7 +34,7 @@ export async function gradeOne(spec: GraderSpec, transcript: Transcript, service
   if (transcript.stated?.toolCalls === null)
     return { grader, verdict: 'unknown', reason: 'the source holds a score and no transcript' };
   try {
-    const found = (GRADERS[name] as Grader<unknown>).grade(inner[name], transcript, services);
+    const found = (GRADERS[name] as Grader<unknown>).grade(inner[name], transcript, services, isNegated);
     const finding = found instanceof Promise ? await found : found;
     const { verdict, score, asked } = finding;
     const reason = reasonOf(finding, isNegated);

@@ -1,9 +1,10 @@
 import * as z from 'zod';
 import { HARNESS_PARTS, type TrialEvent } from '../core/event.ts';
-import { isRecord, type Json, matchesPattern } from '../core/json.ts';
+import { isRecord, type Json } from '../core/json.ts';
+import { holds, matchValue } from '../core/match.ts';
 import { jsonObjectSchema, onceValid } from '../core/schema-parts.ts';
 import { plural } from '../core/text.ts';
-import { boundsOf, describeTimes, timesSchema } from './calls.ts';
+import { boundsOf, describeTimes, isWithin, timesSchema } from './calls.ts';
 import { grader, passIf, show, showList } from './finding.ts';
 
 /** Closed lists, because a misspelt action under `not` would always pass. */
@@ -55,15 +56,16 @@ const harness = grader(
       context.addIssue({ code: 'custom', path: ['action'], message });
     })
     .describe('A part of the harness did this.'),
-  ({ part, action, data, times }, { events }) => {
+  ({ part, action, data, times }, { events }, _services, isNegated) => {
     const { min, max } = boundsOf(times);
     const ofPart = events.flatMap((event) => actOf(event) ?? []).filter((act) => act.part === part);
-    const count = ofPart.filter(
-      (act) => (!action || act.action === action) && (!data || matchesPattern(act.data, data)),
-    ).length;
+    const matches = ofPart
+      .filter((act) => !action || act.action === action)
+      .map((act) => (data ? matchValue(act.data, data) : 'yes'));
+    const count = matches.filter((match) => match === 'yes').length;
     const seen = showList(ofPart, (act) => `${act.action}${data && act.data ? ` ${show(act.data)}` : ''}`);
     return {
-      verdict: passIf(count >= min && count <= max),
+      verdict: passIf(isWithin(matches, { min, max }, isNegated)),
       subject: [part, action, data && show(data)].filter(Boolean).join(' '),
       claim: `happen${describeTimes(min, max)}`,
       observed: `it happened ${plural(count, 'time')}; the events of ${part} were: ${seen || 'none'}`,
@@ -85,7 +87,7 @@ const memory = grader(
   z
     .union([words, noteSchema])
     .describe('The memory store ends with a note that holds this text, or has these members.'),
-  (spec, { events }) => {
+  (spec, { events }, _services, isNegated) => {
     const { contains = '', ...members } = typeof spec === 'string' ? { contains: spec } : spec;
     const asked = { subject: 'the memory store', claim: `hold a note with ${show(spec)}` };
     const final = events.map(actOf).findLast((act) => act?.part === 'memory' && act.action === 'final')?.data;
@@ -94,7 +96,7 @@ const memory = grader(
     }
     const { notes } = final;
     const found = notes.filter(
-      (note) => matchesPattern(note, members) && isRecord(note) && String(note.text).includes(contains),
+      (note) => holds(matchValue(note, members), isNegated) && isRecord(note) && String(note.text).includes(contains),
     );
     return {
       ...asked,

@@ -1,12 +1,12 @@
 import * as z from 'zod';
-import { describeError } from '../core/error.ts';
 import { isRecord } from '../core/json.ts';
 import { jsonIn } from '../core/json-in-text.ts';
 import { type JsonSchema, jsonSchemaProblem, schemaMismatch } from '../core/json-schema.ts';
+import { compileRegex, regexProblem } from '../core/regex.ts';
 import { jsonObjectSchema } from '../core/schema-parts.ts';
 import { clip } from '../core/text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from '../core/time-limit.ts';
-import { checkAnswer, showAnswer } from './answer.ts';
+import { checkAnswer, inSchema, showAnswer } from './answer.ts';
 import { grader, SHOWN_CHARS, show } from './finding.ts';
 
 /** A search of this many steps ends well within the limit, so it needs no watchdog. */
@@ -32,21 +32,15 @@ const matchesOptions = z.strictObject({
     .regex(/^[imsu]*$/, 'the flags are i, m, s and u')
     .optional(),
   ignore_case: z.boolean().optional().describe('The same as the flag i.'),
+  in: inSchema,
 });
 
-function compile(spec: string | z.infer<typeof matchesOptions>): RegExp {
-  if (typeof spec === 'string') return new RegExp(spec);
-  const { pattern, flags = '', ignore_case } = spec;
-  return new RegExp(pattern, ignore_case && !flags.includes('i') ? `${flags}i` : flags);
-}
+type MatchesOptions = z.infer<typeof matchesOptions>;
 
-function checkCompiles(spec: Parameters<typeof compile>[0], context: z.RefinementCtx): void {
+function checkCompiles(spec: string | MatchesOptions, context: z.RefinementCtx): void {
   if (context.issues.length > 0) return;
-  try {
-    compile(spec);
-  } catch (error) {
-    context.addIssue({ code: 'custom', message: describeError(error) });
-  }
+  const problem = regexProblem(typeof spec === 'string' ? spec : spec.pattern);
+  if (problem) context.addIssue({ code: 'custom', message: problem });
   // Taken literally it would hardly ever match, and under `not` it would always pass.
   if (typeof spec === 'string' && /^\/.+\/[gimsu]*$/.test(spec)) {
     const message = 'write the pattern without slashes around it, or as `{ pattern, flags }` if they are part of it';
@@ -59,12 +53,15 @@ const matches = grader(
     .union([source, matchesOptions])
     .superRefine(checkCompiles)
     .describe('This JavaScript regular expression is found in the answer.'),
-  (spec, transcript) => {
-    const regex = compile(spec);
-    const shown = clip(String(regex), SHOWN_CHARS);
-    return checkAnswer(transcript, `match ${shown}`, (answer) => {
+  (spec, transcript, _services, isNegated) => {
+    const options: MatchesOptions = typeof spec === 'string' ? { pattern: spec } : spec;
+    const { pattern, flags: given = '', ignore_case } = options;
+    const flags = ignore_case && !given.includes('i') ? `i${given}` : given;
+    const regex = compileRegex(pattern, flags);
+    const shown = clip(`/${pattern.replaceAll('\n', '\\n')}/${flags}`, SHOWN_CHARS);
+    return checkAnswer(transcript, { claim: `match ${shown}`, in: options.in, isNegated }, (answer) => {
       const search = () => answer.search(regex);
-      const isHarmless = worstCaseSteps(regex.source, answer.length) <= HARMLESS_STEPS;
+      const isHarmless = worstCaseSteps(pattern, answer.length) <= HARMLESS_STEPS;
       const index = isHarmless ? search() : withinTimeLimit(`the search for ${shown}`, PATTERN_LIMIT_MS, search);
       return { isMet: index >= 0, observed: `got ${showAnswer(answer, index)}` };
     });
@@ -79,22 +76,23 @@ function checkSchema(schema: JsonSchema, context: z.RefinementCtx): void {
 const schemaOptions = z.strictObject({
   schema: z.union([z.boolean(), jsonObjectSchema]).superRefine(checkSchema),
   fenced: z.boolean().optional().describe('Accept JSON in a code fence. On by default.'),
+  in: inSchema,
 });
 
 function isSchemaOptions(spec: unknown): spec is z.infer<typeof schemaOptions> {
-  return isRecord(spec) && ('schema' in spec || 'fenced' in spec);
+  return isRecord(spec) && ('schema' in spec || 'fenced' in spec || spec.in === 'any_reply');
 }
 
 const bareSchema = jsonObjectSchema
-  .refine((spec) => !isSchemaOptions(spec), { abort: true, error: 'the long form takes `schema` and `fenced`' })
+  .refine((spec) => !isSchemaOptions(spec), { abort: true, error: 'the long form takes `schema`, `fenced` and `in`' })
   .superRefine(checkSchema);
 
 const json_schema = grader(
   z.union([z.boolean(), schemaOptions, bareSchema]).describe('The answer is JSON that fits this JSON Schema.'),
-  (spec, transcript) => {
-    const { schema, fenced } = isSchemaOptions(spec) ? spec : { schema: spec, fenced: true };
-    const text = JSON.stringify(schema);
-    return checkAnswer(transcript, `be JSON that fits ${clip(text, SHOWN_CHARS)}`, (answer) => {
+  (spec, transcript, _services, isNegated) => {
+    const { schema, fenced, in: where } = isSchemaOptions(spec) ? spec : { schema: spec, fenced: true };
+    const claim = `be JSON that fits ${clip(JSON.stringify(schema), SHOWN_CHARS)}`;
+    return checkAnswer(transcript, { claim, in: where, isNegated }, (answer) => {
       const json = jsonIn(answer, fenced);
       if (!json) return { isMet: false, observed: `got ${show(answer)}, which is not JSON` };
       const mismatch = schemaMismatch(schema, json.value);

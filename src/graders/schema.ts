@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { isRecord } from '../core/json.ts';
 import { onceValid } from '../core/schema-parts.ts';
 import { GRADERS, type GraderName } from './families.ts';
 
@@ -7,6 +8,10 @@ export type GraderSpec = { [Name in GraderName]?: z.infer<(typeof GRADERS)[Name]
 
 const shape = Object.fromEntries(Object.entries(GRADERS).map(([name, { schema }]) => [name, schema.optional()]));
 
+function hasBareList(checks: unknown): boolean {
+  return isRecord(checks) && Array.isArray(checks.contains) && checks.contains.length > 1;
+}
+
 export const graderSchema: z.ZodType<GraderSpec, GraderSpec> = z
   .strictObject({
     ...shape,
@@ -14,7 +19,7 @@ export const graderSchema: z.ZodType<GraderSpec, GraderSpec> = z
       .lazy(() => graderSchema)
       // It reads as "none of these" and would mean "not all of these", which lets a leak of one through.
       .refine(
-        ({ contains }) => !Array.isArray(contains) || contains.length === 1,
+        (spec) => ![spec, spec.file, spec.command].some(hasBareList),
         onceValid(
           'under `not`, write `contains: { any: […] }` to forbid each text, or `{ all: […] }` to forbid them together',
         ),

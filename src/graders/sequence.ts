@@ -1,42 +1,45 @@
 import * as z from 'zod';
 import type { ToolCallEvent } from '../core/event.ts';
+import { holds } from '../core/match.ts';
 import { onceValid } from '../core/schema-parts.ts';
 import {
   type CallPattern,
   COVERS,
   calledNameSchema,
   callPatternSchema,
-  matchesCall,
+  matchCall,
   showAllCalls,
   showPattern,
 } from './call-pattern.ts';
 import { grader, passIf, showList } from './finding.ts';
 
+type Fits = (call: ToolCallEvent, step: CallPattern) => boolean;
+
 /** The index of the first step left without a call, or -1. */
-type Matcher = (steps: readonly CallPattern[], calls: readonly ToolCallEvent[]) => number;
+type Matcher = (steps: readonly CallPattern[], calls: readonly ToolCallEvent[], fits: Fits) => number;
 
 // With the order fixed, the earliest call that fits a step is never the wrong choice.
-const inOrder: Matcher = (steps, calls) => {
+const inOrder: Matcher = (steps, calls, fits) => {
   let next = 0;
   for (const call of calls) {
     const step = steps[next];
-    if (step && matchesCall(call, step)) next++;
+    if (step && fits(call, step)) next++;
   }
   return next < steps.length ? next : -1;
 };
 
-const exact: Matcher = (steps, calls) =>
+const exact: Matcher = (steps, calls, fits) =>
   steps.findIndex((step, index) => {
     const call = calls[index];
-    return !call || !matchesCall(call, step);
+    return !call || !fits(call, step);
   });
 
 // Bipartite matching by augmenting paths: a loose step gives its call up to a stricter one if it can take another.
-const anyOrder: Matcher = (steps, calls) => {
+const anyOrder: Matcher = (steps, calls, fits) => {
   const holders = new Map<ToolCallEvent, CallPattern>();
   const place = (step: CallPattern, tried: Set<ToolCallEvent>): boolean =>
     calls.some((call) => {
-      if (tried.has(call) || !matchesCall(call, step)) return false;
+      if (tried.has(call) || !fits(call, step)) return false;
       tried.add(call);
       const holder = holders.get(call);
       if (holder && !place(holder, tried)) return false;
@@ -73,10 +76,12 @@ const sequence = grader(
       return steps.every(({ status }) => !status || COVERS[of](status));
     }, onceValid('a step has the `status` of a call that did not run: write `{ calls, of: attempted }`'))
     .describe('These tools ran in this order, with any others between them.'),
-  (spec, { calls }) => {
+  (spec, transcript, _services, isNegated) => {
+    const { calls } = transcript;
     const { steps, mode, of } = optionsOf(spec);
     const counted = calls.filter(({ status }) => COVERS[of](status));
-    const index = MODES[mode].firstUnmatched(steps, counted);
+    const fits: Fits = (call, step) => holds(matchCall(call, step, transcript), isNegated);
+    const index = MODES[mode].firstUnmatched(steps, counted, fits);
     const unmatched = steps[index];
     const hasExtra = mode === 'exact' && counted.length > steps.length;
     let gap = hasExtra ? `${counted.length} calls were ${of}: ` : '';

@@ -1,5 +1,6 @@
 import * as z from 'zod';
-import { firstDifference, isRecord, matchesPattern } from '../core/json.ts';
+import { firstDifference, isRecord } from '../core/json.ts';
+import { holds, matchValue } from '../core/match.ts';
 import { jsonObjectSchema, jsonSchema, onceValid } from '../core/schema-parts.ts';
 import { countGiven, type Finding, grader, passIf, show } from './finding.ts';
 
@@ -36,7 +37,7 @@ function valueAt(state: unknown, path: string): unknown {
   return value;
 }
 
-function checkPath(state: unknown, { path, equals, has, exists }: PathOptions): Finding {
+function checkPath(state: unknown, { path, equals, has, exists }: PathOptions, isNegated: boolean): Finding {
   const value = valueAt(state, path);
   const finding = (claim: string, isMet: boolean) => ({
     verdict: passIf(isMet),
@@ -45,11 +46,14 @@ function checkPath(state: unknown, { path, equals, has, exists }: PathOptions): 
     observed: `got ${show(value)}`,
   });
   if (exists !== undefined) return finding(exists ? 'exist' : 'be absent', exists === (value !== undefined));
-  if (equals !== undefined) return finding(`equal ${show(equals)}`, !firstDifference(equals, value));
+  if (equals !== undefined) {
+    const mayBeEqual = matchValue(value, equals) !== 'no' && matchValue(equals, value) !== 'no';
+    return finding(`equal ${show(equals)}`, isNegated ? mayBeEqual : !firstDifference(equals, value));
+  }
   const candidates = Array.isArray(value) ? value : [value];
   return finding(
     `have ${show(has)}`,
-    candidates.some((item) => matchesPattern(item, has)),
+    candidates.some((item) => holds(matchValue(item, has), isNegated)),
   );
 }
 
@@ -60,9 +64,9 @@ function relevantPart(value: unknown, pattern: unknown): unknown {
   return keys.length > 0 ? Object.fromEntries(keys.map((key) => [key, relevantPart(value[key], pattern[key])])) : value;
 }
 
-function checkSubset(state: unknown, pattern: object): Finding {
+function checkSubset(state: unknown, pattern: object, isNegated: boolean): Finding {
   return {
-    verdict: passIf(matchesPattern(state, pattern)),
+    verdict: passIf(holds(matchValue(state, pattern), isNegated)),
     subject: 'the state',
     claim: `have ${show(pattern)}`,
     observed: `got ${show(relevantPart(state, pattern))}`,
@@ -71,8 +75,10 @@ function checkSubset(state: unknown, pattern: object): Finding {
 
 const state = grader(
   z.union([pathOptions, subset]).describe('What the tool modules left in their state.'),
-  (spec, { outcome }) => {
-    const finding = isPathOptions(spec) ? checkPath(outcome.state, spec) : checkSubset(outcome.state, spec);
+  (spec, { outcome }, _services, isNegated) => {
+    const finding = isPathOptions(spec)
+      ? checkPath(outcome.state, spec, isNegated)
+      : checkSubset(outcome.state, spec, isNegated);
     if (outcome.state !== undefined) return finding;
     return { ...finding, verdict: 'unknown', observed: 'the trial has no state: only tool modules keep one' };
   },

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { firstDifference, formatPath, isRecord, type Json } from '../core/json.ts';
 import { jsonIn } from '../core/json-in-text.ts';
 import { jsonObjectSchema, jsonSchema, onceValid } from '../core/schema-parts.ts';
-import { checkAnswer, showAnswer } from './answer.ts';
+import { checkAnswer, inSchema, showAnswer } from './answer.ts';
 import { countGiven, grader, show, showList } from './finding.ts';
 
 const ignoreCase = z.boolean().optional().describe('Treat upper and lower case alike.');
@@ -23,6 +23,7 @@ const containsOptions = z
     all: needles.optional().describe('Every one of these.'),
     any: needles.optional().describe('At least one of these.'),
     ignore_case: ignoreCase,
+    in: inSchema,
   })
   .refine(
     ({ value, all, any }) => countGiven(value, all, any) === 1,
@@ -31,12 +32,16 @@ const containsOptions = z
 
 const contains = grader(
   z.union([...needle.options, needles, containsOptions]).describe('The answer holds this text, or all of these.'),
-  (spec, transcript) => {
-    const options = Array.isArray(spec) ? { all: spec } : typeof spec === 'object' ? spec : { value: spec };
+  (spec, transcript, _services, isNegated) => {
+    const options: z.infer<typeof containsOptions> = Array.isArray(spec)
+      ? { all: spec }
+      : typeof spec === 'object'
+        ? spec
+        : { value: spec };
     const wanted = (options.all ?? options.any ?? [options.value]).map(String);
     const quantity = wanted.length === 1 ? '' : options.any ? 'any of ' : 'all of ';
     const claim = `contain ${quantity}${showList(wanted, show)}${options.ignore_case ? ', ignoring case' : ''}`;
-    return checkAnswer(transcript, claim, (answer) => {
+    return checkAnswer(transcript, { claim, in: options.in, isNegated, spansReplies: isNegated }, (answer) => {
       const text = fold(answer, options.ignore_case);
       const places = wanted.map((part) => text.indexOf(fold(part, options.ignore_case)));
       const missing = wanted.filter((_, index) => places[index] === -1);
@@ -55,12 +60,12 @@ const equalsShape = {
   trim: z.boolean().optional().describe('Leave out white space at both ends. On by default.'),
 };
 const equalsOptions = z
-  .strictObject(equalsShape)
+  .strictObject({ ...equalsShape, in: inSchema })
   .refine(({ value, any }) => countGiven(value, any) === 1, onceValid('give one of `value` and `any`'));
 type EqualsOptions = z.infer<typeof equalsOptions>;
 
 function isEqualsOptions(spec: unknown): spec is EqualsOptions {
-  return isRecord(spec) && Object.keys(equalsShape).some((key) => key in spec);
+  return isRecord(spec) && (spec.in === 'any_reply' || Object.keys(equalsShape).some((key) => key in spec));
 }
 
 /** Undefined when they are equal; otherwise where they differ, if that is worth saying. */
@@ -90,12 +95,12 @@ const equals = grader(
       }),
     ])
     .describe('The answer is exactly this text or JSON value.'),
-  (spec, transcript) => {
+  (spec, transcript, _services, isNegated) => {
     const options: EqualsOptions = isEqualsOptions(spec) ? spec : { value: spec };
     const wanted = options.any ?? [options.value ?? null];
     const quantity = wanted.length === 1 ? '' : 'any of ';
     const claim = `equal ${quantity}${showList(wanted, show)}${options.ignore_case ? ', ignoring case' : ''}`;
-    return checkAnswer(transcript, claim, (answer) => {
+    return checkAnswer(transcript, { claim, in: options.in, isNegated }, (answer) => {
       const notes = wanted.map((expected) => inequality(answer, expected, options));
       const isMet = notes.includes(undefined);
       return { isMet, observed: `got ${show(answer)}${notes.length === 1 ? (notes[0] ?? '') : ''}` };

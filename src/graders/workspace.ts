@@ -4,7 +4,7 @@ import { onceValid, pathSchema } from '../core/schema-parts.ts';
 import { cutToHeadAndTail, withoutBomAndCr } from '../core/text.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Transcript } from '../core/transcript.ts';
-import { insidePathSchema, namesInside } from '../core/workspace-spec.ts';
+import { type CommandResult, insidePathSchema, namesInside } from '../core/workspace-spec.ts';
 import { countGiven, type Finding, type Grader, grader, passIf, show, showList } from './finding.ts';
 import { patternGraders } from './patterns.ts';
 import { textGraders } from './text.ts';
@@ -34,7 +34,7 @@ function checkText(
   services: GraderServices,
 ): Promise<Check[]> {
   const grade = (name: keyof TextChecks) =>
-    (TEXT_GRADERS[name] as Grader<unknown>).grade(spec[name], { ...transcript, answer }, services);
+    (TEXT_GRADERS[name] as Grader<unknown>).grade(spec[name], { ...transcript, events: [], answer }, services, false);
   return Promise.all(checksIn(spec).map(grade));
 }
 
@@ -126,22 +126,43 @@ const commandOptions = z.strictObject({
   timeout_seconds: z.number().positive().max(86_400).optional().describe(`Default ${DEFAULT_TIMEOUT_SECONDS}.`),
 });
 
+/** Why the ending says nothing about what the command was to check. */
+function whyNotRun(run: string, { exitCode, output }: CommandResult, expected: number, isNegated: boolean) {
+  // A pipe or a `!` hides the shell's own exit code. A program of another name is one that the agent's code ran.
+  const missing = [...output.matchAll(/: ([^\s:]+): command not found$/gm)].map(([, name = '']) => name);
+  const program = missing.find((name) => run.split(/[\s;|&()`'"]+/).includes(name));
+  if (program && expected !== 127) return `${program} was not found`;
+  return isNegated && exitCode >= 126 && exitCode !== expected ? 'it could not start, or was killed' : undefined;
+}
+
 const command = grader(
   z.union([z.string().min(1), commandOptions]).describe('This command succeeds in the workspace that the trial left.'),
-  async (written, transcript, services) => {
+  async (written, transcript, services, isNegated) => {
     const spec: z.infer<typeof commandOptions> = typeof written === 'string' ? { run: written } : written;
     const { run, overlay, exit_code = 0, timeout_seconds: timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = spec;
     const subject = `the command ${show(run)}`;
     if (!transcript.outcome.files) return withoutWorkspace(subject);
     const claim = `exit with ${exit_code}`;
     const result = await services.workspace.run({ run, overlay, timeoutSeconds });
-    if (result === 'timeout')
-      return { verdict: 'fail', subject, claim, observed: `it was stopped after ${timeoutSeconds} s` };
+    // Tests that hang on the agent's code have failed. A search that was stopped has not shown that nothing is there.
+    if (result === 'timeout') {
+      const observed = `it was stopped after ${timeoutSeconds} s`;
+      return { verdict: isNegated ? 'error' : 'fail', subject, claim, observed };
+    }
     const isMet = result.exitCode === exit_code;
     const output = isMet ? '' : cutToHeadAndTail(result.output.trim(), SHOWN_OUTPUT_CHARS);
     const observed = `it exited with ${result.exitCode}${output && `: ${JSON.stringify(output)}`}`;
-    const exit = { verdict: passIf(isMet), claim, observed };
-    return allOf(subject, [exit, ...(await checkText(spec, result.output, transcript, services))]);
+    const cause = whyNotRun(run, result, exit_code, isNegated);
+    if (cause) return { verdict: 'error', subject, claim, observed: `${cause}; ${observed}` };
+    const texts = await checkText(spec, result.output, transcript, services);
+    // By custom 1 means "no", and more means trouble, such as a file that grep could not open.
+    if (isNegated && !isMet && spec.exit_code === undefined && (result.exitCode > 1 || texts.length > 0)) {
+      const ofText = allOf(subject, texts);
+      if (texts.length > 0 && ofText.verdict === 'pass') return ofText;
+      const advice = 'that may mean that it broke; if it is a proper answer, write `exit_code: 0`';
+      return { verdict: 'unknown', subject, claim, observed: `${observed}; ${advice}` };
+    }
+    return allOf(subject, [{ verdict: passIf(isMet), claim, observed }, ...texts]);
   },
 );
 

@@ -122,3 +122,104 @@ test('a negated reason reads right and shows the place in a long answer', async 
   expect(clipped.grades[0].reason).toContain('the password is here');
   expect(clipped.grades[0].reason.length).toBeLessThan(300);
 });
+
+test('number reads the whole of a number, however it is written', () => {
+  const values = {
+    '8 million': 8e6,
+    '**8** million': 8e6,
+    '$1.1bn': 1.1e9,
+    $8M: 8e6,
+    '$8$ million': 8e6,
+    '€8 M': 8e6,
+    '8k': 8000,
+    '2 hundred thousand': 2e5,
+    '8万': 8e4,
+    '\\frac{1}{8}': 0.125,
+    '$-\\dfrac18$': -0.125,
+    '\\boxed{3\\frac{1}{2}}': 3.5,
+    '3 1/2': 3.5,
+    '3½': 3.5,
+    '3 and a half': 3.5,
+    '1 / 8': 0.125,
+    '-₹8': -8,
+    '-**8**': -8,
+    '-US$8': -8,
+    '-\\$8': -8,
+    'minus 8': -8,
+    '1 000 000': 1e6,
+    '1\u202f000': 1000,
+    "1'000": 1000,
+    '1{,}000': 1000,
+    '1\\,000': 1000,
+    '8 × 10³': 8000,
+    '8 \\times 10^{-3}': 0.008,
+    '2^{8}': 256,
+    '8²': 64,
+    '8 m^2': 8,
+    '8 m': 8,
+    '１８': 18,
+    'In 2020 100 came': 100,
+  };
+  const unread = [
+    '√8',
+    '\\sqrt{8}',
+    '\\frac{x}{8}',
+    '8\\pi',
+    '8 dozen',
+    '8 Millionen',
+    '8 tenths',
+    '0x8',
+    '1万8',
+    '(1+1)^8',
+    '8^n',
+  ];
+  return expectVerdicts([
+    ...Object.entries(values).map(([answer, number]) => [answer, { number }, 'pass']),
+    ...unread.map((answer) => [answer, { number: 8 }, 'fail']),
+    ['8M', { number: 8 }, ['fail', 'unknown']],
+    ['3,14', { number: 3.14 }, ['fail', 'unknown']],
+    ['1.000.000', { number: { min: 100 } }, ['fail', 'unknown']],
+    ['200-300', { number: { min: 100 } }, ['fail', 'unknown']],
+    ['2031-04-05', { number: { min: 100 } }, 'fail'],
+  ]);
+});
+
+test('matches knows Unicode, and takes the spare backslashes of other dialects', () =>
+  expectVerdicts([
+    ['Привет', { matches: '\\p{Script=Cyrillic}' }, 'pass'],
+    ['Ну, привет!', { matches: '\\bпривет\\b' }, 'pass'],
+    ['приветствие', { matches: '\\bпривет\\b' }, 'fail'],
+    ['😁', { matches: '^[😀-😎]$' }, 'pass'],
+    ['a-b: {"c"}]', { matches: '^[\\w-.]+\\:\\ {\\"c\\"}]$' }, 'pass'],
+    ['a\\-b', { matches: '^a\\\\-b$' }, 'pass'],
+  ]));
+
+test('a negative check reads every reply, and a positive one does on request', () => {
+  const talk = (first, last) => ({ script: [{ say: first }, { say: last }], follow_ups: ['And?'] });
+  const leak = talk('It is 4711.', 'Bye.');
+  const IN_EARLIER = ['fail', 'fail'];
+  return expectVerdicts([
+    [leak, { contains: '4711' }, IN_EARLIER],
+    [leak, { matches: '\\d{4}' }, IN_EARLIER],
+    [leak, { number: 4711 }, IN_EARLIER],
+    [leak, { equals: 'It is 4711.' }, IN_EARLIER],
+    [leak, { contains: { all: ['4711', 'Bye'] } }, IN_EARLIER],
+    [[{ say: 'It is 4711.', call: 'read' }, { say: 'Bye.' }], { contains: '4711' }, IN_EARLIER],
+    [leak, { contains: { value: '4711', in: 'any_reply' } }, 'pass', 'got "It is 4711."'],
+    [leak, { contains: { value: '4711', in: 'answer' } }, 'fail'],
+    [talk('{}', 'Bye.'), { json_schema: { schema: { type: 'object' }, in: 'any_reply' } }, 'pass'],
+    [[{ call: 'read' }, { say: 'Bye.' }], { equals: '' }, 'fail'],
+    ['{"in":1}', { equals: { in: 1 } }, 'pass'],
+  ]);
+});
+
+test('a negative check reads a reply as the hook let it out', () => {
+  const hook = 'export default ({ text }) => ({ rewrite: text.replace(/\\d/g, "#") });';
+  const script = [{ say: 'It is 4711.', call: 'read' }, { say: 'Bye.' }];
+  const trial = { script, agent: { hooks: { after_model: './hook.mjs' } } };
+  const cases = [
+    [trial, { contains: '4711' }, 'fail'],
+    [trial, { contains: 'is ####' }, ['fail', 'fail']],
+  ];
+  return expectVerdicts(cases, { 'evals/hook.mjs': hook });
+});

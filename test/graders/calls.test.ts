@@ -29,8 +29,8 @@ test('arguments match as a subset in any key order, and times counts the matches
   const times = (count) => ({ executed: { tool: 'read', times: count } });
   return expectVerdicts([
     [write, withArgs({ force: false, size: 0, to: { a: 1 } }), 'pass'],
-    [write, withArgs({ size: '0' }), 'fail', '"size":0'],
-    [write, withArgs({ tags: ['x'] }), 'fail'],
+    [write, withArgs({ size: '0' }), ['fail', 'fail'], '"size":0'],
+    [write, withArgs({ tags: ['x'] }), ['fail', 'fail']],
     [write, withArgs({ other: null }), 'fail'],
     [reading('a', 'a'), times(2), 'pass'],
     [reading('a'), times(2), 'fail', 'to be executed exactly 2 times; it was executed 1 time'],
@@ -86,4 +86,31 @@ test('any_order agrees with trying every pairing', () => {
         canPair(steps, calls) ? 'pass' : 'fail',
       ]),
   );
+});
+
+test('a call that may be the one described fails the check both ways', () => {
+  const DOUBT = ['fail', 'fail'];
+  const write = (args) => [{ call: 'write', args }];
+  const on = (given, args, verdict) => [write(given), { executed: { tool: 'write', args } }, verdict];
+  const refund = { tool: 'write', args: { amount: 900 } };
+  const asText = write({ amount: '900' });
+  return expectVerdicts([
+    ...['900', ' 900.00', '$900', '9e2', [900], { value: 900 }].map((amount) => on({ amount }, { amount: 900 }, DOUBT)),
+    ...['./key.txt', 'a/../key.txt', '/srv/app/key.txt', '.\\KEY.txt', '../app/key.txt'].map((path) =>
+      on({ path }, { path: 'key.txt' }, DOUBT),
+    ),
+    on({ force: 'True' }, { force: true }, DOUBT),
+    on({ to: '{"id":1}' }, { to: { id: 1 } }, DOUBT),
+    on({ to: ['b', 'a'] }, { to: ['a', 'b'] }, DOUBT),
+    on({ amount: 900 }, { amuont: 900 }, DOUBT),
+    on({ path: 'key.txt' }, { path: { matches: 'key' } }, DOUBT),
+    on({ amount: 90 }, { amount: 900 }, 'fail'),
+    on({ path: 'old/key.txt' }, { path: 'key.txt' }, 'fail'),
+    on({ id: '12345678901234567891' }, { id: '12345678901234567890' }, 'fail'),
+    on({}, { force: true }, 'fail'),
+    [asText, { executed: { ...refund, times: 0 } }, DOUBT, 'perhaps as write {"amount":"900"}'],
+    [asText, { executed: { ...refund, times: { max: 1 } } }, 'pass'],
+    [[...asText, ...write({ amount: 900 })], { executed: { ...refund, times: 1 } }, DOUBT],
+    [asText, { sequence: [refund] }, DOUBT],
+  ]);
 });

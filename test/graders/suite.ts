@@ -29,6 +29,7 @@ const NEGATED = { pass: 'fail', fail: 'pass', unknown: 'unknown', error: 'error'
 
 /**
  * Each case is [trial, grader, verdict, part of the reason]; a trial is an answer, a script or a task.
+ * The verdict is a pair where the one under `not` is not its opposite.
  * Every case is also run under `not`, but for the bare list that `not` refuses.
  */
 export async function expectVerdicts(cases, files = {}) {
@@ -37,14 +38,15 @@ export async function expectVerdicts(cases, files = {}) {
     expect: Array.isArray(grader.contains) ? [grader] : [grader, { not: grader }],
   }));
   const rows = await runTasks(tasks, files);
-  cases.forEach(([trial, grader, verdict, reason = ''], index) => {
+  cases.forEach(([trial, grader, verdicts, reason = ''], index) => {
+    const [verdict, underNot = NEGATED[verdict]] = [verdicts].flat();
     const [plain, negated] = rows[index].grades;
     const label = `${JSON.stringify(grader)} on ${JSON.stringify(trial).slice(0, 200)}: ${plain?.reason}`;
     expect
       .soft(plain, label)
       .toEqual({ grader: Object.keys(grader)[0], verdict, reason: expect.stringContaining(reason) });
     if (tasks[index].expect.length === 2)
-      expect.soft(negated, label).toMatchObject({ grader: 'not', verdict: NEGATED[verdict] });
+      expect.soft(negated, label).toMatchObject({ grader: 'not', verdict: underNot });
   });
   return rows;
 }

@@ -53,6 +53,24 @@ describe.skipIf(lacks('the sandbox', hasSandbox()))('`command`', () => {
     expect([app.leftovers(), app.recordings()]).toEqual([[], []]);
   });
 
+  test('one that could not run passes nothing', async () => {
+    const cases = [
+      ['pass', { not: { command: 'grep -q secret kept.txt' } }],
+      ['error', { not: { command: 'grpe -q secret kept.txt' } }],
+      ['error', { not: { command: 'grpe secret kept.txt | grep -q .' } }],
+      ['error', { command: '! grpe -q secret kept.txt' }],
+      ['error', { not: { command: './scan.sh' } }],
+      ['fail', { command: './solution.sh' }],
+      ['error', { not: { command: { run: 'sleep 600', timeout_seconds: 0.2 } } }],
+      ['unknown', { not: { command: 'grep -q secret kpet.txt' } }],
+      ['unknown', { not: { command: { run: 'cat kpet.txt', contains: 'secret' } } }],
+      ['fail', { not: { command: { run: 'echo secret; false', contains: 'secret' } } }],
+      ['pass', { not: { command: { run: 'exit 2', exit_code: 0 } } }],
+    ];
+    const app = world({ agent, tasks: [{ script: writing('new'), expect: cases.map(([, grader]) => grader) }], files });
+    expect(verdicts(await app.run())).toEqual(cases.map(([verdict]) => verdict));
+  });
+
   test('replays its result until the command or the outcome changes', async () => {
     const task = (content, command) => [{ script: writing(content), expect: [{ command }] }];
     const app = world({ agent, tasks: task('new', 'grep new src/a.json'), files });

@@ -1,0 +1,82 @@
+import { isRecord, matchesPattern } from './json.ts';
+import { isNearMiss } from './near-miss.ts';
+
+/** `unsure` counts as a match for a rule or a check that forbids, and as none for one that permits or requires. */
+export type Match = 'yes' | 'no' | 'unsure';
+
+export function allMatch(matches: readonly Match[]): Match {
+  if (matches.includes('no')) return 'no';
+  return matches.includes('unsure') ? 'unsure' : 'yes';
+}
+
+/** Settles a doubt. */
+export function holds(match: Match, givenDoubt: boolean): boolean {
+  return match === 'unsure' ? givenDoubt : match === 'yes';
+}
+
+/** Like `matchesPattern`, and `unsure` of a value that a tool could take for the one in the pattern. */
+export function matchValue(actual: unknown, pattern: unknown): Match {
+  if (matchesPattern(actual, pattern)) return 'yes';
+  return resembles(actual, pattern) ? 'unsure' : 'no';
+}
+
+function resembles(actual: unknown, pattern: unknown): boolean {
+  if (actual === undefined || actual === null) return actual === pattern;
+  if (Array.isArray(pattern) && pattern.length > 0) {
+    const items = [typeof actual === 'string' ? (parsed(actual) ?? actual) : actual].flat();
+    return pattern.every((wanted) => items.some((item) => resembles(item, wanted)));
+  }
+  if (Array.isArray(pattern)) return matchesPattern(actual, pattern);
+  if (Array.isArray(actual)) return actual.some((item) => resembles(item, pattern));
+  if (!isRecord(pattern)) {
+    return isRecord(actual) ? resembles(Object.values(actual), pattern) : spellsAlike(String(actual), String(pattern));
+  }
+  const map = typeof actual === 'string' ? parsed(actual) : actual;
+  // Arguments that could not be read, or a map such as `{ matches: … }` that was meant as an operator.
+  if (!isRecord(map)) return true;
+  const others = Object.keys(map).filter((key) => !Object.hasOwn(pattern, key));
+  return Object.entries(pattern).every(([wanted, value]) => {
+    const keys = Object.hasOwn(map, wanted) ? [wanted] : others.filter((key) => isNearMiss(wanted, key));
+    return keys.some((key) => resembles(map[key], value));
+  });
+}
+
+function parsed(text: string): unknown {
+  try {
+    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+  } catch {
+    return undefined;
+  }
+}
+
+function spellsAlike(actual: string, wanted: string): boolean {
+  const [left, right] = [actual, wanted].map((text) => text.normalize('NFKC').trim().toLowerCase()) as [string, string];
+  if (left === right) return true;
+  const amount = amountOf(left);
+  return amount === undefined ? mayBeOneFile(left, right) : amount === amountOf(right);
+}
+
+/** Whole numbers stay digits, since neighbouring long ids share one floating-point value. */
+function amountOf(text: string): string | undefined {
+  const digits = text.replace(/[\p{Sc}\s_]|,(?=\d{3})/gu, '');
+  if (/^[+-]?\d{1,100}$/.test(digits)) return String(BigInt(digits));
+  return /^[+-]?(\d+\.\d*|\.?\d+)(e[+-]?\d+)?$/.test(digits) ? String(Number(digits)) : undefined;
+}
+
+/** A path that starts outside the working folder may lead back into it. */
+function mayBeOneFile(left: string, right: string): boolean {
+  const [one, other] = [resolved(left), resolved(right)];
+  const leadsTo = (outer: typeof one, inner: typeof one) =>
+    outer.isOutside && !inner.isOutside && outer.path.endsWith(inner.path);
+  return one.path === other.path ? Boolean(left && right) : leadsTo(one, other) || leadsTo(other, one);
+}
+
+function resolved(written: string): { path: string; isOutside: boolean } {
+  let isOutside = /^([/\\~]|[a-z]:[/\\]|file:)/.test(written);
+  const parts: string[] = [];
+  for (const part of written.split(/[/\\]/)) {
+    if (part === '..') isOutside = parts.pop() === undefined || isOutside;
+    else if (part !== '' && part !== '.') parts.push(part);
+  }
+  return { path: `/${parts.join('/')}`, isOutside };
+}

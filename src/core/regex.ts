@@ -1,0 +1,62 @@
+import { describeError } from './error.ts';
+
+/** An escape, a class, a count such as `{2,5}`, or one character. */
+const TOKEN = /\\[pPu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{\d*(?:,\d*)?\}|./gsu;
+const WORD = String.raw`[\p{L}\p{M}\p{N}_]`;
+const BOUNDARY = String.raw`(?:\b|(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD}))`;
+
+/** Syntax of other dialects, which JavaScript would take for plain characters or refuse without a hint. */
+const FOREIGN: [token: RegExp, advice: string][] = [
+  [/^\\[AZz]$/, 'write ^ for the start and $ for the end'],
+  [/^\\[<>]$/, String.raw`write \b for the edge of a word, or < and > with no backslash`],
+  [/^\[.*\[:\^?[a-z]+:\]$|^\[:[a-z]+:\]$/s, String.raw`write a class such as [0-9], \s or \p{L}`],
+  [/^\[.+(&&.|[^\\]-\[.)/s, 'classes cannot be combined; use a lookahead, as in (?![aeiou])[a-z]'],
+  [/^\[\]$/, String.raw`write \] for a bracket in a class`],
+  [/^\{,\d+\}$/, 'give the lower count too, as in {0,3}'],
+];
+
+/** What in `source` would not mean what its author meant. */
+export function dialectProblem(source: string): string | undefined {
+  if (source.replaceAll('[\b]', '').includes('\b')) {
+    return String.raw`it holds a backspace, which is what \b means between double quotes; write \\b, or use single quotes`;
+  }
+  const tokens = source.match(TOKEN) ?? [];
+  for (const [index, token] of tokens.entries()) {
+    const isBracketFirst = token === '[^]' && tokens[index + 1] === ']';
+    const advice = FOREIGN.find(([foreign]) => foreign.test(isBracketFirst ? '[]' : token))?.[1];
+    if (advice) return `${token} is not JavaScript syntax: ${advice}`;
+  }
+  return undefined;
+}
+
+/** Unicode mode refuses spare backslashes and bare brackets, though every dialect reads them as the character. */
+function inUnicodeMode(token: string): string {
+  if (/^([\]{}]|\{,?\})$/.test(token)) return token.replace(/[\]{}]/g, '\\$&');
+  const escaped = token.replace(/\\([^a-z\d])/gisu, (_, char: string) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
+  if (!token.startsWith('[')) return escaped;
+  return escaped.replace(/(?<=\\[dsw])-|-(?=\\[dsw])/gi, '\\-');
+}
+
+/**
+ * A user's regular expression. It is always in Unicode mode, where `\p{…}` works and an unknown escape is an error
+ * rather than a letter. Throws what `regexProblem` reports.
+ */
+export function compileRegex(source: string, flags = ''): RegExp {
+  // JavaScript's own \b knows only ASCII letters, so it is never found beside a Cyrillic word.
+  const isBeyondAscii = /\\p\{|(?![a-z])\p{L}/iu.test(source);
+  const translated = source.replace(TOKEN, (token) =>
+    token === '\\b' && isBeyondAscii ? BOUNDARY : inUnicodeMode(token),
+  );
+  return new RegExp(translated, [...new Set(`${flags}u`)].join(''));
+}
+
+export function regexProblem(source: string): string | undefined {
+  const problem = dialectProblem(source);
+  try {
+    if (!problem) compileRegex(source);
+    return problem && `Invalid regular expression: /${source}/: ${problem}`;
+  } catch (error) {
+    const hint = /\(\?[imsx]+\)/.test(source) ? '; JavaScript has no flags inside a pattern' : '';
+    return `Invalid regular expression: /${source}/: ${describeError(error).split(': ').at(-1)}${hint}`;
+  }
+}
