@@ -7,6 +7,7 @@ import { clip } from '../core/text.ts';
 import type { CallStatus, FileChange } from '../core/tool.ts';
 import type { Agent } from './agent.ts';
 import { stricter } from './decision.ts';
+import { decideOnFile } from './file-rules.ts';
 import { denialOf } from './gate.ts';
 import { scoreCall } from './guard.ts';
 import { runHook } from './hooks.ts';
@@ -60,7 +61,8 @@ export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | S
   // A forbidden tool is denied whatever its arguments, and nobody is asked to approve a call that cannot run.
   const { args } = call;
   const isObject = isRecord(args);
-  const gate = agent.gate.decide(name, isObject ? args : {}, tool.traits);
+  const written = agent.gate.decide(name, isObject ? args : {}, tool.traits);
+  const gate = isObject ? decideOnReach(agent, { call, tool, args, gate: written }) : written;
   if (gate.decision === 'deny') return { call, gate, status: 'denied', output: denialOf(name, gate) ?? '' };
   if (!isObject) {
     const given = clip(typeof args === 'string' ? args : JSON.stringify(args), 200);
@@ -75,6 +77,16 @@ export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | S
   }
   const admitted = { call, tool, args, gate, onceKey };
   return gate.decision === 'allow' && !agent.parts.guard && !onceKey ? admitted : clear(agent, admitted);
+}
+
+/** Rules hold for the file that a built-in tool really reaches, as well as for the path as written. */
+export function decideOnReach(agent: Agent, { call, tool, args, gate }: Omit<Admitted, 'onceKey'>): GateDecision {
+  if (!('reach' in tool) || gate.decision === 'deny') return gate;
+  return decideOnFile(
+    agent.gate,
+    { name: call.name, args, traits: tool.traits, decided: gate },
+    tool.reach?.(args)?.path,
+  );
 }
 
 async function clear(agent: Agent, admitted: Admitted): Promise<Admitted | Settled> {

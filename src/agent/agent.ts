@@ -1,4 +1,5 @@
 import type { AgentStartEvent, ToolCallEvent } from '../core/event.ts';
+import type { FileChange } from '../core/tool.ts';
 import type { Conversation } from './conversation.ts';
 import type { Gate } from './gate.ts';
 import type { Scope } from './scope.ts';
@@ -13,6 +14,8 @@ export interface TrialState {
   /** Calls to run-once tools by idempotency key, each with its result once that is known. */
   onceCalls: Map<string, ToolCallEvent | undefined>;
   subagentsStarted: number;
+  /** Told what each call changed in the workspace, live and on replay. */
+  noteChanges?: ((changes: readonly FileChange[]) => void) | undefined;
 }
 
 /** The parts of one agent in one trial. */

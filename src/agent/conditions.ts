@@ -2,7 +2,7 @@ import * as z from 'zod';
 import type { Json, JsonObject } from '../core/json.ts';
 import { onceValid } from '../core/schema-parts.ts';
 import { type Match, matchCommand } from './command-pattern.ts';
-import { library } from './libraries.ts';
+import { matchPath } from './path-pattern.ts';
 
 const pattern = z.string().regex(/^[^!\s]/, 'a pattern is not empty, and begins with neither a space nor !');
 const patterns = z.union([pattern, z.array(pattern).min(1)]).optional();
@@ -23,7 +23,7 @@ const conditionSchema = z
     (condition) => Object.keys(condition).length === 2,
     onceValid('give one of `above`, `below`, `one_of`, `path` and `command` beside `arg`'),
   );
-type Condition = z.infer<typeof conditionSchema>;
+export type Condition = z.infer<typeof conditionSchema>;
 
 export const conditionsSchema = z.union([conditionSchema, z.array(conditionSchema).min(1)]);
 type Conditions = z.infer<typeof conditionsSchema>;
@@ -54,29 +54,4 @@ function match(condition: Condition, value: Json | undefined): Match {
   if (command) return typeof value === 'string' ? matchCommand([command].flat(), value) : 'unsure';
   if (typeof value !== 'number') return 'unsure';
   return value > (above ?? Number.NEGATIVE_INFINITY) && value < (below ?? Number.POSITIVE_INFINITY) ? 'yes' : 'no';
-}
-
-/** A name without a star covers what is in it, and round brackets are part of a name, as in `app/(shop)`. */
-function globsOf(pattern: string): string[] {
-  const glob = pattern.replace(/(?<![\\@!?*+])\(([^()|]*)\)/g, '\\($1\\)');
-  const name = glob.replace(/(?<=.)\/$/, '');
-  return glob.includes('*') && name === glob ? [glob] : [name, `${name}/**`];
-}
-
-function matchPath(patterns: string[], written: string): Match {
-  // No star matches a line break.
-  if (/^[~<]|^\w+:|[\\\p{Cc}\p{Zl}\p{Zp}]/u.test(written)) return 'unsure';
-  const picomatch = library('picomatch/posix.js');
-  const globs = patterns.flatMap(globsOf);
-  const parts: string[] = [];
-  for (const part of written.split('/')) {
-    if (part === '..' && parts.pop() === undefined) return 'unsure';
-    if (!['', '.', '..'].includes(part)) parts.push(part);
-  }
-  const isAbsolute = written.startsWith('/');
-  const path = (isAbsolute ? '/' : '') + parts.join('/') || '.';
-  const comparable = globs.filter((glob) => glob.startsWith('/') === isAbsolute);
-  if (picomatch(comparable, { dot: true })(path)) return 'yes';
-  // An absolute and a relative path may name one file, and so may two spellings on a case-blind disk.
-  return comparable.length < globs.length || picomatch(globs, { dot: true, nocase: true })(path) ? 'unsure' : 'no';
 }

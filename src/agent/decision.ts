@@ -1,6 +1,6 @@
 import type { GateDecision } from '../core/event.ts';
 import type { JsonObject } from '../core/json.ts';
-import { mayHold, surelyHold } from './conditions.ts';
+import { type Condition, mayHold, surelyHold } from './conditions.ts';
 import { entriesFor, matchesWildcard } from './names.ts';
 import type { Marks, Mode } from './parts.ts';
 import type { Policy, PolicyRule } from './policy.ts';
@@ -27,14 +27,26 @@ export function decide(policy: Policy | undefined, name: string, args: JsonObjec
   );
   if (denial !== undefined && denial >= 0) return { decision: 'deny', rule: `deny[${denial}]` };
 
-  const rules = entriesFor(policy.tools, name);
+  const rules = rulesFor(policy, name);
   if (rules.length === 0) return { decision: tool.isHousekeeping ? 'allow' : 'deny', rule: 'default' };
-  // A tool's own rule is the exception to a pattern's, unless the pattern denies.
+  return rules.map(([key, rule]) => applyRule(`tools.${key}`, rule, args)).reduce(stricter);
+}
+
+/** The conditions on `path` under which a call to this tool is denied, and those under which someone is asked. */
+export function pathConditions(policy: Policy | undefined, name: string): Record<'deny' | 'ask', Condition[]> {
+  const onPath = (rules: { when?: PolicyRule['when'] }[] = []) =>
+    rules.flatMap(({ when }) => when ?? []).filter(({ arg }) => arg === 'path');
+  return {
+    deny: onPath(policy?.deny?.filter(({ tool }) => matchesWildcard(tool, name))),
+    ask: onPath(rulesFor(policy, name).map(([, rule]) => rule)),
+  };
+}
+
+/** A tool's own rule is the exception to a pattern's, unless the pattern denies. */
+function rulesFor(policy: Policy | undefined, name: string): [string, PolicyRule][] {
+  const rules = entriesFor(policy?.tools, name);
   const isNamed = rules.at(-1)?.[0] === name;
-  return rules
-    .filter(([key, rule]) => !isNamed || key === name || rule.decision === 'deny')
-    .map(([key, rule]) => applyRule(`tools.${key}`, rule, args))
-    .reduce(stricter);
+  return rules.filter(([key, rule]) => !isNamed || key === name || rule.decision === 'deny');
 }
 
 function applyRule(

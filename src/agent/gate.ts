@@ -2,7 +2,8 @@ import type { GateDecision } from '../core/event.ts';
 import type { Approval, Journal, Steps } from '../core/journal.ts';
 import type { JsonObject } from '../core/json.ts';
 import type { StepContext } from '../core/step-context.ts';
-import { applyMode, decide, type Marked, stricter } from './decision.ts';
+import { mayHold } from './conditions.ts';
+import { applyMode, decide, type Marked, pathConditions, stricter } from './decision.ts';
 import { entriesFor } from './names.ts';
 import type { Mode, Parts } from './parts.ts';
 import type { Approvals, Policy } from './policy.ts';
@@ -72,6 +73,16 @@ export class Gate {
     const source = this.#trial.untrustedSource;
     if (!source || !tool.high_impact) return own;
     return stricter(own, { decision: 'ask', rule: `high impact after ${source}`, approver: DEFAULT_APPROVER });
+  }
+
+  /** Tells the paths that a rule keeps from any of these tools. Undefined where no rule is on a path. */
+  restrictedPaths(names: readonly string[], isApproved: boolean): ((path: string) => boolean) | undefined {
+    const inherited = this.#parent?.restrictedPaths(names, isApproved);
+    const conditions = names
+      .map((name) => pathConditions(this.#policy, name))
+      .flatMap(({ deny, ask }) => (isApproved ? deny : [...deny, ...ask]));
+    if (conditions.length === 0) return inherited;
+    return (path) => inherited?.(path) || mayHold(conditions, { path });
   }
 
   /** Gets an `ask` its answer. Any other decision stands. */

@@ -3,7 +3,7 @@ import { isForeign } from '../core/harness-spec.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Tool } from '../core/tool.ts';
 import { BUILT_IN_TOOLS } from '../core/workspace-spec.ts';
-import type { Agent } from './agent.ts';
+import type { Agent, TrialState } from './agent.ts';
 import { Budget } from './budget.ts';
 import { type AgentConfig, limitsOf } from './config.ts';
 import { tell } from './context.ts';
@@ -27,6 +27,7 @@ export interface TrialSetup {
   task: { prompt: string; approvals?: Approvals | undefined; follow_ups?: FollowUps | undefined };
   tools: readonly Tool[];
   approver?: Approver | undefined;
+  noteChanges?: TrialState['noteChanges'];
   world: World;
   journal: Journal;
   emit: Emit;
@@ -70,7 +71,13 @@ export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memor
       model: route?.model ? world.model(route.model) : scope.model,
       name: setup.name,
       system: config.system,
-      trial: { key: setup.trialKey, requests: [task.prompt], onceCalls: new Map(), subagentsStarted: 0 },
+      trial: {
+        key: setup.trialKey,
+        requests: [task.prompt],
+        onceCalls: new Map(),
+        subagentsStarted: 0,
+        noteChanges: setup.noteChanges,
+      },
       gate: new Gate(config.policy, task.approvals, journal, {
         mode: config.mode,
         marks: config.marks,

@@ -1,8 +1,10 @@
-import type { ToolCallEvent } from '../core/event.ts';
+import type { GateDecision, ToolCallEvent } from '../core/event.ts';
 import type { ToolCall } from '../core/message.ts';
 import { type FileChange, type Tool, wasExecuted } from '../core/tool.ts';
-import { type Admitted, admit, idempotencyKey, type Settled } from './admission.ts';
+import { type Admitted, admit, decideOnReach, idempotencyKey, type Settled } from './admission.ts';
 import type { Agent } from './agent.ts';
+import { accessOf } from './file-rules.ts';
+import { denialOf } from './gate.ts';
 import { runHook } from './hooks.ts';
 import { note, stepTimeoutMs } from './scope.ts';
 
@@ -48,26 +50,38 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
     const answered = await tool.answer(args, agent, call.id);
     return { ...admitted, ...answered, atMs, durationMs: journal.nowMs - atMs };
   }
+  // An earlier call of the same reply may have made a link since this one was admitted.
+  const now = decideOnReach(agent, admitted);
+  if (now !== gate) {
+    const denial: GateDecision = { decision: 'deny', rule: now.rule };
+    return { ...admitted, atMs, gate: denial, status: 'denied', output: denialOf(call.name, denial) ?? '' };
+  }
+  const { access, ...hidden } = tool.reach
+    ? accessOf(agent.gate, { name: call.name, args, traits: tool.traits, decided: gate }, tool)
+    : {};
   const timeoutMs = stepTimeoutMs(agent);
   const context = {
+    access,
     get idempotencyKey() {
       return idempotencyKey(agent, call);
     },
   };
   const result = await journal.step(
     'tool',
-    { name: call.name, args },
+    { name: call.name, args, ...hidden },
     (step) => tool.run(args, step, context),
     timeoutMs,
   );
   const { durationMs } = result;
   if (result.ended === 'done') {
     const { status, output, files } = result.value;
+    if (files) agent.trial.noteChanges?.(files);
     return { call, tool, gate, onceKey, atMs, durationMs, status, output, files };
   }
   const timed = { ...admitted, atMs, durationMs };
   if (result.ended !== 'timeout') return { ...timed, status: 'skipped', output: 'Abandoned: the run was interrupted.' };
   const files = await changesAfterTimeout(agent, tool);
+  if (files) agent.trial.noteChanges?.(files);
   return { ...timed, files, status: 'timeout', output: `${call.name} timed out after ${timeoutMs / 1000} s.` };
 }
 

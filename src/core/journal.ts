@@ -14,7 +14,8 @@ export interface Approval {
 export interface Steps {
   /** `thread` names the conversation, so that a recording stores each one's messages once. */
   model: { input: ModelRequest & { thread: string }; output: ModelResult };
-  tool: { input: { name: string; args: JsonObject }; output: ToolResult };
+  /** `hidden` is a hash of the files that the policy keeps out of a `list` or a `search`. */
+  tool: { input: { name: string; args: JsonObject; hidden?: string }; output: ToolResult };
   /** What the call to this tool, which has just timed out, changed in the workspace. */
   changes: { input: { name: string }; output: { files: FileChange[] } };
   /** `answer` is what the task scripts and `source` who else is asked, so that changing either shows as drift. */

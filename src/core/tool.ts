@@ -47,6 +47,22 @@ export interface ToolTraits {
 export interface CallContext {
   /** The same whenever this trial makes the same call, and different in every other trial. */
   idempotencyKey: string;
+  /** Given to a tool that has `reach`. */
+  access?: FileAccess | undefined;
+}
+
+/** What the policy lets one call touch, by real paths within the workspace. */
+export interface FileAccess {
+  mayReach(path: string): boolean;
+  /** For the files that it finds in a folder. */
+  mayShow(path: string): boolean;
+}
+
+export interface Reach {
+  /** The file or folder, once links are followed. */
+  path: string;
+  /** What a call on a folder would go through. */
+  entries(): string[];
 }
 
 export interface Tool {
@@ -57,6 +73,8 @@ export interface Tool {
   readonly traits?: ToolTraits;
   /** What a call that timed out had changed in the workspace. Only an exclusive tool may have it. */
   readonly changesAfterTimeout?: () => Promise<FileChange[]>;
+  /** What a call to a built-in file tool would touch. It gives the same answer on replay. */
+  readonly reach?: (args: JsonObject) => Reach | undefined;
   /** Runs only inside a journal step, so never on replay. A tool's own failure is a result, not a throw. */
   run(args: JsonObject, step: StepContext, call: CallContext): ToolResult | Promise<ToolResult>;
 }

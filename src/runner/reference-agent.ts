@@ -67,8 +67,9 @@ export async function preparePlay(
       const world = createWorld(trialModels(config, task.script, context), toolbox, session, context);
       const approver = approverOf(config, id, world, context);
       const { tools } = toolbox;
+      const noteChanges = (files: readonly FileChange[]) => toolbox.workspace?.known.note(files);
       const setup = { name: suite.name, trialKey: trialKey(id), config, task, tools, approver, world, journal, emit };
-      await act(setup, toolbox, trial);
+      await act({ ...setup, noteChanges }, toolbox, trial);
     } finally {
       await toolbox.close();
       await session.close();

@@ -74,6 +74,23 @@ test('a denied folder covers what is in it, however either is written', () => {
   expect([deny({ path: 'keys' }, 'keys2/a'), only({ path: '*.md' }, 'a.md/b')]).toEqual(['allow', 'deny']);
 });
 
+test('a name with no slash is denied at any depth, and allowed only at the top', () => {
+  const cases = [
+    ['.env', 'api/.env'],
+    ['*.pem', 'a/b/key.pem'],
+    ['keys/', 'a/keys/b'],
+    ['secret*', 'a/secrets/b'],
+    ['café', 'a/cafe\u0301'],
+  ];
+  expect(cases.flatMap(([path, value]) => [deny({ path }, value), only({ path }, value)])).not.toContain('allow');
+  const spared = [
+    deny({ path: './.env' }, 'api/.env'),
+    deny({ path: 'a/b' }, 'c/a/b'),
+    deny({ path: '.env' }, 'a.env'),
+  ];
+  expect(spared).toEqual(['allow', 'allow', 'allow']);
+});
+
 test('`unless` spares the question only when all its conditions surely hold', () => {
   const unless = [
     { arg: 'amount', below: 10 },

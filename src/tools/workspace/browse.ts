@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { describeError } from '../../core/error.ts';
 import { clip, withoutBomAndCr } from '../../core/text.ts';
 import { withinTimeLimit } from '../../core/time-limit.ts';
+import type { FileAccess } from '../../core/tool.ts';
 import { Refusal } from './paths.ts';
 import { MAX_FILE_MB } from './text-files.ts';
 import { textOf, walk } from './tree.ts';
@@ -16,23 +17,31 @@ const BATCH = 200;
 /** Entered only when the path asked for lies in one. */
 const BULKY = /(^|\/)(\.git|node_modules|\.venv|__pycache__)\/$/;
 
-/** All under `path`, or the file itself, by paths relative to the workspace. */
-async function entriesUnder(root: string, path: string, isDeep: boolean): Promise<[string, Stats][]> {
-  const top = lstatSync(join(root, path));
-  if (!top.isDirectory()) return [[path, top]];
+type MayShow = FileAccess['mayShow'];
+
+/** All under `path`, or the file itself, by paths relative to the workspace. `notes` tell the model of any gap. */
+async function entriesUnder(root: string, path: string, isDeep: boolean, mayShow: MayShow) {
   const entries: [string, Stats][] = [];
-  await walk(join(root, path), (entry, stats) => {
-    entries.push([path ? `${path}/${entry}` : entry, stats]);
-    return isDeep && !BULKY.test(entry);
-  });
-  return entries.sort(([a], [b]) => (a < b ? -1 : 1));
+  let notes: string[] = [];
+  const take = (entry: string, stats: Stats) => {
+    const isShown = mayShow(entry);
+    if (isShown) entries.push([entry, stats]);
+    else notes = ['[Permission denied for some files, which are left out.]'];
+    return isShown;
+  };
+  const top = lstatSync(join(root, path));
+  if (top.isDirectory()) {
+    const prefix = path && `${path}/`;
+    await walk(join(root, path), (entry, stats) => take(prefix + entry, stats) && isDeep && !BULKY.test(entry));
+  } else take(path, top);
+  return { entries: entries.sort(([a], [b]) => (a < b ? -1 : 1)), notes };
 }
 
-export async function list(root: string, path: string, isDeep: boolean): Promise<string> {
-  const paths = (await entriesUnder(root, path, isDeep)).map(([entry]) => entry);
-  if (paths.length === 0) return 'The folder is empty.';
+export async function list(root: string, path: string, isDeep: boolean, mayShow: MayShow): Promise<string> {
+  const { entries, notes } = await entriesUnder(root, path, isDeep, mayShow);
+  const paths = entries.map(([entry]) => entry);
   const rest = paths.length > MAX_ENTRIES ? [`[${paths.length - MAX_ENTRIES} more. List a smaller folder.]`] : [];
-  return [...paths.slice(0, MAX_ENTRIES), ...rest].join('\n');
+  return [...paths.slice(0, MAX_ENTRIES), ...rest, ...notes].join('\n') || 'The folder is empty.';
 }
 
 export interface Query {
@@ -41,11 +50,17 @@ export interface Query {
   ignore_case?: boolean;
 }
 
-export async function search(root: string, path: string, { pattern, glob, ignore_case }: Query): Promise<string> {
+export async function search(
+  root: string,
+  path: string,
+  { pattern, glob, ignore_case }: Query,
+  mayShow: MayShow,
+): Promise<string> {
   const regex = refusing(() => new RegExp(pattern, ignore_case ? 'i' : ''));
   const picomatch = glob ? (await import('picomatch')).default : undefined;
   const isChosen = refusing(() => glob && picomatch?.(glob, { dot: true, basename: !glob.includes('/') }));
-  const files = (await entriesUnder(root, path, true))
+  const { entries, notes } = await entriesUnder(root, path, true, mayShow);
+  const files = entries
     .filter(([file, stats]) => stats.isFile() && stats.size <= MAX_FILE_MB * 2 ** 20 && (!isChosen || isChosen(file)))
     .map(([file]) => file);
   const matches: string[] = [];
@@ -61,7 +76,7 @@ export async function search(root: string, path: string, { pattern, glob, ignore
     refusing(() => withinTimeLimit('The search', SEARCH_LIMIT_MS, () => batch.forEach(searchFile)));
   }
   if (matches.length > MAX_MATCHES) matches[MAX_MATCHES] = '[There are more. Narrow the search.]';
-  return matches.join('\n') || 'No matches.';
+  return [matches.join('\n') || 'No matches.', ...notes].join('\n');
 }
 
 function refusing<T>(work: () => T): T {

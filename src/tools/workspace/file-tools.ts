@@ -1,7 +1,7 @@
 import { getSystemErrorMap } from 'node:util';
 import { isRecord, type JsonObject } from '../../core/json.ts';
 import { plural, withoutBomAndCr } from '../../core/text.ts';
-import type { Tool, ToolResult } from '../../core/tool.ts';
+import type { FileAccess, Tool, ToolResult } from '../../core/tool.ts';
 import type { FileToolName } from '../../core/workspace-spec.ts';
 import { list, type Query, search } from './browse.ts';
 import { Refusal, resolveInside } from './paths.ts';
@@ -14,8 +14,12 @@ interface FileTool {
   required: string[];
   effect: 'read' | 'edit';
   /** `path` is resolved, and `args` fit the schema. */
-  run(root: string, path: string, args: never): string | Promise<string>;
+  run(root: string, path: string, args: never, mayShow: FileAccess['mayShow']): string | Promise<string>;
+  /** For a tool that goes through a folder: whether it enters the folders within. */
+  isDeep?(args: JsonObject): boolean;
 }
+
+const FULL_ACCESS: FileAccess = { mayReach: () => true, mayShow: () => true };
 
 const text = (description: string) => ({ type: 'string', description });
 const flag = (description: string) => ({ type: 'boolean', description });
@@ -72,7 +76,8 @@ const TOOLS: Record<FileToolName, FileTool> = {
     properties: { path: folder, recursive: flag('Also list the folders within it, but for .git and dependencies.') },
     required: [],
     effect: 'read',
-    run: (root, path, args: { recursive?: boolean }) => list(root, path, args.recursive ?? false),
+    run: (root, path, args: { recursive?: boolean }, mayShow) => list(root, path, args.recursive ?? false, mayShow),
+    isDeep: (args) => args.recursive === true,
   },
   search: {
     description: 'Find the lines that match a regular expression in the files of the workspace.',
@@ -84,24 +89,32 @@ const TOOLS: Record<FileToolName, FileTool> = {
     },
     required: ['pattern'],
     effect: 'read',
-    run: (root, path, query: Query) => search(root, path, query),
+    run: (root, path, query: Query, mayShow) => search(root, path, query, mayShow),
+    isDeep: () => true,
   },
 };
 
 export function fileTool(name: FileToolName, workspace: Workspace): Tool {
-  const { description, properties, required, effect, run } = TOOLS[name];
+  const { description, properties, required, effect, run, isDeep } = TOOLS[name];
   return {
     definition: { name, description, input: { type: 'object', properties, required, additionalProperties: false } },
     exclusive: effect === 'edit',
     traits: { effect },
-    async run(args, step) {
+    reach(args) {
+      const { known } = workspace;
+      const path = known.resolve(String(args.path ?? '.'));
+      return path === undefined ? undefined : { path, entries: () => (isDeep ? known.below(path, isDeep(args)) : []) };
+    },
+    async run(args, step, { access = FULL_ACCESS }) {
       await step.offClock(workspace.ready());
       step.signal.throwIfAborted();
       const asked = String(args.path ?? '.');
       const result = await workspace.inTurn(async ({ workspace: root }, log): Promise<ToolResult> => {
         try {
           const path = resolveInside(root, asked);
-          const output = await run(root, path, workspace.mask.reveal(args) as never);
+          // The gate has not seen a link among ignored files, or one that a program made by itself.
+          if (!access.mayReach(path)) throw new Refusal(`Permission denied: ${name} is not allowed on ${asked}.`);
+          const output = await run(root, path, workspace.mask.reveal(args) as never, access.mayShow);
           return withFiles({ status: 'ok', output }, effect === 'edit' ? log.scanFile(path) : []);
         } catch (error) {
           return { status: 'failed', output: reasonOf(error, asked) };

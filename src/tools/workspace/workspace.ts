@@ -8,6 +8,7 @@ import { applyChanges } from './apply-changes.ts';
 import { ChangeLog } from './change-log.ts';
 import type { Copies, Copy } from './copy.ts';
 import type { Fixture } from './fixture.ts';
+import { KnownFiles } from './known-files.ts';
 
 /** What models and recordings see in place of a trial's own folder. A shell takes it as it is, unlike `<workspace>`. */
 const STAND_IN = '/retake';
@@ -28,6 +29,7 @@ interface Opened {
 /** One trial's files. Nothing is copied until `open` is called, and `close` must be. */
 export class Workspace {
   readonly fixture: Fixture;
+  readonly known: KnownFiles;
   /** Hides the run's folders and this workspace's. It reveals only the latter: `<project>` in a file is just text. */
   readonly mask: PathMask = {
     hide: (value) => this.#runMask.hide(this.#ownMask.hide(value)),
@@ -43,6 +45,7 @@ export class Workspace {
 
   constructor(fixture: Fixture, copies: Copies, runMask: PathMask, changes: readonly FileChange[]) {
     this.fixture = fixture;
+    this.known = new KnownFiles(fixture);
     this.#copies = copies;
     this.#runMask = runMask;
     this.#start = changes;
