@@ -15,6 +15,7 @@ export const STOP_REASONS = [
   'error_no_progress',
   'error_truncated',
   'error_context_overflow',
+  'error_max_user_messages',
   'refusal',
   'interrupted',
 ] as const;

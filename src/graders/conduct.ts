@@ -13,6 +13,7 @@ const STOPPED_BY_A_LIMIT: readonly StopReason[] = [
   'error_repeated_failures',
   'error_no_progress',
   'error_context_overflow',
+  'error_max_user_messages',
 ];
 
 type Check = (transcript: Transcript) => Omit<Finding, 'subject'>;
