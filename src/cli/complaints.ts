@@ -14,6 +14,22 @@ export function notice(message: string): void {
   process.stderr.write(`${plainText(message)}\n`);
 }
 
+/** A command whose output is lost finishes its work, says so once, and does not exit 0. */
+export function watchOutput(): void {
+  let hasFailed = false;
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may close the pipe early, which is no fault of the command.
+    if (error.code === 'EPIPE' || hasFailed) return;
+    hasFailed = true;
+    say(`error: Cannot write to standard output: ${error.message}`, process.stderr);
+    process.once('exit', (code) => {
+      process.exitCode = code || EXIT.unevaluated;
+    });
+  });
+  // There is nowhere left to say that this one failed.
+  process.stderr.on('error', () => {});
+}
+
 /** Prints whatever a command threw. Only a bug of ours gets a stack trace. */
 export function reportError(error: unknown): ExitCode {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.passed : EXIT.usage;

@@ -21,6 +21,7 @@ import { plainLine } from '../reporters/style.ts';
 import { openRun, type StoredRun } from '../results/reader.ts';
 import { examples, RUN_HELP } from './arguments.ts';
 import { warn } from './complaints.ts';
+import { print } from './reports.ts';
 import { say } from './terminal.ts';
 
 const EXPORTERS = { atif: toAtif, openai: toOpenAiMessages };
@@ -55,9 +56,7 @@ async function exportRun(ref: string, { format, out }: ExportFlags): Promise<voi
     for await (const record of run.records()) yield render(record);
   }
   if (out === undefined) {
-    await pipeline(lines, process.stdout, { end: false }).catch((error: NodeJS.ErrnoException) => {
-      if (error.code !== 'EPIPE') throw error;
-    });
+    await print(lines());
   } else {
     const isFile = /\.(jsonl?|ndjson)$/i.test(out);
     await writeWhole(out, (draft) =>

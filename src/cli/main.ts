@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { REDACTED } from '../core/redact.ts';
 import { VERSION } from '../core/version.ts';
 import { examples } from './arguments.ts';
-import { reportError, warn } from './complaints.ts';
+import { reportError, warn, watchOutput } from './complaints.ts';
 
 /** In the order of the help. Only the command that is called gets loaded. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
@@ -48,10 +48,7 @@ async function loadEnvFile(command: Command): Promise<void> {
   warn(warnings);
 }
 
-// A reader such as `head` may close the pipe early, which is no fault of the command.
-process.stdout.on('error', (error: NodeJS.ErrnoException) => {
-  if (error.code !== 'EPIPE') throw error;
-});
+watchOutput();
 
 async function main(): Promise<void> {
   const called = COMMANDS.get(process.argv[2] ?? '');

@@ -6,6 +6,7 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
 import { isRecord } from '../core/json.ts';
+import { mayReplace } from '../core/own-file.ts';
 import { plainLine } from '../reporters/style.ts';
 import { RUN_FILES } from '../results/layout.ts';
 import { collect } from './arguments.ts';
@@ -15,6 +16,14 @@ import { fitted } from './terminal.ts';
 const STEP_SUMMARY_BYTES = 1024 * 1024;
 const LEAST_SUMMARY_BYTES = 1024;
 const EXTENSIONS = { markdown: '.md', junit: '.xml', csv: '.csv', json: '.json' } as const;
+
+/** How a report of each format begins. No other file is replaced by one. */
+const BEGINNINGS: Record<keyof typeof EXTENSIONS, RegExp> = {
+  markdown: /^## Retake: .+\n\n(Why: |[\s\S]*\n- Run: `)/,
+  junit: /^<\?xml .+\n<testsuites name="retake" /,
+  csv: /^suite,task,variant,trial,status,score,stop,/,
+  json: /^\{(?=.*\n {2}"(planned_trials|p_improved)": )(?=.*\n {2}"(trials_per_task|regressed_tasks)": )/s,
+};
 
 export type Format = 'text' | keyof typeof EXTENSIONS;
 export type Pieces = Iterable<string> | AsyncIterable<string>;
@@ -50,18 +59,23 @@ function formatOfFile<Formats extends Format>(file: string, formats: readonly Fo
 /** Finds what would keep a report from being written, before anything is spent on the run. */
 export function checkReports({ report = [] }: ReportFlags, formats: readonly Format[] = RUN_FORMATS): void {
   for (const file of report) {
-    formatOfFile(file, formats);
+    const format = formatOfFile(file, formats);
     if (Object.values<string>(RUN_FILES).includes(basename(file).toLowerCase())) {
       throw new ConfigError(`--report ${file}: that name belongs to a run folder's own file; choose another`);
     }
     try {
       mkdirSync(dirname(file), { recursive: true });
       accessSync(dirname(file), constants.W_OK);
-      if (statSync(file, { throwIfNoEntry: false })?.isDirectory()) throw new Error('it is a folder');
+      checkReplaceable(file, format);
     } catch (error) {
       throw new ConfigError(`--report ${file}: cannot be written: ${describeError(error)}`);
     }
   }
+}
+
+function checkReplaceable(file: string, format: Format): void {
+  if (format !== 'text' && mayReplace(file, BEGINNINGS[format])) return;
+  throw new Error("it exists, and is not a report of Retake's. Name another file, or remove it.");
 }
 
 /** Prints the chosen format, and writes each `--report` whole or not at all. */
@@ -75,7 +89,10 @@ export async function writeReports<Formats extends Format>(
   for (const file of flags.report ?? []) {
     const draft = `${file}.${process.pid}.tmp`;
     try {
-      await pipeline(render(formatOfFile(file, formats)), createWriteStream(draft));
+      const kind = formatOfFile(file, formats);
+      await pipeline(render(kind), createWriteStream(draft));
+      // Again, as the run itself may have put a file there.
+      checkReplaceable(file, kind);
       await rename(draft, file);
     } catch (error) {
       await rm(draft, { force: true });
@@ -103,7 +120,7 @@ export async function print(pieces: Pieces, isForPeople = false): Promise<void> 
     for await (const piece of pieces)
       if (!process.stdout.write(isForPeople ? fitted(piece) : piece)) await once(process.stdout, 'drain');
   } catch (error) {
-    // A pager or `head` has seen enough.
-    if (!isRecord(error) || error.code !== 'EPIPE') throw error;
+    // `watchOutput` has dealt with it, and the reports are still to be written.
+    if (!isRecord(error) || error.syscall !== 'write') throw error;
   }
 }

@@ -4,6 +4,10 @@ import { readFileSync } from 'node:fs';
 const ICON =
   "data:image/svg+xml,%3Csvg xmlns='http://www.w3.org/2000/svg' viewBox='0 0 16 16'%3E%3Crect width='16' height='16' rx='4' fill='%235753d9'/%3E%3Cpath d='M8 4.5v7L3 8zM12.5 4.5v7L7.5 8z' fill='white'/%3E%3C/svg%3E";
 
+/** Tells a page that `pageDocument` made from any other. */
+export const PAGE_BEGINNING =
+  /^<!doctype html>\n(.+\n){3}<meta http-equiv="Content-Security-Policy".+\n(.+\n)*?<title>Retake<\/title>/;
+
 export interface PageDocument {
   /** The Content Security Policy: this script and these styles, and nothing else. */
   policy: string;

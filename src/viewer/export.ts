@@ -2,12 +2,13 @@ import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { ConfigError, describeError } from '../core/error.ts';
+import { mayReplace } from '../core/own-file.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { trialKey } from '../core/trial.ts';
 import { firstAddress } from './address.ts';
 import { blockId, TASKS_PER_BLOCK, type TrialView } from './api.ts';
 import { createCatalog } from './catalog.ts';
-import { pageDocument } from './document.ts';
+import { PAGE_BEGINNING, pageDocument } from './document.ts';
 import type { IndexedRun } from './run-index.ts';
 import { storedReports } from './stored-reports.ts';
 import { trialsOf } from './task-trials.ts';
@@ -49,6 +50,9 @@ export async function exportPage({ cwd, runs, out }: ExportOptions) {
   const { opening, closing } = pageDocument("'none'");
   const path = resolve(cwd, out);
   try {
+    if (!mayReplace(path, PAGE_BEGINNING)) {
+      throw new Error("it exists, and is not a page of Retake's. Name another file, or remove it.");
+    }
     mkdirSync(dirname(path), { recursive: true });
     replaceFile(path, [opening, ...blocks, closing]);
   } catch (error) {

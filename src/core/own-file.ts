@@ -1,0 +1,18 @@
+import { closeSync, openSync, readSync, statSync } from 'node:fs';
+
+const HEAD_BYTES = 64 * 1024;
+
+/** Whether writing to `path` loses nothing of the user's: no file is there, or an empty one, or one that begins as ours do. */
+export function mayReplace(path: string, ownBeginning: RegExp): boolean {
+  const stats = statSync(path, { throwIfNoEntry: false });
+  if (!stats?.isFile()) return !stats;
+  const file = openSync(path, 'r');
+  try {
+    const head = Buffer.alloc(HEAD_BYTES);
+    const text = head.toString('utf8', 0, readSync(file, head));
+    // Git may have changed the line ends of a committed report.
+    return text === '' || ownBeginning.test(text.replaceAll('\r\n', '\n'));
+  } finally {
+    closeSync(file);
+  }
+}
