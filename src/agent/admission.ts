@@ -64,6 +64,7 @@ export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | S
   const written = agent.gate.decide(name, isObject ? args : {}, tool.traits);
   const gate = isObject ? decideOnReach(agent, { call, tool, args, gate: written }) : written;
   if (gate.decision === 'deny') return { call, gate, status: 'denied', output: denialOf(name, gate) ?? '' };
+  if (asked.rejected) return { call, status: 'invalid', output: `The call was rejected: ${asked.rejected}` };
   if (!isObject) {
     const given = clip(typeof args === 'string' ? args : JSON.stringify(args), 200);
     return { call, status: 'invalid', output: `The arguments of ${name} must be a JSON object, not: ${given}` };

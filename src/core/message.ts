@@ -6,6 +6,8 @@ export interface ToolCall {
   name: string;
   /** As parsed; for arguments that are not JSON, their text. Only an object is ever run. */
   args: Json;
+  /** Why the model's server refused to pass this call on, where it did. */
+  rejected?: string;
 }
 
 export type Protocol = 'anthropic' | 'openai' | 'openai-chat';

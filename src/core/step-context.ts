@@ -1,3 +1,5 @@
+import type { Billing } from './bill.ts';
+
 /** What the live side of a step may do with time. */
 export interface StepContext {
   /** Until the signal fires for the deadline, where there is one. */
@@ -10,6 +12,8 @@ export interface StepContext {
   offClock<T>(wait: Promise<T>): Promise<T>;
   /** In a model step of a run: asks for a place among the provider's requests in flight. */
   enter?(): Leave | Promise<Leave>;
+  /** In a model step of a run. */
+  billing?: Billing;
 }
 
 /** A provider said that it is getting too many requests. */

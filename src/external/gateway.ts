@@ -100,7 +100,8 @@ export function sendEvents(response: ServerResponse, events: readonly Json[]): v
     const type = textOf(objectOf(event).type);
     return `${type && `event: ${type}\n`}data: ${textOf(event) || JSON.stringify(event)}\n\n`;
   });
-  response.writeHead(200, { 'content-type': 'text/event-stream' }).end(lines.join(''));
+  if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' });
+  response.end(lines.join(''));
 }
 
 /** In a shape that both vendors' clients read. */

@@ -33,10 +33,10 @@ export function modelFor(backend: Backend, protocol: Protocol, incoming: Incomin
   }
   return {
     spec,
-    async call(_request, step) {
+    async call({ params }, step) {
       const relay = await step.offClock(backend.relay());
       const pass = (type: string, piece: string) => passOn(incoming.response, type, piece);
-      return mask.hide(await relay({ ...incoming, protocol, pass }, number, step));
+      return mask.hide(await relay({ ...incoming, protocol, params, pass }, number, step));
     },
   };
 }
@@ -55,7 +55,8 @@ function passOn(response: ServerResponse, type: string, piece: string): void {
 
 /** Sends a reply whole, unless it has been passed on as it came. */
 export function respond(protocol: Protocol, { body, response }: Incoming, reply: ModelReply, mask: PathMask): void {
-  if (response.headersSent) {
+  // A call that the server rejected came as an error, which was not passed on.
+  if (response.headersSent && !reply.message.calls.some(({ rejected }) => rejected)) {
     response.end();
     return;
   }

@@ -3,7 +3,7 @@ import { describeError } from '../core/error.ts';
 import { isRecord, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../core/json.ts';
 import { MAX_REPLY_BYTES } from './reply-limit.ts';
 import type { SdkClient } from './sdk/client.ts';
-import { objectOf, textOf } from './wire/fields.ts';
+import { jsonOrText, objectOf, textOf } from './wire/fields.ts';
 import { ProviderError } from './wire/provider-error.ts';
 import type { Wire } from './wire/wire.ts';
 
@@ -13,32 +13,44 @@ const CANNOT_CONNECT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ER
 /** From undici and from zlib, when they are given that limit. */
 const TOO_LARGE = /^(UND_ERR_RES_EXCEEDED_MAX_SIZE|ERR_BUFFER_TOO_LARGE)$/;
 
-/** One request, and the whole body of its reply. Throws `ProviderError`. */
+/** A body that broke off. What did arrive may say what the attempt cost. */
+export class BrokenBody extends Error {
+  readonly text: string;
+
+  constructor(text: string, cause: unknown) {
+    super('the reply broke off', { cause });
+    this.text = text;
+  }
+}
+
+/** One request, and the whole body of its reply. What arrives also goes into `received`. Throws `ProviderError`. */
 export async function exchange(
   client: SdkClient,
   wire: Wire,
   body: JsonObject,
+  received: Json[],
   signal: AbortSignal,
 ): Promise<JsonObject> {
-  let received: Json[] | string;
+  let whole: JsonObject | undefined;
   try {
     const response = await client.post(wire.path, body, signal);
     const type = response.headers.get('content-type') ?? '';
     const isStream = type.includes('event-stream') || (body.stream === true && !/json|html/.test(type));
     const text = await response.text();
-    received = isStream ? readEvents(text) : text;
+    if (isStream) readEvents(text, (data) => received.push(parseEvent(data)));
+    else whole = parseBody(text);
   } catch (error) {
+    if (error instanceof BrokenBody) readEvents(error.text, (data) => received.push(jsonOrText(data)));
     throw asProviderError(error);
   }
-  return typeof received === 'string' ? parseBody(received) : wire.foldStream(received);
+  if (whole) received.push(whole);
+  return whole ?? wire.foldStream(received);
 }
 
 /** OpenAI's own parser copies the rest of its input after each event, which takes minutes on a long reply. */
-function readEvents(stream: string): Json[] {
-  const events: Json[] = [];
+function readEvents(stream: string, onData: (data: string) => void): void {
   // The parser would hold a last carriage return, to see whether a line feed follows.
-  createParser({ onEvent: ({ data }) => events.push(parseEvent(data)) }).feed(stream.replace(/\r\n?/g, '\n'));
-  return events;
+  createParser({ onEvent: ({ data }) => onData(data) }).feed(stream.replace(/\r\n?/g, '\n'));
 }
 
 /** Text that is not JSON stays text. */

@@ -4,6 +4,7 @@ import { isJev, type ModelSpec } from '../core/model-spec.ts';
 import { createRedactor, findSecrets } from '../core/redact.ts';
 import type { Env } from '../core/run.ts';
 import { clip } from '../core/text.ts';
+import { type Attempt, attemptCall } from './attempt.ts';
 import { type Endpoint, endpointOf, endpointProblems, keyAdvice } from './endpoint.ts';
 import { exchange } from './exchange.ts';
 import { findPricer, type Pricer } from './prices.ts';
@@ -33,10 +34,8 @@ export function liveModel(spec: ModelSpec, env: Env, patience: Patience = DEFAUL
   let connecting: Promise<Connection> | undefined;
   let connection: Connection | undefined;
 
-  function readReply(body: JsonObject, request: ModelRequest, pricer: Pricer | undefined): ModelReply {
-    const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
+  function readReply(body: JsonObject, request: ModelRequest, turn: number): ModelReply {
     const reply = wire.readReply(body, turn);
-    if (pricer && reply.usage) reply.listCostUsd = pricer(reply.usage, wire.surcharges?.(body));
     if (options.chain && reply.message.raw && reply.responseId) reply.message.raw.responseId = reply.responseId;
     const warnings = setupWarnings(request, reply);
     if (warnings.length > 0) reply.warnings = warnings;
@@ -53,8 +52,16 @@ export function liveModel(spec: ModelSpec, env: Env, patience: Patience = DEFAUL
       const { client, pricer } = connection;
       // Half a surrogate pair is not Unicode, and vendors refuse the whole request for it.
       const body = mapStrings(wire.requestBody(request, options), (text) => text.toWellFormed());
-      const attempt = async () => readReply(await exchange(client, wire, body, step.signal), request, pricer);
-      const result = await retrier.run(attempt, step);
+      const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
+      const attempt: Attempt = {
+        wire,
+        pricer,
+        body,
+        turn,
+        send: (sent, received) => exchange(client, wire, sent, received, step.signal),
+        read: (answer) => readReply(answer, request, turn),
+      };
+      const result = await retrier.run(() => attemptCall(attempt, step), step);
       return 'failure' in result ? { failure: explain(result.failure, spec, endpoint, env) } : result;
     },
   };

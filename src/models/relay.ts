@@ -4,12 +4,14 @@ import { text as readText } from 'node:stream/consumers';
 import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
+import { BudgetSpent } from '../core/bill.ts';
 import type { Json, JsonObject } from '../core/json.ts';
 import type { Protocol } from '../core/message.ts';
 import type { ModelResult } from '../core/model.ts';
 import type { ModelSpec } from '../core/model-spec.ts';
 import type { Env } from '../core/run.ts';
 import type { StepContext } from '../core/step-context.ts';
+import { attemptCall } from './attempt.ts';
 import { type Endpoint, endpointOf } from './endpoint.ts';
 import { asProviderError, parseBody, parseEvent } from './exchange.ts';
 import { explain, stallMsOf } from './live.ts';
@@ -17,7 +19,7 @@ import { findPricer } from './prices.ts';
 import { DEFAULT_PATIENCE, Retrier } from './retry.ts';
 import { statusError } from './sdk/client.ts';
 import { SERVED } from './served/protocols.ts';
-import { dispatcherFor, throwStalled } from './transport.ts';
+import { asStall, dispatcherFor } from './transport.ts';
 import { jsonOrText, listOf, objectOf, textOf } from './wire/fields.ts';
 import { WIRES } from './wire/protocols.ts';
 import { ProviderError, throwIfError } from './wire/provider-error.ts';
@@ -31,6 +33,8 @@ export interface Relayed {
   body: JsonObject;
   /** `body` as it came. */
   text: string;
+  /** The suite's, which are laid over `body`. */
+  params: JsonObject | undefined;
   /** Takes the reply piece by piece, as the vendor sent it. */
   pass(contentType: string, piece: string): void;
 }
@@ -51,38 +55,45 @@ export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
 
   return async (relayed, turn, step) => {
     const { protocol } = relayed;
+    const wire = WIRES[protocol];
     // A reply that is not streamed is silent for as long as the model thinks.
     const patience = relayed.body.stream ? {} : { bodyTimeout: 0 };
-    const options = { dispatcher, ...patience, headers: headersOf(endpoint, relayed), body: bodyOf(spec, relayed) };
+    const options = { dispatcher, ...patience, headers: headersOf(endpoint, relayed), method: 'POST' } as const;
     let hasBegun = false;
-    const pass: Relayed['pass'] = (type, piece) => {
-      hasBegun = true;
-      relayed.pass(type, piece);
-    };
-    async function attempt() {
-      const response = await request(urlOf(endpoint, relayed), { ...options, method: 'POST', signal: step.signal });
+    let whole: { type: string; text: string } | undefined;
+    async function send(body: JsonObject, received: Json[]): Promise<JsonObject> {
+      whole = undefined;
+      const sent = body === relayed.body ? relayed.text : JSON.stringify(body);
+      const response = await request(urlOf(endpoint, relayed), { ...options, body: sent, signal: step.signal });
       const type = String(response.headers['content-type']);
       const stream = decoded(response.body, String(response.headers['content-encoding']));
       if (response.statusCode >= 300) {
         const headers = new Headers(Object.entries(response.headers).flatMap(retryHeader));
         throw statusError(response.statusCode, jsonOrText(await readText(stream)), undefined, headers);
       }
-      const whole = type.includes('event-stream') ? undefined : await readText(stream);
-      const body =
-        whole === undefined
-          ? WIRES[protocol].foldStream(await passEvents(stream, addsUsage(relayed), (piece) => pass(type, piece)))
-          : parseBody(whole);
-      const reply = SERVED[protocol].readReply(body, turn);
-      if (pricer && reply.usage) reply.listCostUsd = pricer(reply.usage, WIRES[protocol].surcharges?.(body));
-      if (whole !== undefined && !relayed.body.stream) pass(type, whole);
-      return reply;
+      if (type.includes('event-stream')) {
+        await passEvents(stream, received, addsUsage(relayed), (piece) => {
+          hasBegun = true;
+          relayed.pass(type, piece);
+        });
+        return wire.foldStream(received);
+      }
+      whole = { type, text: await readText(stream) };
+      const answer = parseBody(whole.text);
+      received.push(answer);
+      return answer;
     }
+    const read = (body: JsonObject) => SERVED[protocol].readReply(body, turn);
+    const attempt = { wire, pricer, body: bodyOf(spec, relayed), turn, send, read };
     const giveUp = (thrown: unknown): never => {
-      const error = asProviderError(thrown);
+      if (thrown instanceof BudgetSpent) throw thrown;
+      const error = asProviderError(asStall(thrown));
       // What the program has begun to read cannot be taken back, so there is no second attempt.
       throw hasBegun && error.kind === 'transient' ? new ProviderError('rejected', error.message) : error;
     };
-    const result = await retrier.run(() => attempt().catch(throwStalled).catch(giveUp), step);
+    const result = await retrier.run(() => attemptCall(attempt, step).catch(giveUp), step);
+    if (whole && !relayed.body.stream && 'message' in result && result.message.raw)
+      relayed.pass(whole.type, whole.text);
     return 'failure' in result ? { failure: explain(result.failure, spec, endpoint, env) } : result;
   };
 }
@@ -107,14 +118,14 @@ function addsUsage({ protocol, body }: Relayed): boolean {
   return protocol === 'openai-chat' && Boolean(body.stream) && !objectOf(body.stream_options).include_usage;
 }
 
-function bodyOf({ id, params }: ModelSpec, relayed: Relayed): string {
-  const { body, text } = relayed;
+function bodyOf({ id }: ModelSpec, relayed: Relayed): JsonObject {
+  const { body, params } = relayed;
   const changes: JsonObject = { ...params };
   if (params?.tools) changes.tools = [...listOf(params.tools), ...listOf(body.tools)];
   const model = splitModelId(id).name;
   if (body.model !== model) changes.model = model;
   if (addsUsage(relayed)) changes.stream_options ??= { ...objectOf(body.stream_options), include_usage: true };
-  return Object.keys(changes).length === 0 ? text : JSON.stringify({ ...body, ...changes });
+  return Object.keys(changes).length === 0 ? body : { ...body, ...changes };
 }
 
 function retryHeader([name, value]: [string, unknown]): [string, string][] {
@@ -131,8 +142,12 @@ function decoded(body: Readable, encoding: string): Readable {
  * Holds back only what comes before the first event, so that a stream that opens with an error can be retried.
  * `hidesUsage` keeps the chunk that holds the usage and no choice from a program that did not ask for it.
  */
-function passEvents(stream: Readable, hidesUsage: boolean, pass: (piece: string) => void): Promise<Json[]> {
-  const events: Json[] = [];
+function passEvents(
+  stream: Readable,
+  events: Json[],
+  hidesUsage: boolean,
+  pass: (piece: string) => void,
+): Promise<void> {
   let held = '';
   const parser = createParser({
     onEvent({ data }) {
@@ -157,10 +172,10 @@ function passEvents(stream: Readable, hidesUsage: boolean, pass: (piece: string)
       const last = events.at(-1);
       if (LAST_EVENT.test(textOf(objectOf(last).type ?? last))) {
         stream.removeAllListeners('data').resume();
-        resolve(events);
+        resolve();
       }
     };
-    stream.on('error', reject).on('end', () => resolve(events));
+    stream.on('error', reject).on('end', resolve);
     stream.on('data', (bytes: Buffer) => {
       try {
         read(bytes);

@@ -26,7 +26,7 @@ function tunnels(origin: URL, options: object): Dispatcher {
 }
 
 /** For a failure in reading a body. */
-export function throwStalled(error: unknown): never {
-  if (!(error instanceof errors.BodyTimeoutError)) throw error;
-  throw new ProviderError('transient', 'the stream stalled', { stalled: true });
+export function asStall(error: unknown): unknown {
+  if (!(error instanceof errors.BodyTimeoutError)) return error;
+  return new ProviderError('transient', 'the stream stalled', { stalled: true });
 }

@@ -1,3 +1,5 @@
+import { addOutlay, NO_OUTLAY, type Outlay } from '../core/outlay.ts';
+import type { Entry } from '../results/ledger.ts';
 import type { RunContext } from './context.ts';
 import { CostCap } from './cost-cap.ts';
 import { judgesOf } from './grading-plan.ts';
@@ -6,13 +8,21 @@ import type { Cell, PlannedTrial } from './plan.ts';
 import { createPurse } from './purse.ts';
 import { prepareQuotes } from './quotes.ts';
 
+export type JudgeBudget = Awaited<ReturnType<typeof openJudgeBudget>>;
+
 /** Paces and caps `evals grade`, in which only judges are paid. Throws `ConfigError` for a cap that cannot be held. */
 export async function openJudgeBudget(cells: readonly Cell[], context: RunContext, maxCost: number | undefined) {
   const cap = maxCost === undefined ? undefined : new CostCap(maxCost, 0);
   const quote = cap && (await prepareQuotes(cells, context, judgesOf));
-  const purse = createPurse(undefined, cap);
+  let retried: Outlay | undefined;
+  // An entry that names no trial is money that no row will hold.
+  const add = ({ key, paid }: Entry) => {
+    if (key === undefined && paid) retried = addOutlay(retried ?? NO_OUTLAY, paid);
+  };
+  const purse = createPurse({ add }, cap);
   return {
     cap,
+    retried: () => retried,
     meterFor: (trial: PlannedTrial) => new Meter(trial, context, { purse, quote, saved: [] }),
     close: purse.close,
   };

@@ -1,18 +1,18 @@
 import { limitsOf } from '../agent/config.ts';
+import { type Bill, BudgetSpent } from '../core/bill.ts';
 import { shortHash } from '../core/hash.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
 import { entryOf } from '../core/maps.ts';
-import type { ModelReply } from '../core/model.ts';
 import { isStub, type ModelSpec } from '../core/model-spec.ts';
 import { addOutlay, NO_OUTLAY, type Outlay } from '../core/outlay.ts';
-import type { StepContext } from '../core/step-context.ts';
 import { type TrialRecord, trialKey } from '../core/trial.ts';
 import { costAt, NO_USAGE } from '../core/usage.ts';
 import { endpointOf } from '../models/endpoint.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../replay/journal.ts';
 import type { SavedReply } from '../results/ledger.ts';
+import { CallAccount, type Estimate } from './call-account.ts';
 import type { RunContext } from './context.ts';
-import type { Quote, Settle } from './cost-cap.ts';
+import type { Settle } from './cost-cap.ts';
 import { judgesOf } from './grading-plan.ts';
 import { modelsOf } from './needs.ts';
 import type { Cell, PlannedTrial } from './plan.ts';
@@ -28,7 +28,7 @@ export interface Metering {
   /** Replies that an earlier attempt at this trial paid for. */
   saved: SavedReply[];
   /** Given with `--max-cost`. */
-  quote?: ((spec: ModelSpec, call: Call) => Quote) | undefined;
+  quote?: ((spec: ModelSpec, call: Call) => Estimate) | undefined;
 }
 
 /** `runTrial`, with each live model call paced, held against the cap, and noted in the ledger. */
@@ -92,7 +92,7 @@ export class Meter {
     if (!this.#session) {
       const { agent } = this.#cell;
       const whole = { kind: `${agent.model.id} session`, inputUsd: 0, ceilingUsd: limitsOf(agent).max_cost_usd };
-      const settle = quote && (await purse.reserve?.(whole));
+      const settle = quote && (await purse.reserve?.(whole))?.settle;
       if (quote && !settle) return this.#refuse();
       this.#session = { settle, outlay: NO_OUTLAY };
     }
@@ -127,13 +127,18 @@ export class Meter {
       purse.note({ key: this.#key, reused: outlayOf(spec, call, earlier.reply) });
       return { ended: 'done', value: earlier.reply, durationMs: earlier.durationMs };
     }
+    const host = () => entryOf(this.#hosts, spec, () => new URL(endpointOf(spec, this.#context.env).url).host);
+    const account = new CallAccount(purse, host, quote?.(spec, call), (bill) => outlayOf(spec, call, bill));
     // Before the step begins, so the wait is not on the agent's clock.
-    const settle = quote && (await purse.reserve?.(quote(spec, call)));
-    if (quote && !settle) return this.#refuse();
+    if (!(await account.reserve())) return this.#refuse();
     let costUsd: number | null | undefined;
+    let wasCutShort = false;
     try {
-      const result = await this.#context.live({ ...request, live: (step) => request.live(this.#paced(spec, step)) });
-      if (result.ended !== 'done') return result;
+      const result = await this.#context.live({ ...request, live: (step) => account.run(request.live, step) });
+      if (result.ended !== 'done') {
+        await account.lastAttempt();
+        return result;
+      }
       const { value: reply, durationMs } = result;
       costUsd = 'failure' in reply ? 0 : costOf(spec, reply);
       if ('failure' in reply || isStub(spec)) return result;
@@ -144,22 +149,21 @@ export class Meter {
         saved: { request: hash, isJudge, durationMs, reply },
       });
       return result;
+    } catch (error) {
+      if (!(error instanceof BudgetSpent)) throw error;
+      [costUsd, wasCutShort] = [0, true];
+      return this.#refuse();
     } finally {
-      settle?.(costUsd);
+      account.settle(costUsd, wasCutShort);
     }
-  }
-
-  #paced(spec: ModelSpec, step: StepContext): StepContext {
-    const host = () => entryOf(this.#hosts, spec, () => new URL(endpointOf(spec, this.#context.env).url).host);
-    return Object.assign(step, { enter: () => this.#metering.purse.enter(host()) });
   }
 }
 
-function costOf({ price }: ModelSpec, { usage, listCostUsd }: ModelReply): number | null {
+function costOf({ price }: ModelSpec, { usage, listCostUsd }: Bill): number | null {
   return price ? usage && costAt(price, usage) : listCostUsd;
 }
 
-function outlayOf(spec: ModelSpec, { thread }: Call, reply: ModelReply): Outlay {
+function outlayOf(spec: ModelSpec, { thread }: Call, reply: Bill): Outlay {
   const paid_usd = costOf(spec, reply);
   const isApart = thread === 'judge' || thread === 'user';
   return isApart

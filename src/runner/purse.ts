@@ -2,22 +2,22 @@ import { entryOf } from '../core/maps.ts';
 import type { Leave } from '../core/step-context.ts';
 import { Throttle } from '../models/throttle.ts';
 import type { Entry, Ledger } from '../results/ledger.ts';
-import type { CostCap, Quote, Settle } from './cost-cap.ts';
+import type { CostCap, Quote, Reservation } from './cost-cap.ts';
 
 /** What all the model calls of a run share, on however many machines they are made. */
 export interface Purse {
   /** Absent without `--max-cost`. */
-  reserve?: ((quote: Quote) => Promise<Settle | undefined>) | undefined;
+  reserve?: ((quote: Quote) => Promise<Reservation | undefined>) | undefined;
   enter(provider: string): Leave | Promise<Leave>;
   note(entry: Entry): void;
 }
 
-export function createPurse(ledger: Ledger | undefined, cap: CostCap | undefined): Purse & { close(): void } {
+export function createPurse(ledger: Pick<Ledger, 'add'>, cap: CostCap | undefined): Purse & { close(): void } {
   const throttles = new Map<string, Throttle>();
   return {
     reserve: cap && ((quote) => cap.reserve(quote)),
     enter: (provider) => entryOf(throttles, provider, () => new Throttle()).enter(),
-    note: (entry) => ledger?.add(entry),
+    note: (entry) => ledger.add(entry),
     close() {
       for (const throttle of throttles.values()) throttle.close();
     },

@@ -1,9 +1,10 @@
 import { ConfigError } from '../core/error.ts';
-import { isRecord } from '../core/json.ts';
 import { isStub, type ModelSpec } from '../core/model-spec.ts';
-import { costAt, NO_USAGE } from '../core/usage.ts';
+import { costAt, NO_USAGE, roundUsd } from '../core/usage.ts';
 import { endpointOf } from '../models/endpoint.ts';
 import { findPricer, type Pricer } from '../models/prices.ts';
+import { defaultMaxTokens } from '../models/wire/anthropic.ts';
+import { splitModelId } from '../models/wire/requests.ts';
 import type { RunContext } from './context.ts';
 import { judgesOf } from './grading-plan.ts';
 import type { Metering } from './meter.ts';
@@ -13,8 +14,8 @@ import type { Cell } from './plan.ts';
 import { unpricedMessage } from './unpriced.ts';
 
 const CHARS_PER_TOKEN = 4;
-/** Taken for the longest reply where `params` sets no limit. A thinking budget comes on top. */
-const OUTPUT_TOKENS = 16_384;
+/** The most that the vendors' models write in one reply, for a request that sets no limit. */
+const LONGEST_REPLY_TOKENS = 128_000;
 
 /** Prices calls before they are made. Throws `ConfigError` for each model that the run may pay and that has no price. */
 export async function prepareQuotes(
@@ -35,15 +36,29 @@ export async function prepareQuotes(
   if (unpriced.size > 0) {
     throw new ConfigError([...unpriced].map((id) => ({ message: unpricedMessage('--max-cost', id, namedModels) })));
   }
+  const programs = new Set(
+    cells.flatMap(({ agent }) => ((agent.harness ?? 'reference') === 'reference' ? [] : agent.model)),
+  );
   return (spec, call) => {
     const kind = `${spec.id} ${call.thread === 'judge'}`;
     // The stub reports what its script says, which may be any amount.
-    if (isStub(spec)) return { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER };
+    if (isStub(spec)) return { quote: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
     const priceOf = (input: number, output: number) => pricers.get(spec)?.({ ...NO_USAGE, input, output }) ?? 0;
     const input = Math.ceil(JSON.stringify(call).length / CHARS_PER_TOKEN);
-    const { max_tokens, max_output_tokens, max_completion_tokens, thinking } = call.params ?? {};
-    const thought = (isRecord(thinking) && Number(thinking.budget_tokens)) || 0;
-    const output = Number(max_tokens ?? max_output_tokens ?? max_completion_tokens) || OUTPUT_TOKENS + thought;
-    return { kind, inputUsd: priceOf(input, 0), ceilingUsd: priceOf(2 * input, output) };
+    const params = call.params ?? {};
+    const { max_tokens, max_output_tokens, max_completion_tokens, n } = params;
+    // A program sets a limit of its own, which is not known here.
+    const hasDefault = splitModelId(spec.id).protocol === 'anthropic' && !programs.has(spec);
+    const longest =
+      Number(max_tokens ?? max_output_tokens ?? max_completion_tokens) ||
+      (hasDefault ? defaultMaxTokens(params) : LONGEST_REPLY_TOKENS);
+    const inputUsd = priceOf(input, 0);
+    // Twice the estimate, for text that takes more tokens than English does.
+    const ceilingUsd = priceOf(2 * input, longest * (Number(n) || 1));
+    const tokenUsd = (ceilingUsd - priceOf(2 * input, 0)) / longest;
+    return {
+      quote: { kind, inputUsd, ceilingUsd },
+      tokensFor: (usd) => Math.floor(roundUsd(Math.max(usd - 2 * inputUsd, (usd - inputUsd) / 2)) / tokenUsd + 1e-6),
+    };
   };
 }

@@ -11,10 +11,9 @@ import { openRun, type StoredRun } from '../results/reader.ts';
 import { createSummariser } from '../results/summary.ts';
 import { createRun } from '../results/writer.ts';
 import { createContext, INTERRUPTED, type RunContext } from './context.ts';
-import type { CostCap } from './cost-cap.ts';
 import { gradeRecord, graderProblems } from './grade.ts';
 import { taskHash } from './hashes.ts';
-import { openJudgeBudget } from './judge-budget.ts';
+import { type JudgeBudget, openJudgeBudget } from './judge-budget.ts';
 import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from './options.ts';
 import { type GraderChoice, planRegrade, type RegradePlan } from './regrade-plan.ts';
 import type { RunResult } from './run.ts';
@@ -69,7 +68,7 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
   try {
     const problems = await graderProblems(plan.cells, context, true);
     if (problems.length > 0) throw new ConfigError(context.redactor.value(problems));
-    const result = await writeRun(run, plan, regrade, context, { ...options, cap: budget.cap });
+    const result = await writeRun(run, plan, regrade, context, { ...options, budget });
     if (reworded.size > 0) {
       const which = `${plural(reworded.size, 'task')}, such as ${[...reworded].sort()[0]}`;
       result.warnings.push(`what the agent is asked has changed since the run for ${which}; the graders may not fit`);
@@ -94,7 +93,7 @@ async function writeRun(
   plan: RegradePlan,
   regrade: (stored: TrialRow, order: number) => Promise<TrialRecord>,
   { cwd, env, mode, redactor, interrupt }: RunContext,
-  options: GradeOptions & { cap: CostCap | undefined },
+  options: GradeOptions & { budget: JudgeBudget },
 ): Promise<RunResult> {
   const { planned_trials, selection, adaptive, fork, origin = run.manifest.id } = run.manifest;
   const { suites } = plan;
@@ -118,7 +117,7 @@ async function writeRun(
     options.observer?.add?.(record.row);
     const message = runEndingFailure(record.events.filter(isJudgeEvent));
     if (message) halted ??= { kind: 'provider', message };
-    halted ??= options.cap?.halted;
+    halted ??= options.budget.cap?.halted;
     await tracer?.drained();
   }
 
@@ -129,7 +128,7 @@ async function writeRun(
   } finally {
     await rows.return(undefined);
     warnings.push(...redactor.value((await tracer?.close()) ?? []));
-    writer.finish(interrupt.aborted ? INTERRUPTED : halted);
+    writer.finish(interrupt.aborted ? INTERRUPTED : halted, options.budget.retried());
   }
   const summary = summariser.summary(writer.manifest);
   // A trial that lost its graders may be one that failed.

@@ -68,6 +68,11 @@ describe('Chat Completions servers', () => {
 
   test.each([
     ['Lyon?\n</think>\n\nParis', 'Paris'],
+    ['Lyon? No.</think>\n\nParis', 'Paris'],
+    ['Lyon? No. </think>Paris', 'Paris'],
+    ['</think>Paris', 'Paris'],
+    ['[THINK]Lyon?[/THINK]Paris', 'Paris'],
+    ['Write `</think>` last.', 'Write `</think>` last.'],
     ['It ends in </think>\n\nalways.', 'It ends in </think>\n\nalways.'],
     ['So:\n<think>\nx\n</think>\ny', 'So:\n<think>\nx\n</think>\ny'],
   ])('a closing tag alone ends the reasoning, on a line of its own: %j', async (content, text) => {

@@ -2,8 +2,9 @@ import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { type Dispatcher, request } from 'undici';
 import { entryOf } from '../../core/maps.ts';
 import type { Endpoint } from '../endpoint.ts';
+import { BrokenBody } from '../exchange.ts';
 import { MAX_REPLY_BYTES } from '../reply-limit.ts';
-import { dispatcherFor, throwStalled } from '../transport.ts';
+import { asStall, dispatcherFor } from '../transport.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 307, 308];
@@ -16,7 +17,7 @@ export type Send = (url: string, post: { headers: Headers; body: string; signal:
 
 /**
  * Takes the place of Node's `fetch`, which gives up after 300 seconds, where here the trial's deadline decides, and
- * whose web streams cost more than all else in a call. Nothing uses half a reply, so each is read whole.
+ * whose web streams cost more than all else in a call. Each reply is read whole.
  */
 export function sender(endpoint: Endpoint, stallMs: number): Send {
   const dispatcher = dispatcherFor(endpoint, stallMs);
@@ -25,7 +26,16 @@ export function sender(endpoint: Endpoint, stallMs: number): Send {
     const sent = entryOf(plainHeaders, post.headers, () => Object.fromEntries(post.headers));
     const options = { dispatcher, method: 'POST', headers: sent, body: post.body, signal: post.signal } as const;
     const { statusCode, headers, body } = await followRedirects(url, options, MAX_REDIRECTS);
-    const bytes = await body.arrayBuffer().catch(throwStalled);
+    const chunks: Buffer[] = [];
+    try {
+      for await (const chunk of body) chunks.push(chunk);
+    } catch (error) {
+      if (statusCode >= 300) throw asStall(error);
+      // Thrown on reading, since the SDKs would put an error of their own in its place.
+      const broken = new BrokenBody(UTF8.decode(Buffer.concat(chunks)), asStall(error));
+      return Object.assign(new Response(null), { text: () => Promise.reject(broken) });
+    }
+    const bytes = Buffer.concat(chunks);
     // No compression is asked for, but some gateways compress regardless.
     const encoding = String(headers['content-encoding']);
     const decompress = encoding === 'br' ? brotliDecompressSync : /gzip|deflate/.test(encoding) && unzipSync;

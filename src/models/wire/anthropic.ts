@@ -4,11 +4,21 @@ import type { AssistantMessage, Message, ToolCall, ToolMessage } from '../../cor
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
 import { countOf, joinParts, jsonOrText, listOf, objectOf, objectsOf, textOf } from './fields.ts';
 import { cutStreamError, ProviderError, throwIfError } from './provider-error.ts';
-import { buildReply, readCalls, type TokenCounts } from './replies.ts';
+import { buildReply, readCalls, type TokenCounts, updateCounts } from './replies.ts';
 import { mendCalls, rawContent, splitModelId, toolsField, visibleText } from './requests.ts';
 import type { Wire, WireOptions } from './wire.ts';
 
-export const anthropicWire: Wire = { path: '/v1/messages', requestBody, foldStream, readReply, surcharges };
+export const anthropicWire: Wire = {
+  path: '/v1/messages',
+  requestBody,
+  foldStream,
+  readReply,
+  usageIn,
+  readUsage: (reported) => readAnthropicUsage(reported).usage,
+  outputLimit: (request) => ({ field: 'max_tokens', least: thinkingBudget(request) + 1 }),
+  sideCalls,
+  surcharges,
+};
 
 /** Messages is the one protocol that demands a limit. */
 const DEFAULT_MAX_TOKENS = 16_384;
@@ -23,12 +33,22 @@ const FINISHES = new Map<string, Finish>([
   ['model_context_window_exceeded', 'context_overflow'],
 ]);
 
+const NO_INPUT = { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_input_tokens: 0 };
+
 const isCall = (block: JsonObject) => block.type === 'tool_use';
+
+function thinkingBudget({ thinking }: JsonObject): number {
+  return countOf(objectOf(thinking).budget_tokens) ?? 0;
+}
+
+export function defaultMaxTokens(params: JsonObject): number {
+  return DEFAULT_MAX_TOKENS + thinkingBudget(params);
+}
 
 function requestBody(request: ModelRequest, { stream }: WireOptions): JsonObject {
   const { params = {}, system, output } = request;
   return {
-    max_tokens: DEFAULT_MAX_TOKENS + (countOf(objectOf(params.thinking).budget_tokens) ?? 0),
+    max_tokens: defaultMaxTokens(params),
     ...(request.cache && { cache_control: { type: 'ephemeral' } }),
     ...params,
     model: splitModelId(request.model).name,
@@ -123,6 +143,28 @@ export function readAnthropicUsage(reported: Json | undefined): TokenCounts {
   };
 }
 
+function usageIn(received: readonly Json[]): JsonObject {
+  let usage: JsonObject = {};
+  for (const event of received.map(objectOf)) {
+    const counts = event.usage ?? objectOf(event.message).usage;
+    if (!counts) continue;
+    const inputOf = (reported: Json) => readAnthropicUsage(reported).usage?.input ?? 0;
+    // Where an event accounts for the whole prompt, its zeros are meant: it may move tokens to the cache's count.
+    const isWhole = inputOf(counts) > 0 && inputOf(counts) >= inputOf(usage);
+    usage = updateCounts(isWhole ? { ...usage, ...NO_INPUT } : usage, counts);
+  }
+  return usage;
+}
+
+/** Compactions and advisors. The reply's own counts are the sum of the `message` iterations alone. */
+function sideCalls(body: JsonObject) {
+  return objectsOf(objectOf(body.usage).iterations).flatMap((iteration) => {
+    const { usage } = readAnthropicUsage(iteration);
+    const model = iteration.model ? `anthropic/${textOf(iteration.model)}` : undefined;
+    return usage && /compaction|advisor/.test(textOf(iteration.type)) ? [{ model, usage }] : [];
+  });
+}
+
 function surcharges(body: JsonObject): Record<string, number> {
   const { cache_creation, cache_creation_input_tokens, server_tool_use } = objectOf(body.usage);
   const keptAnHour = countOf(objectOf(cache_creation).ephemeral_1h_input_tokens) ?? 0;
@@ -140,12 +182,10 @@ function foldStream(events: readonly Json[]): JsonObject {
     if (event.type === 'message_start') message = objectOf(event.message);
     else if (event.type === 'content_block_start') blocks.set(event.index, { ...objectOf(event.content_block) });
     else if (event.type === 'content_block_delta') applyDelta(blocks.get(event.index) ?? {}, objectOf(event.delta));
-    else if (event.type === 'message_delta') {
-      const counts = Object.entries(objectOf(event.usage)).filter(([, count]) => count !== null);
-      const usage = { ...objectOf(message.usage), ...Object.fromEntries(counts) };
-      message = { ...message, ...objectOf(event.delta), usage };
-    } else if (event.type === 'message_stop') {
-      return { ...message, content: [...listOf(message.content), ...[...blocks.values()].map(finishBlock)] };
+    else if (event.type === 'message_delta') message = { ...message, ...objectOf(event.delta) };
+    else if (event.type === 'message_stop') {
+      const content = [...listOf(message.content), ...[...blocks.values()].map(finishBlock)];
+      return { ...message, content, usage: usageIn(events) };
     }
   }
   throw cutStreamError();

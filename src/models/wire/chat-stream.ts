@@ -1,6 +1,7 @@
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import { jsonOrText, objectOf, objectsOf, textOf } from './fields.ts';
 import { cutStreamError, throwIfError } from './provider-error.ts';
+import { updateCounts } from './replies.ts';
 
 /** The fields whose text arrives in pieces. Any other text is sent whole, and some servers repeat it in every chunk. */
 const PIECEWISE = ['content', 'refusal', 'reasoning', 'reasoning_content', 'arguments', 'text', 'summary'];
@@ -12,7 +13,7 @@ export function foldChatStream(events: readonly Json[]): JsonObject {
   let finish: Json | undefined;
   for (const chunk of events.map(objectOf)) {
     throwIfError(chunk);
-    for (const key of ['id', 'model', 'usage']) if (chunk[key]) body[key] = chunk[key];
+    for (const key of ['id', 'model']) if (chunk[key]) body[key] = chunk[key];
     const choice = objectsOf(chunk.choices).find(({ index }) => !index);
     if (!choice) continue;
     throwIfError(choice);
@@ -21,10 +22,18 @@ export function foldChatStream(events: readonly Json[]): JsonObject {
     for (const piece of objectsOf(tool_calls)) merge(callFor(piece, calls), piece);
     finish = choice.finish_reason || finish;
   }
+  const usage = chatUsageIn(events);
+  if (Object.keys(usage).length > 0) body.usage = usage;
   // Some servers send no end marker, and others no reason. A reason and then the usage is a whole reply too.
   if (!events.includes('[DONE]') && !(finish && body.usage)) throw cutStreamError();
   if (calls.length > 0) message.tool_calls = calls;
   return { ...body, choices: [{ index: 0, message, finish_reason: finish ?? null }] };
+}
+
+/** Groq puts it under a key of its own. */
+export function chatUsageIn(received: readonly Json[]): JsonObject {
+  const reported = received.map(objectOf).flatMap((chunk) => chunk.usage ?? objectOf(chunk.x_groq).usage ?? []);
+  return reported.reduce<JsonObject>(updateCounts, {});
 }
 
 /** The call that a piece belongs to, added to `calls` if it is new. Ollama gives all index 0, and Gemini gives none. */

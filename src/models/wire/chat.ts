@@ -2,14 +2,24 @@ import type { Finish } from '../../core/finish.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../core/message.ts';
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
-import { foldChatStream } from './chat-stream.ts';
+import { chatUsageIn, foldChatStream } from './chat-stream.ts';
 import { joinParts, objectOf, objectsOf, textOf } from './fields.ts';
 import { ProviderError, throwIfError } from './provider-error.ts';
 import { buildReply, readCalls, readOpenAiUsage } from './replies.ts';
 import { argumentsText, namedSchema, rawContent, splitModelId, toolsField, visibleText } from './requests.ts';
 import type { Wire, WireOptions } from './wire.ts';
 
-export const chatWire: Wire = { path: '/chat/completions', requestBody, foldStream: foldChatStream, readReply };
+export const chatWire: Wire = {
+  path: '/chat/completions',
+  requestBody,
+  foldStream: foldChatStream,
+  readReply,
+  usageIn: chatUsageIn,
+  readUsage: (reported) => readCounts(reported).usage,
+  outputLimit,
+};
+
+const readCounts = (reported: Json | undefined) => readOpenAiUsage(reported, 'prompt_tokens', 'completion_tokens');
 
 const FINISHES = new Map<string, Finish>([
   ['stop', 'done'],
@@ -37,6 +47,12 @@ function requestBody(request: ModelRequest, { stream }: WireOptions): JsonObject
     ...(output && { response_format: { type: 'json_schema', json_schema: namedSchema(output) } }),
     messages: [...(system ? [{ role: 'system', content: system }] : []), ...request.messages.map(renderMessage)],
   };
+}
+
+/** OpenAI's reasoning models refuse the older field, and several other servers ignore the newer one. */
+function outputLimit({ model, max_tokens, max_completion_tokens }: JsonObject) {
+  const isNewer = max_completion_tokens || (!max_tokens && /^(gpt-\d|o\d)/.test(textOf(model)));
+  return { field: isNewer ? 'max_completion_tokens' : 'max_tokens', least: 1 };
 }
 
 function renderMessage(message: Message): JsonObject {
@@ -80,6 +96,10 @@ function readReply(body: JsonObject, turn: number): ModelReply {
   const vendorFinish = textOf(choice.finish_reason);
   if (FAILED_FINISHES.includes(vendorFinish))
     throw new ProviderError('transient', `the reply ended in "${vendorFinish}"`);
+  if (/malformed_function_call/i.test(vendorFinish)) {
+    const generation = { isCall: true, text: textOf(objectOf(choice.message).content) };
+    throw new ProviderError('rejected', `the reply ended in "${vendorFinish}"`, { generation });
+  }
   if (!isRecord(choice.message)) throw new ProviderError('transient', 'the reply has no message in `choices`');
   const message = objectOf(choice.message);
   const { text, thinking } = readContent(message.content);
@@ -100,20 +120,16 @@ function readReply(body: JsonObject, turn: number): ModelReply {
     finish: FINISHES.get(vendorFinish) ?? (isDoneUnsaid ? 'done' : 'unknown'),
     vendorFinish,
     refusal: textOf(message.refusal),
-    ...readOpenAiUsage(body.usage, 'prompt_tokens', 'completion_tokens'),
+    ...readCounts(body.usage),
   });
 }
 
-/** Mistral sends typed parts, and open models served without a reasoning parser begin with a `<think>` section. */
+/** Mistral sends typed parts. */
 function readContent(content: Json | undefined): { text: string; thinking: string } {
   if (Array.isArray(content)) {
     const parts = objectsOf(content);
     const thoughts = parts.flatMap((part) => objectsOf(part.thinking));
     return { text: joinParts(parts, 'text', 'text'), thinking: joinParts(thoughts, 'text', 'text') };
   }
-  const text = textOf(content);
-  // Some chat templates end the prompt with the opening tag, so that the reply has only the closing one.
-  const pattern = text.includes('<think>') ? /^\s*<think>(.*?)(?:<\/think>\s*|$)/s : /^(.*?)\n<\/think>\n\s*/s;
-  const [section = '', thinking = ''] = pattern.exec(text) ?? [];
-  return { text: text.slice(section.length), thinking: thinking.trim() };
+  return { text: textOf(content), thinking: '' };
 }

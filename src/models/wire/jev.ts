@@ -1,6 +1,6 @@
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
-import { NO_USAGE } from '../../core/usage.ts';
+import { NO_USAGE, type Usage } from '../../core/usage.ts';
 import { countOf, objectOf, objectsOf, textOf } from './fields.ts';
 import { ProviderError, throwIfError } from './provider-error.ts';
 import { splitModelId } from './requests.ts';
@@ -14,6 +14,8 @@ export const jevWire: Wire = {
   path: '/v1/systemone',
   requestBody,
   readReply,
+  readUsage,
+  usageIn: ([body]) => objectOf(objectOf(body).usage),
   foldStream() {
     throw new ProviderError('rejected', 'the reply is a stream, which this endpoint does not send; check the base URL');
   },
@@ -35,17 +37,21 @@ function question({ anyOf, description }: JsonObject, instructions: string): Jso
   return { type: 'choice', instructions, criteria: Object.fromEntries(criteria) };
 }
 
+function readUsage(reported: Json | undefined): Usage | null {
+  const counts = objectOf(reported);
+  const input = countOf(counts.input_tokens);
+  return input === undefined ? null : { ...NO_USAGE, input, output: countOf(counts.output_tokens) ?? 0 };
+}
+
 function readReply(body: JsonObject): ModelReply {
   throwIfError(body);
   if (!body.answers) throw new ProviderError('transient', 'the reply has no `answers`');
   const plain = (answer: Json) => objectOf(answer).noul ?? objectOf(answer).choice;
   const answers = Object.entries(objectOf(body.answers)).map(([name, answer]) => [name, plain(answer)]);
-  const counts = objectOf(body.usage);
-  const input = countOf(counts.input_tokens);
   return {
     message: { role: 'assistant', text: JSON.stringify(Object.fromEntries(answers)), calls: [] },
     finish: 'done',
-    usage: input === undefined ? null : { ...NO_USAGE, input, output: countOf(counts.output_tokens) ?? 0 },
+    usage: readUsage(body.usage),
     listCostUsd: null,
     responseModel: textOf(body.model) || undefined,
   };

@@ -10,6 +10,10 @@ export interface ErrorDetails {
   retryAfterMs?: number | undefined;
   /** Set for a stream that fell silent. */
   stalled?: boolean;
+  /** The error as it came. It may report usage. */
+  body?: Json | undefined;
+  /** Set where the server found fault with what the model wrote. `text` is as much of that as it quotes. */
+  generation?: { isCall: boolean; text: string } | undefined;
 }
 
 /** One attempt that gave no reply. It never leaves this folder: callers get a `ModelFailure`. */
@@ -31,6 +35,10 @@ const BAD_KEY = /authentication_error|invalid_api_key|API key not valid|pass a v
 const OVERFLOW =
   /context_length_exceeded|prompt is too long|maximum context length|exceeds? (the )?(\w+ )?context (window|size|limit)/i;
 
+/** As Groq, Ollama, Bedrock and llama.cpp say that they could not take a call of the model's. */
+const BAD_CALL =
+  /tool_use_failed|output_parse_failed|error parsing tool call|invalid sequence as part of ToolUse|model produced output that does not match/i;
+
 /** Reads an error in any vendor's shape. There is no `httpStatus` for one that came inside a 200. */
 export function readError(body: Json | undefined, httpStatus?: number, retryAfterMs?: number): ProviderError {
   // Gemini wraps its error in a list.
@@ -44,7 +52,14 @@ export function readError(body: Json | undefined, httpStatus?: number, retryAfte
   const code = countOf(error.code) ?? 0;
   const status = httpStatus ?? (code >= 400 && code < 600 ? code : undefined);
   const kind = kindOf(status, `${textOf(error.type)} ${textOf(error.code)}`, message);
-  return new ProviderError(kind, status ? `HTTP ${status}: ${message}` : message, { status, retryAfterMs });
+  const details = { status, retryAfterMs, body: outer, generation: generationOf(error, message) };
+  return new ProviderError(kind, status ? `HTTP ${status}: ${message}` : message, details);
+}
+
+function generationOf(error: JsonObject, message: string): ErrorDetails['generation'] {
+  const isCall = BAD_CALL.test(`${textOf(error.code)} ${message}`);
+  if (!isCall && error.code !== 'json_validate_failed') return undefined;
+  return { isCall, text: textOf(error.failed_generation) || (/raw='(.*)', err=/s.exec(message)?.[1] ?? '') };
 }
 
 function kindOf(status: number | undefined, codes: string, message: string): Kind {

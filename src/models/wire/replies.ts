@@ -1,9 +1,10 @@
 import type { Finish } from '../../core/finish.ts';
-import type { Json, JsonObject } from '../../core/json.ts';
+import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { AssistantMessage, ToolCall } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
 import type { Usage } from '../../core/usage.ts';
 import { countOf, jsonOrText, objectOf, textOf } from './fields.ts';
+import { splitReasoning } from './inline-reasoning.ts';
 
 export type TokenCounts = Pick<ModelReply, 'usage' | 'reasoningTokens'>;
 type VendorCall = Record<'id' | 'name' | 'args', Json | undefined>;
@@ -22,6 +23,15 @@ export function readCalls(calls: readonly VendorCall[], turn: number): ToolCall[
 function readArguments(args: Json | undefined): Json {
   if (typeof args !== 'string') return args ?? {};
   return args.trim() === '' ? {} : jsonOrText(args);
+}
+
+/** A stream's counts are running totals. Some servers write 0 or null for those that an event does not update. */
+export function updateCounts(earlier: JsonObject, later: Json | undefined): JsonObject {
+  const updated = Object.entries(objectOf(later)).flatMap(([key, count]): [string, Json][] => {
+    if (isRecord(count)) return [[key, updateCounts(objectOf(earlier[key]), count)]];
+    return count === null || (count === 0 && earlier[key]) ? [] : [[key, count]];
+  });
+  return { ...earlier, ...Object.fromEntries(updated) };
 }
 
 /** Both OpenAI protocols count alike, under different names. */
@@ -53,7 +63,9 @@ interface ReplyParts extends TokenCounts, Omit<AssistantMessage, 'role'> {
 
 /** Leaves out whatever is empty, so that recordings stay short. */
 export function buildReply(body: JsonObject, parts: ReplyParts): ModelReply {
-  const { text, commentary, reasoning, calls, raw, finish, vendorFinish, refusal, usage, reasoningTokens } = parts;
+  const { commentary, calls, raw, finish, vendorFinish, refusal, usage, reasoningTokens } = parts;
+  const { text, thinking } = splitReasoning(parts.text);
+  const reasoning = parts.reasoning || thinking;
   const responseId = textOf(body.id);
   const responseModel = textOf(body.model);
   return {

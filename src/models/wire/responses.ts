@@ -4,7 +4,7 @@ import type { AssistantMessage, Message, ToolCall } from '../../core/message.ts'
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
 import { countOf, joinParts, listOf, objectOf, objectsOf, textOf } from './fields.ts';
 import { cutStreamError, ProviderError, throwIfError } from './provider-error.ts';
-import { buildReply, readCalls, readOpenAiUsage } from './replies.ts';
+import { buildReply, readCalls, readOpenAiUsage, updateCounts } from './replies.ts';
 import {
   argumentsText,
   mendCalls,
@@ -16,7 +16,18 @@ import {
 } from './requests.ts';
 import type { Wire, WireOptions } from './wire.ts';
 
-export const responsesWire: Wire = { path: '/responses', requestBody, foldStream, readReply, surcharges };
+export const responsesWire: Wire = {
+  path: '/responses',
+  requestBody,
+  foldStream,
+  readReply,
+  usageIn,
+  readUsage: (reported) => readCounts(reported).usage,
+  outputLimit: () => ({ field: 'max_output_tokens', least: 16 }),
+  surcharges,
+};
+
+const readCounts = (reported: Json | undefined) => readOpenAiUsage(reported, 'input_tokens', 'output_tokens');
 
 const FINISHES = new Map<string, Finish>([
   ['completed', 'done'],
@@ -96,8 +107,13 @@ function readReply(body: JsonObject, turn: number): ModelReply {
     finish: FINISHES.get(vendorFinish) ?? 'unknown',
     vendorFinish,
     refusal: joinParts(answer, 'refusal', 'refusal'),
-    ...readOpenAiUsage(body.usage, 'input_tokens', 'output_tokens'),
+    ...readCounts(body.usage),
   });
+}
+
+function usageIn(received: readonly Json[]): JsonObject {
+  const reported = received.map(objectOf).flatMap((event) => event.usage ?? objectOf(event.response).usage ?? []);
+  return reported.reduce<JsonObject>(updateCounts, {});
 }
 
 function surcharges(body: JsonObject): Record<string, number> {
@@ -115,7 +131,8 @@ function foldStream(events: readonly Json[]): JsonObject {
       // An item's own last event is the one sure to hold its encrypted reasoning.
       const response = objectOf(event.response);
       const items = new Map<number, Json>([...listOf(response.output).entries(), ...finished]);
-      return { ...response, output: [...items].sort(([a], [b]) => a - b).map(([, item]) => item) };
+      const output = [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
+      return { ...response, output, usage: usageIn(events) };
     }
   }
   throw cutStreamError();

@@ -1,5 +1,6 @@
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
+import type { Usage } from '../../core/usage.ts';
 
 export interface WireOptions {
   stream: boolean;
@@ -19,6 +20,13 @@ export interface Wire {
   foldStream(events: readonly Json[]): JsonObject;
   /** Throws `ProviderError` for a body that is no reply. `turn` names calls that came without an id. Not yet priced. */
   readReply(body: JsonObject, turn: number): ModelReply;
+  /** The `usage` field that these events or bodies add up to, however the reply ended. */
+  usageIn(received: readonly Json[]): JsonObject;
+  readUsage(reported: Json | undefined): Usage | null;
+  /** The field of this request that limits the reply's tokens, and the least that it may be. */
+  outputLimit?(request: JsonObject): { field: string; least: number };
+  /** Model calls that the vendor made for this reply, and bills apart from its `usage`. `model` is set for another one. */
+  sideCalls?(body: JsonObject): { model: string | undefined; usage: Usage }[];
   /** What is billed beyond the four token counts, in the units of the price catalogue. */
   surcharges?(body: JsonObject): Record<string, number>;
 }

@@ -1,6 +1,6 @@
 import type { Purse } from '../purse.ts';
 import type { Link } from './link.ts';
-import { answerSchema, BEAT_MS, parseMessage, type Request } from './protocol.ts';
+import { answerSchema, BEAT_MS, grantSchema, parseMessage, type Request } from './protocol.ts';
 
 const REPEAT_BEATS = 4;
 
@@ -44,8 +44,13 @@ export class Caller {
     return {
       note: (entry) => void notes.push(this.ask({ type: 'note', entry })),
       reserve: async (quote) => {
-        const lease = await this.ask({ type: 'reserve', quote });
-        return typeof lease === 'number' ? (costUsd) => void this.ask({ type: 'settle', lease, costUsd }) : undefined;
+        const granted = grantSchema.safeParse(await this.ask({ type: 'reserve', quote })).data;
+        if (!granted) return undefined;
+        const { lease, limitUsd } = granted;
+        return {
+          limitUsd,
+          settle: (costUsd, wasCutShort) => void this.ask({ type: 'settle', lease, costUsd, wasCutShort }),
+        };
       },
       enter: async (provider) => {
         const lease = Number(await this.ask({ type: 'enter', provider }));

@@ -105,12 +105,12 @@ export class Desk {
         return this.#purse.note([...this.tickets.values()].some(holds) ? entry : { paid: entry.paid });
       }
       case 'reserve': {
-        const settle = await this.#purse.reserve?.(request.quote);
-        if (settle) hand.settles.set(number, settle);
-        return settle && number;
+        const reservation = await this.#purse.reserve?.(request.quote);
+        if (reservation) hand.settles.set(number, reservation.settle);
+        return reservation && { lease: number, limitUsd: reservation.limitUsd };
       }
       case 'settle':
-        return take(hand.settles, request.lease)?.(request.costUsd);
+        return take(hand.settles, request.lease)?.(request.costUsd, request.wasCutShort);
       case 'enter':
         hand.leaves.set(number, await this.#purse.enter(request.provider));
         return number;

@@ -49,6 +49,9 @@ export const briefSchema = z.object({
 });
 export type Brief = z.infer<typeof briefSchema>;
 
+/** The answer to `reserve`, unless the budget is spent. */
+export const grantSchema = z.object({ lease: z.int(), limitUsd: z.number().optional() });
+
 const request = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), ...shape });
 
@@ -58,7 +61,7 @@ const requestSchema = z.discriminatedUnion('type', [
   request('begin', { order: z.int() }),
   request('note', { entry: entrySchema }),
   request('reserve', { quote: z.object({ kind: z.string(), inputUsd: z.number(), ceilingUsd: z.number() }) }),
-  request('settle', { lease: z.int(), costUsd: z.number().nullable().optional() }),
+  request('settle', { lease: z.int(), costUsd: z.number().nullable().optional(), wasCutShort: z.boolean().optional() }),
   request('enter', { provider: z.string() }),
   request('leave', {
     lease: z.int(),
