@@ -4,7 +4,7 @@ import { isRecord, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../c
 import { MAX_REPLY_BYTES } from './reply-limit.ts';
 import type { SdkClient } from './sdk/client.ts';
 import { jsonOrText, objectOf, textOf } from './wire/fields.ts';
-import { ProviderError } from './wire/provider-error.ts';
+import { BrokenBody, ProviderError } from './wire/provider-error.ts';
 import type { Wire } from './wire/wire.ts';
 
 /** Codes for a connection that was never made, as against one that broke. */
@@ -12,16 +12,6 @@ const CANNOT_CONNECT = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|ER
 
 /** From undici and from zlib, when they are given that limit. */
 const TOO_LARGE = /^(UND_ERR_RES_EXCEEDED_MAX_SIZE|ERR_BUFFER_TOO_LARGE)$/;
-
-/** A body that broke off. What did arrive may say what the attempt cost. */
-export class BrokenBody extends Error {
-  readonly text: string;
-
-  constructor(text: string, cause: unknown) {
-    super('the reply broke off', { cause });
-    this.text = text;
-  }
-}
 
 /** One request, and the whole body of its reply. What arrives also goes into `received`. Throws `ProviderError`. */
 export async function exchange(

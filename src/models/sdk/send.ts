@@ -2,9 +2,9 @@ import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { type Dispatcher, request } from 'undici';
 import { entryOf } from '../../core/maps.ts';
 import type { Endpoint } from '../endpoint.ts';
-import { BrokenBody } from '../exchange.ts';
 import { MAX_REPLY_BYTES } from '../reply-limit.ts';
 import { asStall, dispatcherFor } from '../transport.ts';
+import { BrokenBody } from '../wire/provider-error.ts';
 
 const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 307, 308];

@@ -29,6 +29,16 @@ export class ProviderError extends Error {
   }
 }
 
+/** A body that broke off. What did arrive may say what the attempt cost. */
+export class BrokenBody extends Error {
+  readonly text: string;
+
+  constructor(text: string, cause: unknown) {
+    super('the reply broke off', { cause });
+    this.text = text;
+  }
+}
+
 const EMPTY_QUOTA =
   /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|specified API usage limit/i;
 const BAD_KEY = /authentication_error|invalid_api_key|API key not valid|pass a valid API key/i;
