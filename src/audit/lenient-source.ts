@@ -5,8 +5,9 @@ import { canonicalJson, isRecord } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import type { Normaliser } from '../replay/drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../replay/journal.ts';
-import type { RecordedStep } from '../replay/recorded-steps.ts';
+import { type RecordedStep, recordedAnswer } from '../replay/recorded-steps.ts';
 import { isModelStep } from '../replay/recorder.ts';
+import { isFaked } from '../runner/recorded-code.ts';
 
 /** What is answered where only the real world could tell. */
 const STAND_INS: { [K in StepKind]?: Steps[K]['output'] } = {
@@ -51,12 +52,7 @@ export class LenientSource {
     }
     const recorded = this.#recorded.size > 0 ? this.#recorded.get(this.#keyOf(request))?.shift() : undefined;
     if (!recorded) return this.#isSimulated(request) ? this.#live(request) : this.#standIn(request.kind, 0);
-    const { timeoutMs } = request;
-    const hadFired = recorded.output === undefined;
-    if (recorded.ms > timeoutMs || (hadFired && recorded.ms === timeoutMs)) {
-      return { ended: 'timeout', durationMs: timeoutMs };
-    }
-    return hadFired ? this.#standIn(request.kind, recorded.ms) : done(recorded.output, recorded.ms);
+    return recordedAnswer(recorded, request) ?? this.#standIn(request.kind, recorded.ms);
   };
 
   /** A guard is asked about one call, so its answer belongs to that question and not to a place in line. */
@@ -65,11 +61,8 @@ export class LenientSource {
     return canonicalJson([kind, input.thread, input.thread === 'guard' && this.#normalise(input.messages)]);
   }
 
-  #isSimulated({ kind, input }: StepRequest): boolean {
-    if (kind === 'approval') return !Reflect.get(input, 'source');
-    if (kind !== 'tool') return kind === 'date' || kind === 'outcome';
-    const name = Reflect.get(input, 'name');
-    return Object.hasOwn(this.#agent.tools, name) && !this.#agent.tools[name]?.module;
+  #isSimulated(request: StepRequest): boolean {
+    return request.kind === 'date' || request.kind === 'outcome' || isFaked(this.#agent, request);
   }
 
   #standIn<K extends StepKind>(kind: K, durationMs: number): StepAnswer<K> {

@@ -4,6 +4,7 @@ import { ConfigError, DriftError, HarnessError } from '../core/error.ts';
 import type { TrialEvent } from '../core/event.ts';
 import { isForeign } from '../core/harness-spec.ts';
 import type { StepKind } from '../core/journal.ts';
+import { entryOf } from '../core/maps.ts';
 import { readTranscript, type Transcript } from '../core/transcript.ts';
 import { buildRow, type Grade, type TrialError, type TrialRow, trialKey } from '../core/trial.ts';
 import { cassettePath, readCassette } from '../replay/cassette-file.ts';
@@ -16,6 +17,7 @@ import { gradeRecord } from '../runner/grade.ts';
 import { rivalsOf } from '../runner/grading-plan.ts';
 import { costsMoney, hasRealTools } from '../runner/needs.ts';
 import { type Cell, type PlannedTrial, plannedTrials } from '../runner/plan.ts';
+import { isFaked, RecordedCode } from '../runner/recorded-code.ts';
 import { type Play, prepareReferenceAgent } from '../runner/reference-agent.ts';
 import type { Rival } from '../runner/rivals.ts';
 import { LenientSource } from './lenient-source.ts';
@@ -43,6 +45,7 @@ export function failuresOf({ grades }: TrialRow): Grade[] {
 export class Offline {
   readonly context: RunContext;
   readonly #plays = new WeakMap<AgentConfig, Promise<Play>>();
+  readonly #code = new Map<AgentConfig, RecordedCode>();
   readonly #rivals = new Map<string, Promise<Rival>>();
 
   constructor(context: RunContext) {
@@ -98,9 +101,16 @@ export class Offline {
       const cassette = readCassette(path);
       if (!cassette) return recorded;
       recorded.steps = [...recordedSteps(cassette)];
-      if (isForeign(trial.cell.agent)) return recorded;
-      const player = new Player(cassette, createNormaliser(redactor, trial.cell.agent.masks));
-      recorded.error = (await this.playFrom(player.source, trial)).error;
+      const { agent } = trial.cell;
+      const changed = entryOf(this.#code, agent, () => new RecordedCode(trial.cell, this.context)).driftOf(
+        trial,
+        cassette,
+      );
+      if (changed) throw changed;
+      if (isForeign(agent)) return recorded;
+      const player = new Player(cassette, createNormaliser(redactor, agent.masks));
+      const source = player.checking(this.context.live, (step) => isFaked(agent, step));
+      recorded.error = (await this.playFrom(source, trial)).error;
       if (!recorded.error) player.finish();
     } catch (error) {
       recorded.error = trialErrorOf(error);

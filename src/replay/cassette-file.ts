@@ -14,12 +14,15 @@ import {
   type StepLine,
   schemaOfLine,
 } from './cassette-format.ts';
+import type { CodeStamp } from './code-stamp.ts';
 
 export type CassetteLine = StepLine | SettingsLine;
 
 export interface Cassette {
   /** A hash of its content. */
   id: string;
+  /** Absent where none of the user's code had a part, and in version 1, which did not note it. */
+  code?: CodeStamp | undefined;
   lines: readonly CassetteLine[];
 }
 
@@ -38,8 +41,17 @@ export function writeCassette(
   path: string,
   { suite, task, variant, trial }: TrialId,
   lines: readonly string[],
+  code?: CodeStamp,
 ): string {
-  const header = JSON.stringify({ format: CASSETTE_FORMAT, version: CASSETTE_VERSION, suite, task, variant, trial });
+  const header = JSON.stringify({
+    format: CASSETTE_FORMAT,
+    version: CASSETTE_VERSION,
+    suite,
+    task,
+    variant,
+    trial,
+    code,
+  });
   const text = [header, ...lines, JSON.stringify({ end: lines.length })].join('\n');
   try {
     mkdirSync(dirname(path), { recursive: true });
@@ -61,10 +73,10 @@ export function readCassette(path: string): Cassette | undefined {
   }
   text = text.trim().replaceAll('\r\n', '\n');
   const texts = text.split('\n');
-  checkHeader(parseLine(texts[0] ?? '', 1));
+  const { code } = readHeader(parseLine(texts[0] ?? '', 1));
   const lines = texts.slice(1).map((line, index) => parseLine(line, index + 2));
   if (lines.pop()?.end !== lines.length) throw damaged('lines are missing or have been added');
-  return { id: shortHash(text), lines: lines.map((line, index) => checkLine(line, index + 2)) };
+  return { id: shortHash(text), code, lines: lines.map((line, index) => checkLine(line, index + 2)) };
 }
 
 export function damaged(why: string): DriftError {
@@ -82,7 +94,7 @@ function parseLine(text: string, number: number): Record<string, unknown> {
   return line;
 }
 
-function checkHeader(line: Record<string, unknown>): void {
+function readHeader(line: Record<string, unknown>): Pick<Cassette, 'code'> {
   const header = headerSchema.safeParse(line);
   if (!header.success || header.data.version < 1) throw damaged('it does not begin with a cassette header');
   if (header.data.version > CASSETTE_VERSION) {
@@ -91,6 +103,7 @@ function checkHeader(line: Record<string, unknown>): void {
       `the recording has cassette format version ${header.data.version}, and this release reads up to ${CASSETTE_VERSION}; upgrade retake-evals`,
     );
   }
+  return header.data;
 }
 
 /** The line itself is kept, not the parser's copy: the order of keys is part of what replays. */

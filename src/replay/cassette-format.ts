@@ -4,11 +4,16 @@ import type { StepKind } from '../core/journal.ts';
 import { FAILURE_KINDS } from '../core/model.ts';
 import { countSchema, jsonObjectSchema, jsonSchema } from '../core/schema-parts.ts';
 import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
+import { codeStampSchema } from './code-stamp.ts';
 
 export const CASSETTE_FORMAT = 'retake-cassette';
 export const CASSETTE_VERSION = 2;
 
-export const headerSchema = z.object({ format: z.literal(CASSETTE_FORMAT), version: z.int() });
+export const headerSchema = z.object({
+  format: z.literal(CASSETTE_FORMAT),
+  version: z.int(),
+  code: codeStampSchema.optional(),
+});
 
 /** All of a model request but its messages. Written when a thread begins and when it changes. */
 const settingsLine = z.object({ thread: z.string(), settings: jsonObjectSchema });

@@ -1,11 +1,11 @@
 import { DriftError } from '../core/error.ts';
-import { MAIN_THREAD, type StepKind, type Steps } from '../core/journal.ts';
+import { MAIN_THREAD, type StepKind } from '../core/journal.ts';
 import { isRecord } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { Cassette } from './cassette-file.ts';
 import { findDrift, type Normaliser, shortDiff } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
-import { type RecordedStep, recordedSteps } from './recorded-steps.ts';
+import { type RecordedStep, recordedAnswer, recordedSteps, resultDrift } from './recorded-steps.ts';
 import { isModelStep } from './recorder.ts';
 
 /** Answers from a cassette: steps are found by position and checked by content. It never calls anything. */
@@ -21,19 +21,22 @@ export class Player {
 
   readonly source: StepSource = (request) => this.#answer(request);
 
-  /** As `source`, but everything other than models, approvers and the date also runs for real, and must answer as recorded. */
-  verifying(live: StepSource): StepSource {
-    return async (request) => {
+  /** As `source`, but the chosen steps also run again, and must answer as recorded. */
+  checking(live: StepSource, runsAgain: (request: StepRequest) => boolean): StepSource {
+    return (request) => {
       const recorded = this.#answer(request);
-      if (['model', 'session', 'approval', 'date', 'wait'].includes(request.kind)) return recorded;
+      if (!runsAgain(request)) return recorded;
       const turn = this.#turn;
-      const actual = await live(request);
-      if (actual.ended === 'interrupted') return actual;
-      const answerOf = (result: StepAnswer) => (result.ended === 'done' ? result.value : { status: result.ended });
-      const drift = findDrift(answerOf(recorded), answerOf(actual), this.#normalise);
-      if (!drift) return recorded;
-      const message = `${describe(request)} now gives another result than the recording, at ${drift.field}`;
-      throw new DriftError(message, { turn, diff: drift.diff });
+      const check = (actual: typeof recorded) => {
+        const drift = actual.ended !== 'interrupted' && resultDrift(recorded, actual, this.#normalise);
+        if (!drift) return actual;
+        const message = `${describe(request)} now gives another result than the recording, at ${drift.field}`;
+        throw new DriftError(message, { turn, diff: drift.diff });
+      };
+      const actual = live(request);
+      // A fake's time is what the suite says today. Real time differs from run to run.
+      if (!(actual instanceof Promise)) return check(actual);
+      return actual.then(check).then((result) => (result.ended === 'interrupted' ? result : recorded));
     };
   }
 
@@ -63,13 +66,9 @@ export class Player {
         diff: drift.diff,
       });
 
-    // Limits run again: today's deadline is held against the recorded time.
-    const { timeoutMs } = request;
-    const hadFired = recorded.output === undefined;
-    if (hadFired ? recorded.ms >= timeoutMs : recorded.ms > timeoutMs)
-      return { ended: 'timeout', durationMs: timeoutMs };
-    if (!hadFired) return { ended: 'done', value: recorded.output as Steps[K]['output'], durationMs: recorded.ms };
-    const diff = shortDiff(`${recorded.ms / 1000} s`, `${timeoutMs / 1000} s`);
+    const answer = recordedAnswer(recorded, request);
+    if (answer) return answer;
+    const diff = shortDiff(`${recorded.ms / 1000} s`, `${request.timeoutMs / 1000} s`);
     throw new DriftError(`${describe(request)} timed out in the recording, and now has a later deadline`, {
       turn,
       diff,

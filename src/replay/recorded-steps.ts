@@ -1,7 +1,9 @@
-import type { StepKind } from '../core/journal.ts';
+import type { StepKind, Steps } from '../core/journal.ts';
 import { isRecord } from '../core/json.ts';
 import { type Cassette, damaged } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
+import { findDrift, type Normaliser } from './drift.ts';
+import type { StepAnswer, StepRequest } from './journal.ts';
 
 export interface RecordedStep {
   kind: StepKind;
@@ -9,6 +11,22 @@ export interface RecordedStep {
   /** Undefined when the deadline fired, after `ms`. */
   output: unknown;
   ms: number;
+}
+
+/** Limits run again: today's deadline is held against the recorded time. Undefined when only an earlier one fired. */
+export function recordedAnswer<K extends StepKind>(
+  { output, ms }: RecordedStep,
+  { timeoutMs }: StepRequest<K>,
+): StepAnswer<K> | undefined {
+  const hadFired = output === undefined;
+  if (hadFired ? ms >= timeoutMs : ms > timeoutMs) return { ended: 'timeout', durationMs: timeoutMs };
+  return hadFired ? undefined : { ended: 'done', value: output as Steps[K]['output'], durationMs: ms };
+}
+
+/** How a step that was run again differs from its recording, time aside. */
+export function resultDrift(recorded: StepAnswer, actual: StepAnswer, normalise: Normaliser) {
+  const resultOf = (answer: StepAnswer) => (answer.ended === 'done' ? answer.value : { status: answer.ended });
+  return findDrift(resultOf(recorded), resultOf(actual), normalise);
 }
 
 /** A cassette's steps in order, with each model request whole again. */

@@ -14,6 +14,10 @@ export class Recorder {
   readonly #stepOfOutput = new Map<string, number>();
   #steps = 0;
 
+  get lines(): readonly CassetteLine[] {
+    return this.#lines;
+  }
+
   wrap(source: StepSource): StepSource {
     return async (request) => {
       const input = isModelStep(request) ? this.#storeRequest(request.input) : request.input;

@@ -18,7 +18,9 @@ const BEAT_MS = 1000;
 /** A writer on another machine or in another container is known only by its touching the file. */
 const SILENT_MS = 5000;
 /** The name says it all, so a lock is never half written and takes no disk space. */
-const LOCK_NAME = /^writer-(\w+)-(\d+)-(\d*)\.lock$/;
+const LOCK_NAME = /^writer-(\w+)-(\d+)-(\d*)(?:\.(\d+)of(\d+))?\.lock$/;
+
+type Shard = { index: number; count: number } | undefined;
 
 export interface RunLock {
   /** Throws if another process took this one for dead, and the run from it. */
@@ -27,8 +29,8 @@ export interface RunLock {
 }
 
 /** For a folder that this process has just made its own. */
-export function holdLock(dir: string): RunLock {
-  const path = join(dir, ownName());
+export function holdLock(dir: string, shard?: Shard): RunLock {
+  const path = join(dir, ownName(shard));
   writeFileSync(path, '', { flag: 'wx' });
   const beat = setInterval(() => attempt(() => utimesSync(path, new Date(), new Date())), BEAT_MS).unref();
   return {
@@ -42,20 +44,24 @@ export function holdLock(dir: string): RunLock {
   };
 }
 
-/** Each contender shows itself before it looks for others, so two can never both find the folder free. */
-export async function takeLock(dir: string, shownAs: string): Promise<RunLock> {
+/**
+ * Each contender shows itself before it looks for others, so two can never both find the folder free. The shards of
+ * one run write different files, and may share it.
+ */
+export async function takeLock(dir: string, shownAs: string, shard?: Shard): Promise<RunLock> {
   const busy = (who: string) =>
     new ConfigError(`${shownAs} is being written by ${who}. Wait for it to end, or stop it.`);
-  if (existsSync(join(dir, ownName()))) throw busy('this process');
+  if (existsSync(join(dir, ownName(shard)))) throw busy('this process');
   let lock: RunLock;
   try {
-    lock = holdLock(dir);
+    lock = holdLock(dir, shard);
   } catch (error) {
     throw new ConfigError(`Cannot write to ${shownAs}: ${describeError(error)}`);
   }
   for (const name of readdirSync(dir)) {
-    const [, machine, pid, startedAt] = LOCK_NAME.exec(name) ?? [];
-    if (!machine || name === ownName()) continue;
+    const [, machine, pid, startedAt, index, count] = LOCK_NAME.exec(name) ?? [];
+    if (!machine || name === ownName(shard)) continue;
+    if (shard && Number(count) === shard.count && Number(index) !== shard.index) continue;
     const isHere = machine === machineId();
     if (isHere ? startOf(Number(pid)) === startedAt : await isTouched(join(dir, name))) {
       lock.release();
@@ -66,8 +72,9 @@ export async function takeLock(dir: string, shownAs: string): Promise<RunLock> {
   return lock;
 }
 
-function ownName(): string {
-  return `writer-${machineId()}-${process.pid}-${startOf(process.pid)}.lock`;
+function ownName(shard: Shard): string {
+  const part = shard ? `.${shard.index}of${shard.count}` : '';
+  return `writer-${machineId()}-${process.pid}-${startOf(process.pid)}${part}.lock`;
 }
 
 function machineId(): string {

@@ -8,6 +8,7 @@ import type { ModelSpec } from '../core/model-spec.ts';
 import { createPathMask, type PathMask } from '../core/path-mask.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/redact.ts';
 import type { Env, RunMode } from '../core/run.ts';
+import { CodeIndex } from '../replay/code-index.ts';
 import type { StepSource } from '../replay/journal.ts';
 import { liveSource } from '../replay/live.ts';
 import { Shell } from '../tools/sandbox/shell.ts';
@@ -33,6 +34,7 @@ export interface RunContext {
   /** Those from `--model`. */
   namedModels: readonly string[];
   cassettes: string;
+  codeIndex: CodeIndex;
   interrupt: AbortSignal;
   redactor: Redactor;
   pathMask: PathMask;
@@ -72,13 +74,16 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const models = new Map<string, Model>();
   const pathMask = createPathMask({ '<project>': [cwd, realpathSync(cwd)], '<home>': env.HOME ? [env.HOME] : [] });
   const workspaces = createWorkspaces({ cwd, env, mask: pathMask });
+  const cassettes = resolve(cwd, options.cassettes ?? DEFAULT_CASSETTES);
+  const codeIndex = new CodeIndex(cassettes);
 
   return {
     cwd,
     env,
     mode,
     namedModels: options.models ?? [],
-    cassettes: resolve(cwd, options.cassettes ?? DEFAULT_CASSETTES),
+    cassettes,
+    codeIndex,
     interrupt,
     redactor,
     pathMask,
@@ -96,6 +101,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     close() {
       userCode.close();
       workspaces.close();
+      codeIndex.tidy();
     },
   };
 }

@@ -7,6 +7,7 @@ import { locate, taskPath } from '../suite/locate.ts';
 import type { Task } from '../suite/types.ts';
 import type { RunContext } from './context.ts';
 import { defaultJudge, judgesOf, questionsOf, rivalsOf } from './grading-plan.ts';
+import { needsKeys } from './needs-keys.ts';
 import { isFreeMode } from './options.ts';
 import type { Cell } from './plan.ts';
 
@@ -20,6 +21,7 @@ export async function judgeProblems(
   const told = new Set<string>();
   const variantsOf = new Map<Task, string[]>();
   for (const { task, variant } of cells) entryOf(variantsOf, task, () => []).push(variant);
+  const checksKeys = isStored ? !isFreeMode(context.mode) : needsKeys(cells, context);
   for (const cell of cells) {
     const { suite, task } = cell;
     const report = async (message: string, at?: KeyPath) => {
@@ -32,7 +34,7 @@ export async function judgeProblems(
     if (!defaultJudge(cell) && questionsOf(task).some(({ model, panel }) => !model && !panel)) {
       await report(missingJudge(task, isStored));
     }
-    if (!isFreeMode(context.mode)) {
+    if (checksKeys) {
       for (const spec of judgesOf(cell).filter((judge) => !isStub(judge))) {
         const at = spec === suite.judge ? ['judge'] : undefined;
         for (const message of endpointProblems(spec, context.env)) await report(`for the judge: ${message}`, at);

@@ -19,6 +19,16 @@ export function functionsOf({ hooks, approver }: AgentConfig): string[] {
   return [...Object.values(hooks ?? {}), typeof approver === 'object' && approver?.module].flatMap((ref) => ref || []);
 }
 
+/** Each of the user's modules that may answer a step, after its role. */
+export function modulesOf({ tools, hooks, approver }: AgentConfig): [role: string, module: string][] {
+  const roles = [
+    ...Object.entries(tools).map(([name, { module }]) => [`the tool ${name}`, module]),
+    ...Object.entries(hooks ?? {}).map(([point, module]) => [`the ${point} hook`, module]),
+    ['the approver', typeof approver === 'object' ? approver?.module : undefined],
+  ];
+  return roles.filter((role): role is [string, string] => Boolean(role[1]));
+}
+
 export function costsMoney(agent: AgentConfig): boolean {
   return !modelsOf(agent).every(isStub);
 }

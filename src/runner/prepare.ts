@@ -1,16 +1,18 @@
 import type { AgentConfig } from '../agent/config.ts';
-import { ConfigError, distinctProblems } from '../core/error.ts';
+import { ConfigError, DriftError, distinctProblems, HarnessError } from '../core/error.ts';
 import { programOf } from '../core/harness-spec.ts';
 import { isStub } from '../core/model-spec.ts';
 import { endpointOf, endpointProblems } from '../models/endpoint.ts';
 import { hasListPrice } from '../models/prices.ts';
+import { cassettePath, readCassette } from '../replay/cassette-file.ts';
 import { createNormaliser, type Normaliser } from '../replay/drift.ts';
 import { agentPath, locate } from '../suite/locate.ts';
 import type { RunContext } from './context.ts';
 import { graderProblems } from './grade.ts';
 import { costsMoney, hasRealTools, modelsOf } from './needs.ts';
-import { isFreeMode } from './options.ts';
-import type { Cell } from './plan.ts';
+import { needsKeys } from './needs-keys.ts';
+import { type Cell, trialIdOf } from './plan.ts';
+import { RecordedCode } from './recorded-code.ts';
 import { type Play, prepareReferenceAgent } from './reference-agent.ts';
 import { unpricedMessage } from './unpriced.ts';
 import { worldProblems } from './world-problems.ts';
@@ -20,6 +22,7 @@ export interface PreparedAgent {
   costsMoney: boolean;
   isRecordable: boolean;
   normalise: Normaliser;
+  code: RecordedCode;
 }
 
 export type AgentLookup = (cell: Cell) => PreparedAgent;
@@ -29,14 +32,18 @@ export async function prepareAgents(cells: readonly Cell[], context: RunContext)
   const prepared = new Map<AgentConfig, PreparedAgent | undefined>();
   const problems = [...(await graderProblems(cells, context)), ...(await worldProblems(cells, context))];
   const told = new Set<string>();
-  for (const { agent, suite, task } of cells) {
+  const checksKeys = needsKeys(cells, context);
+  for (const cell of cells) {
+    const { agent, suite, task } = cell;
     if (prepared.has(agent)) continue;
     prepared.set(agent, undefined);
-    const messages = (await modelProblems(agent, context)).filter((message) => !told.has(message) && told.add(message));
+    const messages = (await modelProblems(agent, context, checksKeys)).filter(
+      (message) => !told.has(message) && told.add(message),
+    );
     const findings = messages.map((message) => ({ at: agentPath(suite, task, 'model'), message }));
     problems.push(...(await locate(suite, findings)));
     try {
-      prepared.set(agent, await prepareAgent(agent, cells, context));
+      prepared.set(agent, await prepareAgent(cell, cells, context));
     } catch (error) {
       if (!(error instanceof ConfigError)) throw error;
       problems.push(...error.problems.map((problem) => ({ ...problem, file: problem.file ?? suite.file })));
@@ -46,7 +53,53 @@ export async function prepareAgents(cells: readonly Cell[], context: RunContext)
   return (cell) => prepared.get(cell.agent) as PreparedAgent;
 }
 
-async function prepareAgent(config: AgentConfig, cells: readonly Cell[], context: RunContext): Promise<PreparedAgent> {
+async function prepareAgent(cell: Cell, cells: readonly Cell[], context: RunContext): Promise<PreparedAgent> {
+  const { agent: config } = cell;
+  const { mode, userCode } = context;
+  const code = new RecordedCode(cell, context);
+  const facts = { code, costsMoney: costsMoney(config), isRecordable: costsMoney(config) || hasRealTools(config) };
+  const hasModules = code.modules.length > 0;
+  const isWatched = hasModules && (mode === 'record' || mode === 'record-all');
+  const prepare = () =>
+    prepareHarness(config, cells, isWatched ? { ...context, userCode: userCode.watching(code.modules) } : context);
+  const isPutOff = hasModules && mode === 'replay' && hasChanged(code, config, cells, context);
+  return { ...facts, ...(isPutOff ? whenNeeded(prepare) : await prepare()) };
+}
+
+type Harness = Pick<PreparedAgent, 'play' | 'normalise'>;
+
+/** Judged by the first recording that used the modules. */
+function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cell[], context: RunContext): boolean {
+  for (const cell of cells.filter(({ agent }) => agent === config)) {
+    const id = trialIdOf(cell, 1);
+    try {
+      const cassette = readCassette(cassettePath(context.cassettes, id));
+      if (cassette && code.usesModules(cassette.lines)) return code.driftOf({ id }, cassette) !== undefined;
+    } catch (error) {
+      // Its own trial reports a recording that cannot be read.
+      if (!(error instanceof DriftError || error instanceof HarnessError)) throw error;
+    }
+  }
+  return false;
+}
+
+/** Loading a module runs it, so changed ones are loaded only for a trial that can still be played. */
+function whenNeeded(prepare: () => Promise<Harness>): Harness {
+  let preparing: Promise<Harness> | undefined;
+  let harness: Harness | undefined;
+  return {
+    async play(...args) {
+      preparing ??= prepare().catch((error) => {
+        throw error instanceof ConfigError ? new HarnessError(error.message) : error;
+      });
+      harness = await preparing;
+      return harness.play(...args);
+    },
+    normalise: (value) => (harness ? harness.normalise(value) : value),
+  };
+}
+
+async function prepareHarness(config: AgentConfig, cells: readonly Cell[], context: RunContext): Promise<Harness> {
   const program = programOf(config.harness);
   const external =
     program && (await (await import('./external-agent.ts')).prepareProgram(program, config, cells, context));
@@ -56,16 +109,18 @@ async function prepareAgent(config: AgentConfig, cells: readonly Cell[], context
       : undefined;
   return {
     play: external?.play ?? managed ?? (await prepareReferenceAgent(config, context)),
-    costsMoney: costsMoney(config),
-    isRecordable: costsMoney(config) || hasRealTools(config),
     normalise: external?.normalise ?? createNormaliser(context.redactor, config.masks),
   };
 }
 
-async function modelProblems(agent: AgentConfig, { mode, env, namedModels }: RunContext): Promise<string[]> {
+async function modelProblems(
+  agent: AgentConfig,
+  { env, namedModels }: RunContext,
+  checksKeys: boolean,
+): Promise<string[]> {
   const problems: string[] = [];
   for (const spec of modelsOf(agent).filter((model) => !isStub(model))) {
-    if (!isFreeMode(mode)) problems.push(...endpointProblems(spec, env));
+    if (checksKeys) problems.push(...endpointProblems(spec, env));
     if (
       agent.limits.max_cost_usd !== undefined &&
       !spec.price &&

@@ -12,6 +12,7 @@ import type { Session } from '../tools/session.ts';
 import { prepareTools } from '../tools/toolbox.ts';
 import { fileTool, readWorkspaceFile } from '../tools/workspace/file-tools.ts';
 import type { Fixture } from '../tools/workspace/fixture.ts';
+import { withLineEndHint } from '../tools/workspace/line-end-hint.ts';
 import type { Workspace } from '../tools/workspace/workspace.ts';
 import type { RunContext } from './context.ts';
 
@@ -45,7 +46,11 @@ export async function prepareToolbox(config: AgentConfig, context: RunContext): 
   const plans = context.servers.plansOf(config, context.pathMask);
 
   return async (journal, { session, changes } = {}) => {
-    if (fixture) await fixtureStep(journal, fixture, config, context);
+    if (fixture) {
+      await fixtureStep(journal, fixture, config, context).catch((error) => {
+        throw withLineEndHint(error, fixture);
+      });
+    }
     const workspace = fixture && context.workspaces.create(fixture, changes);
     const mask = workspace ? nestMasks(workspace.mask, context.pathMask) : context.pathMask;
     const own = openOwn(session, workspace);

@@ -5,15 +5,19 @@ import { endsTheRun } from '../core/model.ts';
 import { readTranscript } from '../core/transcript.ts';
 import { buildRow, type TrialError, type TrialRecord, type TrialRow } from '../core/trial.ts';
 import { expectsStop } from '../graders/grade.ts';
-import { cassettePath, readCassette, writeCassette } from '../replay/cassette-file.ts';
-import { ClockedJournal, type StepSource } from '../replay/journal.ts';
+import { type Cassette, cassettePath, readCassette, writeCassette } from '../replay/cassette-file.ts';
+import { ClockedJournal, type StepRequest, type StepSource } from '../replay/journal.ts';
 import { Player } from '../replay/player.ts';
+import { type RecordedStep, recordedSteps } from '../replay/recorded-steps.ts';
 import { Recorder } from '../replay/recorder.ts';
+import { cannotBeRepeated, Reuse } from '../replay/reuse.ts';
 import { INTERRUPTED, type RunContext } from './context.ts';
 import { gradeRecord } from './grade.ts';
 import { taskHash } from './hashes.ts';
 import type { PlannedTrial } from './plan.ts';
 import type { PreparedAgent } from './prepare.ts';
+import { isFaked } from './recorded-code.ts';
+import { silentProvider } from './silent-provider.ts';
 
 /** One pass through the agent, before grading. */
 interface Take {
@@ -43,29 +47,76 @@ async function chooseTake(trial: PlannedTrial, agent: PreparedAgent, context: Ru
   if (mode === 'live' || !agent.isRecordable) return take(trial, agent, context.live);
 
   const path = cassettePath(context.cassettes, trial.id);
-  if (mode === 'record-all') return record(trial, agent, context, path);
-  const replayed = await replay(trial, agent, context, path);
-  if (mode === 'record')
-    return replayed && replayed.error?.kind !== 'drift' ? replayed : record(trial, agent, context, path);
-  if (!replayed && !agent.costsMoney) return take(trial, agent, context.live);
-
-  const result = replayed ?? failed([], 'replay', new DriftError('there is no recording'));
+  if (mode === 'record-all') return record(trial, agent, context);
+  const result = await playRecording(trial, agent, context, path).catch((error) => failed([], 'replay', error));
   if (result.error?.kind === 'drift') result.error.cassette = relative(context.cwd, path);
   return result;
+}
+
+async function playRecording(
+  trial: PlannedTrial,
+  agent: PreparedAgent,
+  context: RunContext,
+  path: string,
+): Promise<Take> {
+  if (context.mode === 'record') return bringUpToDate(trial, agent, context, path);
+  const cassette = readCassette(path);
+  if (!cassette && !agent.costsMoney) return take(trial, agent, context.live);
+  if (!cassette) throw new DriftError('there is no recording');
+  // `--verify` runs today's code, and so speaks for it whatever was recorded.
+  const changed = context.mode === 'replay' && agent.code.driftOf(trial, cassette);
+  if (changed) throw changed;
+  return replay(trial, agent, context, cassette);
+}
+
+/** Replays a recording that still holds. Any other is run again, and keeps the replies that still fit. */
+async function bringUpToDate(
+  trial: PlannedTrial,
+  agent: PreparedAgent,
+  context: RunContext,
+  path: string,
+): Promise<Take> {
+  const { cassette, steps } = soundRecording(path) ?? {};
+  if (!cassette || !steps) return record(trial, agent, context);
+  const replayed = await replay(trial, agent, context, cassette);
+  const hasDrifted = replayed.error?.kind === 'drift';
+  if (!hasDrifted && (replayed.error || !agent.code.driftOf(trial, cassette))) return replayed;
+
+  // A hosted session cannot be taken up in the middle.
+  const isReusable = !hasDrifted || !steps.some(({ kind }) => kind === 'session');
+  const reuse = new Reuse(isReusable ? steps : [], agent.normalise, context.live);
+  const recorder = new Recorder();
+  const result = await take(trial, agent, recorder.wrap(reuse.source));
+  if (result.source === 'live' && !reuse.wentLive) result.source = 'replay';
+  if (hasDrifted || result.error || !reuse.isUnchanged) return save(result, recorder, trial, agent, context);
+  const code = agent.code.stampOf(cassette.lines);
+  if (code) context.codeIndex.add(trial.id, { id: cassette.id, code });
+  return replayed;
+}
+
+/** A damaged recording is as good as none. */
+function soundRecording(path: string): { cassette: Cassette; steps: RecordedStep[] } | undefined {
+  try {
+    const cassette = readCassette(path);
+    return cassette && { cassette, steps: [...recordedSteps(cassette)] };
+  } catch (error) {
+    if (error instanceof DriftError) return undefined;
+    throw error;
+  }
 }
 
 async function replay(
   trial: PlannedTrial,
   agent: PreparedAgent,
   context: RunContext,
-  path: string,
-): Promise<Take | undefined> {
+  cassette: Cassette,
+): Promise<Take> {
   const events: TrialEvent[] = [];
   try {
-    const cassette = readCassette(path);
-    if (!cassette) return undefined;
     const player = new Player(cassette, agent.normalise);
-    const journal = new ClockedJournal(context.mode === 'verify' ? player.verifying(context.live) : player.source);
+    const runsAgain = (step: StepRequest) =>
+      context.mode === 'verify' ? isVerified(step) : isFaked(trial.cell.agent, step);
+    const journal = new ClockedJournal(player.checking(context.live, runsAgain));
     await agent.play(trial, journal, (event) => events.push(event));
     if (!journal.interrupted) player.finish();
     return { events, source: 'replay', error: errorOf(trial, events), recording: cassette.id };
@@ -74,13 +125,22 @@ async function replay(
   }
 }
 
-async function record(trial: PlannedTrial, agent: PreparedAgent, context: RunContext, path: string): Promise<Take> {
+function isVerified(step: StepRequest): boolean {
+  return !['model', 'session', 'wait'].includes(step.kind) && !cannotBeRepeated(step);
+}
+
+async function record(trial: PlannedTrial, agent: PreparedAgent, context: RunContext): Promise<Take> {
   const recorder = new Recorder();
-  const result = await take(trial, agent, recorder.wrap(context.live));
+  return save(await take(trial, agent, recorder.wrap(context.live)), recorder, trial, agent, context);
+}
+
+/** A trial that ends in an error never replaces a recording. */
+function save(result: Take, recorder: Recorder, { id }: PlannedTrial, agent: PreparedAgent, context: RunContext): Take {
   if (result.error) return result;
   try {
-    result.recording = writeCassette(path, trial.id, recorder.serialise(context.redactor));
-    return result;
+    const path = cassettePath(context.cassettes, id);
+    const code = agent.code.stampOf(recorder.lines);
+    return { ...result, recording: writeCassette(path, id, recorder.serialise(context.redactor), code) };
   } catch (error) {
     return failed(result.events, result.source, error);
   }
@@ -91,7 +151,7 @@ async function take(trial: PlannedTrial, agent: PreparedAgent, steps: StepSource
   const source = agent.costsMoney ? 'live' : 'stub';
   try {
     await agent.play(trial, new ClockedJournal(steps), (event) => events.push(event));
-    return { events, source, error: errorOf(trial, events) };
+    return { events, source, error: errorOf(trial, events) ?? silentProvider(trial.cell, events) };
   } catch (error) {
     return failed(events, source, error);
   }

@@ -16,9 +16,15 @@ export interface ThreadOptions {
   env: Record<string, string | undefined>;
   /** For what modules print and answer. */
   redactor?: Redactor;
+  /** Filled with the hash of each of the user's files that the worker loads, by path. */
+  loaded?: Map<string, string> | undefined;
 }
 
+/** An answer, or word of a file that has been loaded. */
+export type WorkerMessage = { id: number; reply: Reply<never> } | { path: string; hash: string };
+
 export interface WorkerData {
+  reportsFiles: boolean;
   cwd: string;
   secrets: readonly string[];
 }
@@ -34,13 +40,17 @@ export class Thread {
   readonly #redactor: Redactor | undefined;
   #lastId = 0;
 
-  constructor({ cwd, env, redactor }: ThreadOptions) {
+  constructor({ cwd, env, redactor, loaded }: ThreadOptions) {
     this.#redactor = redactor;
-    const workerData: WorkerData = { cwd, secrets: redactor?.secrets ?? [] };
+    const workerData: WorkerData = { cwd, reportsFiles: loaded !== undefined, secrets: redactor?.secrets ?? [] };
     // The host's flags, such as --input-type, need not suit a worker.
     const options = { env, workerData, execArgv: [] };
     this.#worker = new Worker(new URL('./user-code-worker.js', import.meta.url), options)
-      .on('message', ({ id, reply }: { id: number; reply: Reply<never> }) => this.#answer(id, reply))
+      .on('message', (message: WorkerMessage) => {
+        if ('reply' in message) this.#answer(message.id, message.reply);
+        // The first hash stands, so that a file edited during the run shows as changed.
+        else if (!loaded?.has(message.path)) loaded?.set(message.path, message.hash);
+      })
       .on('error', (error) => this.#crash(`a module left an error uncaught: ${describeError(error)}`))
       .on('exit', (code) => this.#crash(`a module called process.exit(${code})`));
   }

@@ -27,7 +27,7 @@ function printNow(bytes: Buffer): void {
   }
 }
 
-const { cwd, secrets }: WorkerData = workerData;
+const { cwd, reportsFiles, secrets }: WorkerData = workerData;
 const printer = redactingWriter(createRedactor(secrets), (text) => printNow(Buffer.from(text)));
 
 // Standard output belongs to the command's own results.
@@ -44,12 +44,17 @@ limitBlockingCalls(() =>
   deadlines.size > 0 ? Math.max(...deadlines.values()) + LATE_MS - performance.now() : IDLE_LIMIT_MS,
 );
 
+const lookForJson = reportsFiles
+  ? (await import('./loaded-files.ts')).watchLoadedFiles((path, hash) => parentPort?.postMessage({ path, hash }))
+  : undefined;
+
 const host = new Host(cwd);
 parentPort?.on('message', async (request: Request) => {
   const { id, remainingMs } = request;
   deadlines.set(id, performance.now() + remainingMs);
   const reply = await host.answer(request);
   deadlines.delete(id);
+  lookForJson?.();
   if (deadlines.size === 0) printer.flush();
   parentPort?.postMessage({ id, reply: isDeeperThan(reply, MAX_DEPTH + 1) ? TOO_DEEP : reply });
 });

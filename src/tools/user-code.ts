@@ -22,6 +22,10 @@ export interface UserCode extends Pick<GraderServices, 'runCode'> {
   startingState(tools: readonly ToolRef[]): Promise<Reply<Output<'open'>>>;
   /** For one trial, which must close it. */
   openSession(): Session;
+  /** The same service with workers for these modules alone, which note the files that they load. */
+  watching(modules: readonly string[]): UserCode;
+  /** What those workers have loaded so far: hashes by path. */
+  filesOf(modules: readonly string[]): ReadonlyMap<string, string>;
   /** Ends every worker at once. Whatever still waits for one is rejected. */
   close(): void;
 }
@@ -30,6 +34,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
   const trials = new Pool(options);
   // Apart, so that a trial that holds one worker never queues for a second behind trials that want their first.
   const graders = new Pool(options);
+  const watched = new Map<string, { userCode: UserCode; loaded: Map<string, string> }>();
   const inspections = new Map<string, Promise<Reply<unknown>>>();
   const fileOf = (module: string) => relative(options.cwd, splitModuleRef(module).file);
 
@@ -59,7 +64,17 @@ export function createUserCode(options: ThreadOptions): UserCode {
     return askOnce(trials, 'open', { tools });
   }
 
+  function watchedFor(modules: readonly string[]) {
+    const files = new Set(modules.map((module) => splitModuleRef(module).file).sort());
+    return entryOf(watched, JSON.stringify([...files]), () => {
+      const loaded = new Map<string, string>();
+      return { userCode: createUserCode({ ...options, loaded }), loaded };
+    });
+  }
+
   return {
+    watching: (modules) => watchedFor(modules).userCode,
+    filesOf: (modules) => watchedFor(modules).loaded,
     inspect,
     startingState,
     openSession: () => new Session(trials),
@@ -76,6 +91,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
     close() {
       trials.close();
       graders.close();
+      for (const { userCode } of watched.values()) userCode.close();
     },
   };
 }

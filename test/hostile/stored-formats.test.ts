@@ -39,6 +39,10 @@ describe.each(readdirSync(SAMPLES).filter((name) => /^v\d+$/.test(name)))('the s
 
   test('replays with no key, its judge and its label included, and agrees with its baseline', async () => {
     const { run, evals, stored } = sample();
+    const unchecked = await run();
+    expect(unchecked.code).toBe(4);
+    expect(unchecked.output.replace(/\s+/g, ' ')).toContain('your tools will run');
+    await run(['--record']);
     const { rows, out } = await run();
     const gist = ({ task, status, source, answer, usage, recording, grades }) => [
       ...[task, status, source, answer, usage, recording],

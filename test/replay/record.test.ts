@@ -144,7 +144,7 @@ test('--verify runs the tools and compares their results', async () => {
   const { site, server, rewrite, paid } = await recorded();
   expect((await site.run(['--verify'])).code).toBe(0);
   rewrite({ ...agent, tools: { look: { description: 'Look.', returns: 'a dog' } } }, {});
-  expect((await site.run()).code).toBe(0);
+  expect((await site.run()).code).toBe(4);
   const { code, stdout } = await site.run(['--verify'], server.env);
   expect([code, server.requests.length]).toEqual([4, paid]);
   expect(stdout).toMatch(/a cat[\s\S]*a dog/);

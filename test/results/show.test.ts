@@ -112,14 +112,14 @@ test.each([
   [['nowhere'], 'nowhere is not a run: there is no such folder'],
   [['run/trials.jsonl'], 'is not a folder with a run.json'],
   [['foreign'], 'its run.json was not written by Retake'],
-  [['newer'], 'run format version 2, from a newer Retake'],
+  [['newer'], 'run format version 99, from a newer Retake'],
   [['broken'], 'run.json: cannot be read'],
   [['run', 'refnud'], 'has no task "refnud". The nearest are: refund, '],
   [['run', 'refund', '--trial', '2'], 'has no trial "2" for task "refund". It has: 1'],
 ])('show %j is refused with its cause', async (args, message) => {
   const p = project({
     'foreign/run.json': '{}',
-    'newer/run.json': '{"format":"retake-run","version":2}',
+    'newer/run.json': '{"format":"retake-run","version":99}',
     'broken/run.json': '{"format":',
   });
   storeRun(

@@ -4,6 +4,7 @@ import { join, relative, resolve } from 'node:path';
 import { ConfigError } from '../../core/error.ts';
 import { trialKey } from '../../core/trial.ts';
 import { VERSION } from '../../core/version.ts';
+import { CodeIndex } from '../../replay/code-index.ts';
 import { checkTranscript } from '../../results/stored-shapes.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { createContext, type RunContext } from '../context.ts';
@@ -58,10 +59,11 @@ export async function playJob(order: number, assignment: Assignment, caller: Cal
   if (!cell) throw new Error(`its plan has no trial ${trialKey(id)}`);
   const cassettes = mkdtempSync(join(tmpdir(), 'retake-job-'));
   try {
-    const folder = new Recordings(cassettes);
+    const codeIndex = new CodeIndex(cassettes);
+    const folder = new Recordings(cassettes, codeIndex);
     folder.write(id, given);
     const notes: Promise<unknown>[] = [];
-    const own = { ...context, cassettes, rivals: givenRivals(rivals) };
+    const own = { ...context, cassettes, codeIndex, rivals: givenRivals(rivals) };
     const record = await runMetered({ id, cell, order }, agentOf(cell), own, {
       purse: caller.purse(notes),
       saved,

@@ -111,7 +111,12 @@ class Coordinator implements Crew {
   }
 
   #start(purse: Purse, ledger: Ledger): { desk: Desk; stop(): void } {
-    const desk = new Desk(purse, ledger, new Recordings(this.#context.cassettes), this.#notice);
+    const desk = new Desk(
+      purse,
+      ledger,
+      new Recordings(this.#context.cassettes, this.#context.codeIndex),
+      this.#notice,
+    );
     const stopListening = this.#link.listen(this.#session, (text) => {
       const message = parseMessage(messageSchema, text);
       if (!message) return;

@@ -4,6 +4,7 @@ import { entryOf, groupBy } from '../../core/maps.ts';
 import { replaceFile } from '../../core/replace-file.ts';
 import type { TrialId } from '../../core/trial.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
+import { CODE_INDEX, type CodeIndex, confirmationSchema } from '../../replay/code-index.ts';
 
 /** File names with their text. */
 type Files = Record<string, string>;
@@ -11,10 +12,12 @@ type Files = Record<string, string>;
 /** A trial's recordings, its judges' and commands' among them, as they travel to a worker and back. */
 export class Recordings {
   readonly #root: string;
+  readonly #codeIndex: CodeIndex;
   /** Each folder is listed once: its files by the agent's recording that they belong with. */
   readonly #listings = new Map<string, Map<string, string[]>>();
 
-  constructor(root: string) {
+  constructor(root: string, codeIndex: CodeIndex) {
+    this.#codeIndex = codeIndex;
     this.#root = root;
   }
 
@@ -22,13 +25,16 @@ export class Recordings {
     const path = cassettePath(this.#root, id);
     const folder = dirname(path);
     const names = entryOf(this.#listings, folder, () => list(folder)).get(basename(path)) ?? [];
-    return Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+    const files = Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+    const confirmation = this.#codeIndex.find(id);
+    return confirmation ? { ...files, [CODE_INDEX]: JSON.stringify(confirmation) } : files;
   }
 
   /** Takes only files that are this trial's. */
   write(id: TrialId, files: Files): void {
     const path = cassettePath(this.#root, id);
     for (const [name, text] of Object.entries(files)) {
+      if (name === CODE_INDEX) this.#codeIndex.add(id, confirmationSchema.parse(JSON.parse(text)));
       if (ownerOf(name) !== basename(path)) continue;
       mkdirSync(dirname(path), { recursive: true });
       replaceFile(join(dirname(path), name), [text]);

@@ -1,0 +1,16 @@
+import { readFileSync } from 'node:fs';
+import { shortHash } from './hash.ts';
+
+/** After the path of a package.json, stands for only the fields that say where imports lead. */
+export const ENTRY_POINTS = '#entry-points';
+
+/** The same in a checkout with other line ends. Undefined for what cannot be read. */
+export function codeHash(path: string): string | undefined {
+  try {
+    if (!path.endsWith(ENTRY_POINTS)) return shortHash(readFileSync(path, 'latin1').replaceAll('\r\n', '\n'));
+    const { main, exports, imports } = JSON.parse(readFileSync(path.slice(0, -ENTRY_POINTS.length), 'utf8').trim());
+    return (main ?? exports ?? imports) ? shortHash(JSON.stringify([main, exports, imports])) : undefined;
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,103 @@
+import { appendFileSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import * as z from 'zod';
+import { describeError, HarnessError } from '../core/error.ts';
+import { shortHash } from '../core/hash.ts';
+import { canonicalJson } from '../core/json.ts';
+import { replaceFile } from '../core/replace-file.ts';
+import type { TrialId } from '../core/trial.ts';
+import { cassettePath } from './cassette-file.ts';
+import { codeStampSchema } from './code-stamp.ts';
+
+export const CODE_INDEX = 'code.jsonl';
+
+/** The cassette with this id gave the same results when it was run again with this code. */
+export const confirmationSchema = z.object({ id: z.string(), code: codeStampSchema });
+export type Confirmation = z.infer<typeof confirmationSchema>;
+
+const lineSchema = z.union([
+  z.object({ cassette: z.string(), id: z.string(), code: z.string() }),
+  codeStampSchema.extend({ code: z.string() }),
+]);
+
+/**
+ * The one file that changes when an edit to the user's code changes no result. Each trial is added on its own, once it
+ * has run, so a run that is filtered or cut short speaks for no other.
+ */
+export class CodeIndex {
+  readonly #folder: string;
+  readonly #path: string;
+  readonly #added = new Map<string, Confirmation>();
+  readonly #writtenStamps = new Set<string>();
+  #stored: Map<string, Confirmation> | undefined;
+
+  constructor(cassettes: string) {
+    this.#folder = cassettes;
+    this.#path = join(cassettes, CODE_INDEX);
+  }
+
+  find(trial: TrialId): Confirmation | undefined {
+    this.#stored ??= this.#read();
+    return this.#added.get(nameOf(trial)) ?? this.#stored.get(nameOf(trial));
+  }
+
+  add(trial: TrialId, confirmation: Confirmation): void {
+    try {
+      // The first line break ends a line that a killed run left unfinished.
+      appendFileSync(this.#path, `\n${linesOf(nameOf(trial), confirmation, this.#writtenStamps)}`);
+    } catch (error) {
+      throw new HarnessError(`${CODE_INDEX} could not be saved: ${describeError(error)}`);
+    }
+    this.#added.set(nameOf(trial), confirmation);
+  }
+
+  /** Sorts the file, and drops what has been replaced. It is read afresh, since another run may have added to it. */
+  tidy(): void {
+    if (this.#added.size === 0) return;
+    const stamps = new Set<string>();
+    const lines = [...new Map([...this.#read(), ...this.#added])]
+      .filter(([name]) => existsSync(join(this.#folder, name)))
+      .sort(([a], [b]) => (a < b ? -1 : 1))
+      .map(([name, confirmation]) => linesOf(name, confirmation, stamps));
+    try {
+      replaceFile(this.#path, lines);
+    } catch {
+      // The lines that were appended say the same.
+    }
+  }
+
+  /** Each line is true by itself, so damage or the marks of a merge only leave some trials to be run again. */
+  #read(): Map<string, Confirmation> {
+    const text = existsSync(this.#path) ? readFileSync(this.#path, 'utf8') : '';
+    const lines = text.split('\n').flatMap(parseLine);
+    const stamps = new Map(
+      lines.flatMap((line) => ('files' in line ? [[line.code, { roles: line.roles, files: line.files }]] : [])),
+    );
+    const confirmations = new Map<string, Confirmation>();
+    for (const line of lines) {
+      const code = stamps.get(line.code);
+      if (code && 'cassette' in line) confirmations.set(line.cassette, { id: line.id, code });
+    }
+    return confirmations;
+  }
+}
+
+function nameOf(trial: TrialId): string {
+  return cassettePath('', trial).replaceAll('\\', '/');
+}
+
+/** Trials share one line for their code, unless it is not among the `written` yet. */
+function linesOf(cassette: string, { id, code: stamp }: Confirmation, written: Set<string>): string {
+  const code = shortHash(canonicalJson(stamp));
+  const shared = written.has(code) ? '' : `${JSON.stringify({ code, ...stamp })}\n`;
+  written.add(code);
+  return `${shared}${JSON.stringify({ cassette, id, code })}\n`;
+}
+
+function parseLine(text: string): z.infer<typeof lineSchema>[] {
+  try {
+    return [lineSchema.parse(JSON.parse(text.trim()))];
+  } catch {
+    return [];
+  }
+}
