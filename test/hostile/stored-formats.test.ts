@@ -79,8 +79,8 @@ describe.each(readdirSync(SAMPLES).filter((name) => /^v\d+$/.test(name)))('the s
     ['baseline', 'baseline.json', ['diff', 'baseline.json', 'run']],
     ['label', '.sample.json', ['show', 'run']],
     ['cassette', 'due-date.1.jsonl', ['run', '--filter', 'due-date']],
-    ['cassette', 'due-date.1.judge-', ['run', '--filter', 'due-date']],
-    ['cassette', '.1.commands.', ['run', '--filter', 'Every']],
+    ['cassette', 'due-date.1.judge-', ['run', '--verify', '--filter', 'due-date']],
+    ['cassette', '.1.commands.', ['run', '--record', '--filter', 'Every']],
   ])('a %s (%s) of a newer version is refused by name', async (kind, part, args) => {
     const { find, read, write, evals } = sample();
     write(find(part), read(find(part)).replace(/("version": ?)\d+/, '$1999'));

@@ -165,7 +165,7 @@ test("a local MCP server's script and command count, and its data does not", asy
     suiteOf(
       {
         model,
-        policy: { default: 'allow' },
+        policy: { tools: { look: 'allow' } },
         mcp: { own: { command: 'node', args: ['server.mjs', 'data.txt', ...more] } },
       },
       {},
