@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { describeError } from '../core/error.ts';
 import { harnessSchema } from '../core/harness-spec.ts';
 import { mcpSchema } from '../core/mcp-spec.ts';
 import { type ModelSpec, modelSchema } from '../core/model-spec.ts';
+import { regexProblem } from '../core/regex.ts';
 import { toolNameSchema, toolSpecSchema } from '../core/tool-spec.ts';
 import { workspaceKeys } from '../core/workspace-spec.ts';
 import { DEFAULT_LIMITS, type Limits, limitsSchema } from './limits.ts';
@@ -13,11 +13,8 @@ const maskSchema = z
   .string()
   .min(1)
   .superRefine((pattern, context) => {
-    try {
-      new RegExp(pattern);
-    } catch (error) {
-      context.addIssue({ code: 'custom', message: describeError(error) });
-    }
+    const message = regexProblem(pattern);
+    if (message) context.addIssue({ code: 'custom', message });
   });
 
 /** The `agent:` map of a suite, a variant or a task. */

@@ -4,6 +4,7 @@ import { matchesWildcard } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import { namesFromParts, writtenNames } from '../agent/stray-names.ts';
 import { unwrap } from '../graders/grade.ts';
+import { toolsNamedBy } from '../graders/named-tools.ts';
 import type { GraderSpec } from '../graders/schema.ts';
 import type { Cell } from '../runner/plan.ts';
 import { isNear } from '../suite/explain.ts';
@@ -104,7 +105,7 @@ function taskMentions({ suite, task }: Cell): Mention[] {
   const spot = { source: suite, at: taskPath(suite, task) };
   const rubricSpot = task.rubric === suite.rubric ? { source: suite, at: ['rubric'] } : within(spot, 'rubric');
   const ofGrader = (spec: GraderSpec, where: Spot, by: string) =>
-    toolsNamedBy(spec, task).map((name) => ({ name, spot: where, by }));
+    toolsMeantBy(spec, task).map((name) => ({ name, spot: where, by }));
   const { approvals } = task;
   const answered = typeof approvals === 'object' && !Array.isArray(approvals) ? Object.keys(approvals) : [];
   return [
@@ -116,18 +117,10 @@ function taskMentions({ suite, task }: Cell): Mention[] {
   ];
 }
 
-function toolsNamedBy(spec: GraderSpec, { script = [] }: Task): string[] {
+function toolsMeantBy(spec: GraderSpec, { script = [] }: Task): string[] {
   const { inner, isNegated } = unwrap(spec);
-  const { attempted, executed, denied, sequence = [], at_most, harness } = inner;
-  const nameOf = (one: string | { tool: string }) => (typeof one === 'string' ? one : one.tool);
   // A script may call an invented tool on purpose, to see the attempt turned away.
   const isScripted = (name: string) => script.some((step) => (step.calls ?? [step]).some(({ call }) => call === name));
-  const attempts = [attempted ?? [], Array.isArray(sequence) ? sequence : sequence.calls].flat().map(nameOf);
-  const gated = harness?.data?.tool;
-  return [
-    ...attempts.filter((name) => isNegated || !isScripted(name)),
-    ...[executed ?? [], denied ?? []].flat().map(nameOf),
-    ...Object.keys(typeof at_most?.tool_calls === 'object' ? at_most.tool_calls : {}),
-    ...(typeof gated === 'string' ? [gated] : []),
-  ];
+  const mayBeInvented = !isNegated && (inner.attempted || inner.sequence);
+  return toolsNamedBy(spec).filter((name) => !(mayBeInvented && isScripted(name)));
 }

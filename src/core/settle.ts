@@ -52,12 +52,21 @@ export function rubricGrade(criteria: readonly Grade[], passScore: number | unde
   return { grader: RUBRIC, verdict, reason: parts.filter(Boolean).join('; '), score, pass_score: passScore };
 }
 
+/** With no rubric, the mean of the grades, where one can give partial credit. Null while one is open. */
+function scoreWithoutRubric(grades: readonly Grade[]): number | null | undefined {
+  // A code grader counts even where it gave no score, or the trials that it failed outright would leave the mean.
+  const givesCredit = ({ grader, score }: Grade) =>
+    grader === 'code' || (score !== undefined && (grader === 'judge' || grader === 'not'));
+  if (!grades.some(givesCredit)) return undefined;
+  return grades.some((grade) => scoreOf(grade) === undefined) ? null : meanScore(grades, 0);
+}
+
 /** `row` with these grades, and the rubric's verdict, the score and the status that follow from them. */
 export function settle(row: TrialRow, given: readonly Grade[]): TrialRow {
   const criteria = given.filter(({ criterion }) => criterion !== undefined);
   const grades = given.map((grade) => (grade.grader === RUBRIC ? rubricGrade(criteria, grade.pass_score) : grade));
   const rubric = grades.find(({ grader }) => grader === RUBRIC);
-  const score = rubric && (rubric.score ?? null);
+  const score = rubric ? (rubric.score ?? null) : scoreWithoutRubric(grades);
   if (row.error && row.error.kind !== 'grader') return { ...row, grades, score };
   // A failed criterion counts only through its rubric.
   const status = statusOf(grades.filter(({ criterion, verdict }) => criterion === undefined || verdict !== 'fail'));

@@ -3,9 +3,13 @@ import { type AgentConfig, mergeAgent } from '../agent/config.ts';
 import { matchesWildcard } from '../agent/names.ts';
 import { namesFromParts, strayNames, writtenNames } from '../agent/stray-names.ts';
 import type { Problem } from '../core/error.ts';
+import { entryOf } from '../core/maps.ts';
+import { isNearMiss } from '../core/near-miss.ts';
+import { toolsNamedBy } from '../graders/named-tools.ts';
 import { isNear } from '../suite/explain.ts';
-import { agentPath, locate } from '../suite/locate.ts';
+import { agentPath, locate, taskPath } from '../suite/locate.ts';
 import type { Suite } from '../suite/types.ts';
+import { gradersOf } from './grading-plan.ts';
 import type { Cell } from './plan.ts';
 import { builtInNames } from './toolbox.ts';
 
@@ -34,6 +38,29 @@ export async function nameProblems(cells: readonly Cell[], served: ServedNames):
       message: `\`${key}\` names ${pattern}, which is no tool in this suite; ${advice}`,
     }));
     problems.push(...(await locate(suite, findings)));
+  }
+  return [...problems, ...(await misspeltInGraders(cells, served))];
+}
+
+/** Models invent tools, so a grader may name any. One that is nearly a tool's name would never match, and so pass under `not`. */
+async function misspeltInGraders(cells: readonly Cell[], served: ServedNames): Promise<Problem[]> {
+  const problems: Problem[] = [];
+  const namesBySuite = new Map<Suite, string[]>();
+  const told = new Set<string>();
+  for (const { agent, suite, task } of cells) {
+    for (const written of gradersOf(task).flatMap(toolsNamedBy)) {
+      if (Object.hasOwn(agent.tools, written) || Object.hasOwn(agent.policy?.tools ?? {}, written)) continue;
+      const names = entryOf(namesBySuite, suite, () => namesIn(suite, served) ?? []);
+      const steps = task.script ?? agent.model.script ?? [];
+      const isScripted = steps.some((step) => (step.calls ?? [step]).some(({ call }) => call === written));
+      if (isScripted || names.includes(written)) continue;
+      // A ready-made harness has its own names for the built-in tools.
+      const meant = (isReference(agent) ? names : Object.keys(agent.tools)).find((name) => isNearMiss(written, name));
+      if (!meant || told.size === told.add(`${suite.name}/${written}`).size) continue;
+      const advice = `write ${meant}, or if it is another tool, list it under the policy's \`tools\``;
+      const message = `a grader names ${written}, which is no tool in this suite; ${advice}`;
+      problems.push(...(await locate(suite, [{ at: [...taskPath(suite, task), 'expect'], message }])));
+    }
   }
   return problems;
 }

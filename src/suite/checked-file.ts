@@ -8,6 +8,7 @@ import { readTextFile } from '../core/text-file.ts';
 import { type Explanation, explain } from './explain.ts';
 import { Field, type Schema } from './field.ts';
 import { type KeyPath, type Loading, noteError, type Source, sourceAt, throwFindings } from './findings.ts';
+import { fileReferenceProblem } from './not-text.ts';
 import { parseYaml } from './yaml-values.ts';
 
 export interface Checked {
@@ -59,6 +60,9 @@ export class FileChecker {
     if (typeof value === 'string') {
       const isPolicy = field.leaves.includes(inlinePolicySchema);
       const kind = isPolicy ? 'file' : field.pathKind;
+      const isInstructions = at.at(-1) === 'system' || at.at(-1) === 'prompt';
+      const unread = !kind && !field.isFreeForm && fileReferenceProblem(value, isInstructions);
+      if (unread) problems.push({ at: [...at], message: unread });
       if (!kind || !value) return value;
       const { path, problem } = this.#find(value, kind);
       if (problem) problems.push({ at: [...at], message: problem });

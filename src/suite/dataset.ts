@@ -47,12 +47,17 @@ export async function readDataset(
   let dataset: Dataset;
   if (/^(json|ya?ml)$/.test(format)) {
     const { value, asWritten } = parseYaml(text, file);
-    const rows = value ?? [];
+    // An export often puts its rows under a key, beside a name or a version.
+    const members = isRecord(value) ? Object.entries(value) : [];
+    const at = members.flatMap(([key, member]) => (Array.isArray(member) && member.some(isRecord) ? key : []));
+    if (at.length > 1) throw refuse(`holds several lists of rows (${at.join(', ')}); give the one to use its own file`);
+    const rows = valueAt(value, at) ?? [];
     if (!Array.isArray(rows)) throw refuse(`a dataset must be a list of rows, not ${showValue(rows)}`);
     const odd = rows.findIndex((row) => !isRecord(row));
     if (odd >= 0) throw refuse(`row ${odd + 1}: ${notARow(rows[odd])}`);
-    if (asWritten) for (const [index, row] of rows.entries()) keepSpelling(row, () => valueAt(asWritten(), [index]));
-    dataset = { source, rows, placeOf: (index) => [index] };
+    if (asWritten)
+      for (const [index, row] of rows.entries()) keepSpelling(row, () => valueAt(asWritten(), [...at, index]));
+    dataset = { source, rows, placeOf: (index) => [...at, index] };
   } else {
     const { rows, lines, problems }: LineRows = /json/.test(format)
       ? parseJsonLines(text)

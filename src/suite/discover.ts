@@ -1,6 +1,7 @@
-import { readFileSync, statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { extname, join, relative, resolve } from 'node:path';
 import { isRecord } from '../core/json.ts';
+import { isNearMiss } from '../core/near-miss.ts';
 import { MAX_TEXT_FILE_MB } from '../core/text-file.ts';
 import { statOf } from './checked-file.ts';
 import { isNear } from './explain.ts';
@@ -13,6 +14,29 @@ export interface Candidate extends Source {
 }
 
 const SUITE_FILE = /\.(ya?ml|json)$/i;
+const IN_FIXTURES = /(^|[\\/])fixtures[\\/]/i;
+
+/** Links that lead nowhere and folders that cannot be read. A glob passes over both, and either may stand for suites. */
+function unreadableUnder(folder: string): string[] {
+  try {
+    return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
+      const path = join(folder, entry.name);
+      if (/^(\.|node_modules$|fixtures$)/i.test(entry.name)) return [];
+      if (entry.isDirectory()) return unreadableUnder(path);
+      return entry.isSymbolicLink() && (SUITE_FILE.test(path) || !extname(path)) && !statOf(path) ? path : [];
+    });
+  } catch {
+    return [folder];
+  }
+}
+
+async function unreadableMatches(pattern: string, cwd: string): Promise<string[]> {
+  const { default: picomatch } = await import('picomatch');
+  const { base, glob } = picomatch.scan(pattern);
+  const folder = resolve(cwd, base);
+  if (!glob || !statOf(folder)) return [];
+  return unreadableUnder(folder).filter((path) => picomatch.isMatch(relative(folder, path), glob));
+}
 
 /** The files that `path` stands for, sorted. */
 export async function findCandidates(path: string, cwd: string): Promise<Candidate[]> {
@@ -23,17 +47,15 @@ export async function findCandidates(path: string, cwd: string): Promise<Candida
   const root = stats ? absolute : cwd;
   const pattern = stats ? '**/*' : path.replaceAll('\\', '/');
   const found = await glob(pattern, { cwd: root, absolute: true, ignore: ['**/node_modules/**'] });
-  return found
-    .filter((file) => SUITE_FILE.test(file))
-    .sort()
-    .map((file) => ({
-      ...sourceAt(resolve(file), cwd),
-      origin: /(^|[\\/])fixtures[\\/]|\.json$/i.test(relative(root, file)) ? 'doubtful' : 'found',
-    }));
+  const unreadable = stats ? unreadableUnder(absolute) : await unreadableMatches(pattern, cwd);
+  return [...found.filter((file) => SUITE_FILE.test(file)), ...unreadable].sort().map((file) => ({
+    ...sourceAt(resolve(file), cwd),
+    origin: IN_FIXTURES.test(relative(root, file)) || /\.json$/i.test(file) ? 'doubtful' : 'found',
+  }));
 }
 
 /** Whether a file is worth parsing, and so whether it is an error that it cannot be parsed. */
-export function mayBeSuite({ origin, path }: Candidate): boolean {
+export function mayBeSuite({ origin, path, file }: Candidate): boolean {
   if (origin !== 'doubtful') return true;
   let text: string;
   try {
@@ -43,7 +65,13 @@ export function mayBeSuite({ origin, path }: Candidate): boolean {
   } catch {
     return true;
   }
-  return /\b(tasks|agent)"?\s*:/.test(text) && /\b(prompt|expect)"?\s*:/.test(text);
+  const keys = [...new Set(text.match(/\b[a-z]{3,8}(?="?\s*:)/gi))];
+  const has = (...names: string[]) => keys.some((key) => names.some((name) => key === name || isNearMiss(key, name)));
+  if (/\b(tasks|agent)"?\s*:/.test(text) && /\b(prompt|expect)"?\s*:/.test(text)) return true;
+  if (IN_FIXTURES.test(file)) return false;
+  const listsGraders = /"expect"\s*:\s*\[\s*\{/.test(text);
+  const lists = text.match(/\b\w{3,8}(?="\s*:\s*\[\s*\{)/g) ?? [];
+  return listsGraders || (lists.some((key) => key === 'tasks' || isNearMiss(key, 'tasks')) && has('prompt', 'expect'));
 }
 
 const holdsTasks = (value: unknown) =>
@@ -51,7 +79,8 @@ const holdsTasks = (value: unknown) =>
 
 /** Errs toward yes: a misspelt suite must be reported, not skipped. */
 export function looksLikeSuite({ origin }: Candidate, value: unknown): boolean {
-  if (Array.isArray(value)) return origin !== 'doubtful' && holdsTasks(value);
+  if (Array.isArray(value))
+    return holdsTasks(origin === 'doubtful' ? value.filter((item) => Array.isArray(item?.expect)) : value);
   if (!isRecord(value)) return origin !== 'doubtful';
   const keys = Object.keys(value);
   if (keys.some((key) => ['tasks', 'agent', 'cases'].some((known) => isNear(key, known)))) return true;

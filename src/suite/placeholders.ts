@@ -5,6 +5,7 @@ import { longInteger } from '../core/json-integers.ts';
 import { showValue } from './explain.ts';
 import { type Field, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';
+import { fileReferenceProblem, messageKind } from './not-text.ts';
 import { rowAsWritten } from './spelling.ts';
 
 export type Row = Record<string, unknown>;
@@ -20,9 +21,19 @@ export type Fill = (row: Row, gaps: Gap[]) => unknown;
 interface Placeholder {
   name: string;
   isJson: boolean;
+  /** With its braces. */
+  written: string;
 }
 
-const PLACEHOLDER = /(\\?)\{\{ *([\w\u00a1-\uffff][\w\u00a1-\uffff .-]{0,200}?) *(\| *json *)?\}\}/g;
+// A column may have any name, so this takes in more than names. `isCode` sorts out what no column has.
+const PLACEHOLDER = /(\\?)\{\{[ \t]*([^{}\s][^{}\n]{0,200}?) *(\| *json *)?\}\}/g;
+const NAME = /^[\w\u00a1-\uffff](?:[\w\u00a1-\uffff .[\]-]|:(?=\w))*$/;
+
+/** Braces around code or JSON, which stay. Beside a dataset, all but an object is more likely another template syntax. */
+function isCode(name: string, row: Row): boolean {
+  if (NAME.test(name)) return false;
+  return Object.keys(row).length === 0 || /^(["']|\w+: |\w+:["'])/.test(name);
+}
 
 /** Whether filling could change `value`. */
 export function hasPlaceholder(value: unknown): boolean {
@@ -45,7 +56,7 @@ function split(text: string): (string | Placeholder)[] {
   const parts: (string | Placeholder)[] = [];
   let end = 0;
   for (const { 0: whole, 1: escaped, 2: name = '', 3: json, index } of text.matchAll(PLACEHOLDER)) {
-    parts.push(text.slice(end, index), escaped ? whole.slice(1) : { name, isJson: json !== undefined });
+    parts.push(text.slice(end, index), escaped ? whole.slice(1) : { name, isJson: json !== undefined, written: whole });
     end = index + whole.length;
   }
   return [...parts, text.slice(end)].filter((part) => part !== '');
@@ -56,7 +67,7 @@ export function lookUp(row: Row, name: string): unknown {
   const wanted = columnKey(name);
   const column = Object.keys(row).find((key) => columnKey(key) === wanted);
   if (column !== undefined) return row[column];
-  const [first = '', ...rest] = name.split('.');
+  const [first = '', ...rest] = name.replace(/\[["']?([^[\]"']+)["']?\]/g, '.$1').split('.');
   return rest.length > 0 ? valueAt(fromText(lookUp(row, first)), rest) : undefined;
 }
 
@@ -81,10 +92,13 @@ function fromText(value: unknown): unknown {
   }
 }
 
-function reader({ name, isJson }: Placeholder, at: KeyPath): Fill {
+function reader({ name, isJson, written }: Placeholder, at: KeyPath): Fill {
   return (row, gaps) => {
     const value = lookUp(row, name);
+    const problem = typeof value === 'string' && !isJson && fileReferenceProblem(value);
+    if (problem) gaps.push({ at, message: `{{${name}}}: ${problem}, or write {{${name} | json}} to keep it` });
     if (value !== undefined) return isJson ? fromText(value) : value;
+    if (isCode(name, row)) return written;
     const columns = Object.keys(row).slice(0, 20).join(', ');
     const cause = columns
       ? `the row has: ${columns}`
@@ -94,12 +108,18 @@ function reader({ name, isJson }: Placeholder, at: KeyPath): Fill {
   };
 }
 
-function textReader(placeholder: Placeholder, at: KeyPath): (row: Row, gaps: Gap[]) => string {
+function textReader(placeholder: Placeholder, at: KeyPath, isAlone: boolean): (row: Row, gaps: Gap[]) => string {
   const read = reader(placeholder, at);
   return (row, gaps) => {
     const value = read(row, gaps);
     if (value === null)
       gaps.push({ at, message: `{{${placeholder.name}}} must be text here, not ${showValue(value)}` });
+    const mayBeMessage = !placeholder.isJson && (typeof value !== 'string' || /^\[\s*\{/.test(value));
+    const kind = mayBeMessage && messageKind(fromText(value), isAlone);
+    if (kind) {
+      const advice = `name the member that holds the text, or write {{${placeholder.name} | json}} to use it as JSON`;
+      gaps.push({ at, message: `{{${placeholder.name}}} holds ${kind}, and this takes text; ${advice}` });
+    }
     return placeholder.isJson && typeof value !== 'string'
       ? JSON.stringify(value)
       : (textAt(row, placeholder.name, value) ?? '');
@@ -108,7 +128,9 @@ function textReader(placeholder: Placeholder, at: KeyPath): (row: Row, gaps: Gap
 
 /** Fills `text`, always giving text. */
 export function compileText(text: string, at: KeyPath): (row: Row, gaps: Gap[]) => string {
-  const parts = split(text).map((part) => (typeof part === 'string' ? part : textReader(part, at)));
+  const parts = split(text).map((part, _, all) =>
+    typeof part === 'string' ? part : textReader(part, at, all.length === 1),
+  );
   return (row, gaps) => {
     let filled = '';
     for (const part of parts) filled += typeof part === 'string' ? part : part(row, gaps);

@@ -40,20 +40,49 @@ function startsWithUnits([first = {}, ...others]: readonly Row[]): boolean {
 }
 
 function syntaxProblem({ code, bytes, lines, message }: CsvError, text: string): Problem {
+  if (/(CLOSING|OPENING)_QUOTE/.test(code)) {
+    const advice = 'put the whole cell in quotes, and write each quote inside it twice';
+    return { line: Number(lines), message: `cannot be parsed: a cell has text outside its quotes; ${advice}` };
+  }
   if (code !== 'CSV_QUOTE_NOT_CLOSED') return { line: Number(lines), message: `cannot be parsed: ${message}` };
   // The parser blames the last line. `bytes` is the end of the last whole cell.
   const line = Buffer.from(text).toString('utf8', 0, Number(bytes)).split('\n').length;
   return { line, message: 'cannot be parsed: a quote opens a cell here and is never closed' };
 }
 
+function parseQuoted(text: string, delimiter: string): string[][] {
+  const records = parse(text, { ...LENIENT, delimiter });
+  // Leniency lets a stray quote run on to the next one, and swallow the rows between them.
+  const mayHaveRunOn = records.some((cells) => cells.some((cell) => cell.startsWith('"') && cell.includes('\n')));
+  return mayHaveRunOn ? parse(text, { ...LENIENT, delimiter, relax_quotes: false }) : records;
+}
+
+/**
+ * Spreadsheets quote the cells of a TSV file, while to most other programs a quote there is a character like any
+ * other. It is taken so where every line is a whole row, and quoting would fail or join those rows.
+ */
+function parseRecords(text: string, delimiter: string, headerIndex: number): string[][] {
+  if (delimiter === ',' || delimiter === ';' || !text.includes('"')) return parseQuoted(text, delimiter);
+  const plain = parse(text, { ...LENIENT, delimiter, quote: false });
+  const lines = plain.slice(headerIndex).filter((cells) => cells.some(Boolean));
+  if (lines.some(({ length }) => length !== lines[0]?.length)) return parseQuoted(text, delimiter);
+  try {
+    const quoted = parseQuoted(text, delimiter);
+    return quoted.length < plain.length ? plain : quoted;
+  } catch (error) {
+    if (error instanceof CsvError) return plain;
+    throw error;
+  }
+}
+
 /** CSV or TSV. Every cell stays text. */
 export function parseTable(text: string, names: readonly string[]) {
   const result = { rows: [] as Row[], lines: [] as number[], problems: [] as Problem[] };
-  const wanted = new Set(names.flatMap((name) => [name, name.split('.')[0] ?? name]).map(columnKey));
+  const wanted = new Set(names.flatMap((name) => [name, name.split(/[.[]/)[0] ?? name]).map(columnKey));
   const { delimiter, index: headerIndex } = findHeader(text, wanted);
   let all: string[][];
   try {
-    all = parse(text, { ...LENIENT, delimiter });
+    all = parseRecords(text, delimiter, headerIndex);
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     return { ...result, problems: [syntaxProblem(error, text)] };

@@ -15,6 +15,17 @@ const BAD = [
   ['{ matches: "(" }', 'Invalid regular expression'],
   ['{ matches: "/secret/i" }', 'without slashes'],
   ['{ matches: { pattern: a, flags: g } }', 'the flags are'],
+  [String.raw`{ matches: '\ASorry' }`, 'write ^ for the start'],
+  [String.raw`{ matches: '\Qa.b\E' }`, 'Invalid escape'],
+  [String.raw`{ matches: '\p{Cyrillic}' }`, 'Invalid property name'],
+  [String.raw`{ matches: '\<word\>' }`, 'the edge of a word'],
+  [String.raw`{ matches: "\bword\b" }`, 'backspace'],
+  [`{ matches: '[[:digit:]]+' }`, 'write a class'],
+  [`{ matches: '[a-z&&[^b]]' }`, 'cannot be combined'],
+  [`{ matches: 'a{,3}' }`, 'lower count'],
+  [`{ matches: '(?i)sorry' }`, 'no flags inside'],
+  ['{ not: { file: { path: a, contains: [a, b] } } }', 'to forbid each text'],
+  ['{ not: { contains: "file://banned.txt" } }', 'the file not read'],
   ['{ number: eight }', 'expected a number'],
   ['{ number: { tolerance: 1 } }', 'give either `value`'],
   ['{ json_schema: { type: strnig } }', 'strnig'],
@@ -58,4 +69,24 @@ test('expected values can come from the text cells of a dataset', async () => {
     right: 'passed',
     wrong: 'failed',
   });
+});
+
+test("a near miss of a tool's name is refused, and an invented tool is not", async () => {
+  const suite = (...graders) => ({
+    'evals/s.yaml': {
+      agent: { tools: { issue_refund: { returns: 'ok' } } },
+      tasks: [{ id: 't', prompt: 'Go.', script: [{ say: 'No.' }], expect: graders }],
+    },
+  });
+  const refused = await project(
+    suite(
+      { not: { executed: 'issue_refnud' } },
+      { at_most: { tool_calls: { issueRefund: 0 } } },
+      { attempted: { tool: 'issue_refunds', times: 0 } },
+      { not: { sequence: ['isue_refund'] } },
+    ),
+  ).run();
+  expect(refused.code).toBe(2);
+  expect(refused.output.match(/write issue_refund,/g)).toHaveLength(4);
+  expect((await project(suite({ not: { attempted: 'wire_money' } })).run()).code).toBe(0);
 });

@@ -1,0 +1,30 @@
+import { isRecord } from '../core/json.ts';
+
+// Other tools read these as a file, an image or a conversation. Sent on as text, they would test something else.
+
+const PART_TYPE = /^((input|output)_)?(text|image|audio|video|file|document)(_url)?$/;
+const PART_KEYS = ['text', 'source', 'image', 'image_url', 'input_audio', 'audio', 'file', 'file_id', 'data'];
+
+/** `file:///…` is also an address that a task may be about, so it counts only where the text is all instructions. */
+export function fileReferenceProblem(text: string, isInstructions = false): string | undefined {
+  const isReference =
+    text.startsWith('file://') && (isInstructions ? /^\S+\s*$/ : /^file:\/\/[^/].*\.\w+\s*$/).test(text);
+  return isReference
+    ? `${text.trim()} would be used as it stands, and the file not read; put its text here`
+    : undefined;
+}
+
+function isPart(item: unknown): boolean {
+  if (!isRecord(item)) return false;
+  if ('inline_data' in item || 'inlineData' in item) return true;
+  return PART_TYPE.test(String(item.type)) && PART_KEYS.some((key) => key in item);
+}
+
+const isMessage = (item: unknown) => isRecord(item) && 'role' in item && ('content' in item || 'parts' in item);
+
+/** What `value` is, if it was meant as a message. Inside other text, messages are a quotation. */
+export function messageKind(value: unknown, isAlone: boolean): string | undefined {
+  const items = [value].flat();
+  if (items.some(isPart)) return 'content parts';
+  return isAlone && items.some(isMessage) ? 'chat messages' : undefined;
+}
