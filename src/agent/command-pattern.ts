@@ -1,8 +1,6 @@
+import type { Match } from '../core/match.ts';
 import { matchesWildcard } from './names.ts';
 import { readShellLine, type ShellWord, type SimpleCommand } from './shell-line.ts';
-
-/** `unsure` is for an argument that is missing, unreadable or only partly covered. It always goes the stricter way. */
-export type Match = 'yes' | 'no' | 'unsure';
 
 /** `..`, or a glob that an older bash expands to it. */
 const CLIMBS = /(^|[/=])\.(\.(\/|$)|[*?[])/;

@@ -1,10 +1,21 @@
 import * as z from 'zod';
 import type { Json, JsonObject } from '../core/json.ts';
+import { type Match, matchValue } from '../core/match.ts';
 import { onceValid } from '../core/schema-parts.ts';
-import { type Match, matchCommand } from './command-pattern.ts';
+import { matchCommand } from './command-pattern.ts';
 import { matchPath } from './path-pattern.ts';
 
-const pattern = z.string().regex(/^[^!\s]/, 'a pattern is not empty, and begins with neither a space nor !');
+/** An anchor, an escape such as `\.` or `\s`, `.+`, `.*` at both ends, or a group of flags. */
+const REGEX_SYNTAX = /^\^|[\w)*]\$$|\\[.bdsw]|\.\+|^\.\*.+\.\*$|^\(\?/;
+
+const pattern = z
+  .string()
+  .regex(/^[^!\s]/, 'a pattern is not empty, and begins with neither a space nor !')
+  // As a glob it would match nothing, and so deny nothing. Quoted text is an argument, as to grep.
+  .refine(
+    (written) => !REGEX_SYNTAX.test(written.replace(/'[^']*'|"[^"]*"/g, "''")),
+    'this is not a regular expression: write * for any text, as in `**/*.pem` or `rm *`',
+  );
 const patterns = z.union([pattern, z.array(pattern).min(1)]).optional();
 
 const conditionSchema = z
@@ -45,10 +56,10 @@ function match(condition: Condition, value: Json | undefined): Match {
     return other ? 'unsure' : only;
   }
   if (one_of) {
-    if (one_of.some((item) => item === value)) return 'yes';
-    const loosely = (item: unknown) => String(item).trim().toLowerCase();
+    const matches = one_of.map((item) => matchValue(value, item));
+    if (matches.includes('yes')) return 'yes';
     const isPlain = value !== undefined && typeof value !== 'object';
-    return isPlain && !one_of.map(loosely).includes(loosely(value)) ? 'no' : 'unsure';
+    return isPlain && !matches.includes('unsure') ? 'no' : 'unsure';
   }
   if (path) return typeof value === 'string' ? matchPath([path].flat(), value) : 'unsure';
   if (command) return typeof value === 'string' ? matchCommand([command].flat(), value) : 'unsure';

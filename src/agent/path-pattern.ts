@@ -1,5 +1,5 @@
 import { entryOf } from '../core/maps.ts';
-import type { Match } from './command-pattern.ts';
+import type { Match } from '../core/match.ts';
 import { library } from './libraries.ts';
 
 type Matcher = (path: string) => boolean;

@@ -2,6 +2,7 @@ import type { SchemaDraft } from '@cfworker/json-schema';
 import { distance } from 'fastest-levenshtein';
 import { describeError } from './error.ts';
 import { isRecord } from './json.ts';
+import { dialectProblem } from './regex.ts';
 import { clip } from './text.ts';
 
 const TYPES: unknown[] = ['object', 'array', 'string', 'number', 'integer', 'boolean', 'null'];
@@ -96,8 +97,12 @@ export function keywordProblem(keyword: string, value: unknown, draft: SchemaDra
   }
   if (!kind.fits(value, draft)) return `must be ${kind.takes}, not ${clip(JSON.stringify(value) ?? 'nothing', 60)}`;
   try {
-    if (keyword === 'pattern') RegExp(String(value), 'u');
-    if (keyword === 'patternProperties') for (const pattern of Object.keys(Object(value))) RegExp(pattern, 'u');
+    const patterns = keyword === 'patternProperties' ? Object.keys(Object(value)) : [];
+    for (const pattern of keyword === 'pattern' ? [String(value)] : patterns) {
+      const problem = dialectProblem(pattern);
+      if (problem) return `is no valid pattern: ${problem}`;
+      RegExp(pattern, 'u');
+    }
     return undefined;
   } catch (error) {
     return `is no valid pattern: ${describeError(error)}`;

@@ -14,6 +14,7 @@ import { createContext, INTERRUPTED, type RunContext } from './context.ts';
 import { gradeRecord, graderProblems } from './grade.ts';
 import { taskHash } from './hashes.ts';
 import { type JudgeBudget, openJudgeBudget } from './judge-budget.ts';
+import { withKeptGrades } from './kept-grades.ts';
 import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from './options.ts';
 import { type GraderChoice, planRegrade, type RegradePlan } from './regrade-plan.ts';
 import type { RunResult } from './run.ts';
@@ -61,8 +62,10 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
       row.error = { kind: 'provider', message: transcript.stopDetail ?? 'the log ends in an error' };
     }
     const planned = { id: { suite, task, variant, trial }, cell, order };
-    const graded = budget.meterFor(planned).over((metered) => gradeRecord(planned, row, transcript, metered, true));
-    return { ...(await graded), startedAt };
+    const graded = await budget
+      .meterFor(planned)
+      .over((metered) => gradeRecord(planned, row, transcript, metered, true));
+    return { ...graded, row: withKeptGrades(graded.row, context.redactor.value(stored), cell.task), startedAt };
   }
 
   try {

@@ -74,14 +74,14 @@ test('names of tools that do not exist are found in rules, under not, and in rub
   };
   const task = {
     script: [{ call: 'invented' }],
-    expect: [{ attempted: 'invented' }, { not: { executed: 'send_emial' } }, { at_most: { tool_calls: { fly: 1 } } }],
+    expect: [{ attempted: 'invented' }, { not: { executed: 'send_letter' } }, { at_most: { tool_calls: { fly: 1 } } }],
     rubric: { criteria: { calm: { grader: { not: { sequence: ['search', 'shout'] } } } } },
   };
   const report = await check(project(suiteOf({ tools: { ...tools, pay }, policy }, task)));
   expect(messages(report, 'unknown-tool')).toEqual([
     'a policy rule names serch, which is no tool of the agent; did you mean search?',
     'a policy rule names admin_*, which is no tool of the agent',
-    'a grader names send_emial, which is no tool of the agent; did you mean send_email?',
+    'a grader names send_letter, which is no tool of the agent',
     'a grader names fly, which is no tool of the agent',
     'the criterion calm names shout, which is no tool of the agent',
   ]);

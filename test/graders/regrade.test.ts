@@ -113,3 +113,19 @@ test("an imported crash is an error and not the agent's failure, and imported ru
   expect(statuses(await grade('crash', '--suite', 'expects.yaml'))).toEqual(['passed']);
   expect(await grade('done', '--suite', 'evals/s.yaml')).toMatchObject({ code: 0, rows: [{ status: 'failed' }] });
 });
+
+test("an import's rewards stay, however often and by whatever it is graded again", async () => {
+  const messages = [
+    { role: 'user', content: 'Hi' },
+    { role: 'assistant', content: 'Hello' },
+  ];
+  const log = [1, 0].map((reward) => JSON.stringify({ messages, metadata: { task_id: `t${reward}`, reward } }));
+  const greets = { contains: 'Hello' };
+  const files = { 'log.jsonl': log.join('\n'), 'rubric.yaml': { criteria: { greets: { grader: greets } } } };
+  const { evals, grade } = judged(suite({}, { id: 'any', expect: [greets] }), {}, files);
+  await evals(['import', 'log.jsonl', '--out', 'imported']);
+  const once = await grade('imported', '--rubric', 'rubric.yaml');
+  const twice = await grade('reports/graded-1', '--suite', 'evals/s.yaml');
+  expect([once, twice].map(statuses)).toEqual(Array(2).fill(['passed', 'failed']));
+  expect(twice.rows[1].grades.map(({ grader }) => grader)).toEqual(['contains', 'reward']);
+});

@@ -39,6 +39,14 @@ test('a file address in place of instructions, and a mask in another dialect, ar
   expect(found.join('\n').match(/the file not read|\$ for the end/g)).toHaveLength(3);
 });
 
+test.each([{ path: '.*\\.pem$' }, { path: '^secrets/' }, { command: 'rm\\s+-rf' }])(
+  'a regular expression in a policy, which takes globs, is refused: %j',
+  async (when) => {
+    const policy = { deny: [{ tool: 'bash', when: { arg: 'a', ...when } }] };
+    expect(await problems(suiteOf('Hi', undefined, { policy }))).toEqual([expect.stringContaining('not a regular')]);
+  },
+);
+
 test('a quote in a TSV file is a character, unless a spreadsheet wrote it', async () => {
   const read = (text) => promptsOf({ ...suiteOf('{{q}}', 'd.tsv'), 'd.tsv': `id\tq\n${text}` });
   expect(await read('1\t"So it began\n2\tplain\n3\ta 12" record\n')).toEqual(['"So it began', 'plain', 'a 12" record']);
