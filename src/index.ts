@@ -7,6 +7,7 @@ export type { Transcript } from './core/transcript.ts';
 export type { Grade, TrialRow, TrialStatus, Verdict } from './core/trial.ts';
 export type { Usage } from './core/usage.ts';
 export { diffRuns, type RunDiff } from './results/diff.ts';
+export { diffExitCode } from './results/exit-code.ts';
 export { openRun, type StoredRun } from './results/reader.ts';
 export type { RunSummary } from './results/summary.ts';
 export { type ImportOptions, type ImportResult, importLogs } from './runner/import.ts';

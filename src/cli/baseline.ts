@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
 import { plural, shellWord } from '../core/text.ts';
 import { plainLine } from '../reporters/style.ts';
-import { writeBaseline } from '../results/baseline-file.ts';
-import { REPORTS_DIR } from '../results/layout.ts';
+import { type BaselineOptions, writeBaseline } from '../results/baseline-file.ts';
+import { DEFAULT_BASELINE } from '../results/layout.ts';
 import { listed } from '../results/pairing.ts';
 import { openRun } from '../results/reader.ts';
 import { examples, RUN_HELP } from './arguments.ts';
@@ -15,13 +15,14 @@ export function define(program: Command): void {
     .summary('save a run as a small file to compare later runs with')
     .description('Save a run as one small file that can be committed, for `evals run --baseline` and `evals diff`.')
     .argument('[run]', RUN_HELP, 'latest')
-    .option('--out <file>', 'the file to write; an older baseline is replaced', `${REPORTS_DIR}/baseline.json`)
+    .option('--out <file>', 'the file to write; an older baseline is replaced', DEFAULT_BASELINE)
+    .option('--force', 'replace an older baseline even if it has tasks or trials that this run lacks')
     .option('--no-transcripts', 'keep no prompt, answer or tool result of any trial')
     .addHelpText('after', examples('evals baseline', 'evals baseline reports/nightly --out reports/baseline-live.json'))
-    .action(async (ref: string, { out, transcripts }: { out: string; transcripts: boolean }) => {
+    .action(async (ref: string, { out, transcripts, force }: Omit<BaselineOptions, 'cwd'>) => {
       const cwd = process.cwd();
       const run = await openRun(ref, cwd);
-      const { tasks, ungraded, bytes } = await writeBaseline(run, { cwd, out, transcripts });
+      const { tasks, ungraded, bytes } = await writeBaseline(run, { cwd, out, transcripts, force });
       if (ungraded.length > 0) {
         const names = plainLine(listed(ungraded.map(({ task }) => task)));
         warn([`the baseline cannot guard tasks that have no graded trial: ${names}`]);

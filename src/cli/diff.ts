@@ -1,9 +1,10 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../core/error.ts';
-import { EXIT, type ExitCode } from '../core/run.ts';
+import type { ExitCode } from '../core/run.ts';
 import { plainJson, plainLine, styleFor } from '../reporters/style.ts';
 import { renderDiff } from '../reporters/terminal-diff.ts';
 import { diffRuns } from '../results/diff.ts';
+import { diffExitCode } from '../results/exit-code.ts';
 import { SideOpener } from '../results/open-side.ts';
 import { examples } from './arguments.ts';
 import { warn } from './complaints.ts';
@@ -19,7 +20,7 @@ export function define(program: Command): void {
     .summary('say whether a run got worse than another, and where')
     .description(
       'Say whether B is worse than A, and where. Each is a run or a baseline file, with @VARIANT to choose one ' +
-        'variant; two bare names are variants of the latest run. Exits 1 if B regressed.',
+        'variant; two bare names are variants of the latest run. Exits 1 if B is worse, and 3 if a break may be hidden.',
     )
     .argument('<before>', 'A, the side to compare with')
     .argument('<after>', 'B, the side that may be worse')
@@ -47,6 +48,5 @@ async function run(refA: string, refB: string, flags: DiffFlags): Promise<ExitCo
   }
   await appendStepSummary(render);
   await writeReports(flags, render, FORMATS);
-  if (diff.delta === null) return EXIT.unevaluated;
-  return diff.verdict === 'regressed' ? EXIT.failed : EXIT.passed;
+  return diffExitCode(diff);
 }

@@ -68,6 +68,8 @@ export interface TrialRow extends TrialId {
   duration_ms: number | null;
   /** Where the model's replies came from. Only `live` was paid for in this run. */
   source: 'stub' | 'live' | 'replay' | 'import';
+  /** Played beyond the plan, because a baseline left its task unresolved. */
+  extra?: true | undefined;
   /** Identifies the cassette that was written or played. Rows that share it are one sample. */
   recording?: string | undefined;
   /** Likewise the judges' cassettes. Absent where no real judge was asked, or it was not recorded. */

@@ -16,6 +16,7 @@ export const VERDICT_TITLES: Record<RunDiff['verdict'], string> = {
 
 const LIST_TITLES: Record<keyof RunDiff['tasks'], string> = {
   broke: 'Broke',
+  unresolved: 'Unresolved: looks broken, in too few trials to be sure',
   suspect: 'Suspect: fell, but among so many tasks it may be chance',
   fell: 'Fell, with too little to call it a break',
   fixed: 'Fixed',
@@ -32,7 +33,7 @@ const LIST_TITLES: Record<keyof RunDiff['tasks'], string> = {
 export function taskLists({ tasks }: RunDiff): { key: keyof RunDiff['tasks']; title: string; tasks: TaskChange[] }[] {
   const keys = Object.keys(LIST_TITLES) as (keyof RunDiff['tasks'])[];
   const idOf = ({ suite, task, variant }: TaskChange) => JSON.stringify([suite, task, variant]);
-  // A task with no graded trial at all is named once, under `uncompared`.
+  // A task with no graded trial at all is not named again under `errored`.
   const uncompared = new Set(tasks.uncompared.map(idOf));
   const lists = { ...tasks, errored: tasks.errored.filter((task) => !uncompared.has(idOf(task))) };
   return keys
@@ -85,8 +86,9 @@ export function diffCautions({ a, b, graders_changed, tasks }: RunDiff): string[
 }
 
 /** Why the verdict is what it is. */
-export function verdictReason({ verdict, delta, tasks, compared, smallest_visible_drop: drop }: RunDiff): string {
-  const { broke, fixed } = tasks;
+export function verdictReason(diff: RunDiff): string {
+  const { verdict, delta, tasks, compared, gaps, unexcused, smallest_visible_drop: drop } = diff;
+  const { broke, fixed, unresolved } = tasks;
   if (verdict === 'regressed') {
     const despite = fixed.length > 0 ? `, though ${formatCount(fixed.length)} got better` : '';
     return (
@@ -100,6 +102,9 @@ export function verdictReason({ verdict, delta, tasks, compared, smallest_visibl
     return compared.sampled > 0 ? 'an overall drop of 5 points or more is ruled out' : 'no task broke';
   }
   if (delta === null) return 'no task was graded in both runs';
+  if (gaps.length > 0) return gaps.join('; ');
+  if (unexcused > 0) return `${plural(unexcused, 'failure')} in tasks that A lacks`;
+  if (unresolved.length > 0) return `${plural(unresolved.length, 'task')} unresolved, so B may be worse`;
   if (compared.sampled === 0) return 'nothing that was compared broke, but not everything could be compared';
   return drop === null
     ? 'too few trials to show an overall drop of any size, so B may be worse'

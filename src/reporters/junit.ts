@@ -1,9 +1,10 @@
 import { EXIT, type RunManifest } from '../core/run.ts';
 import { clip, cutToHeadAndTail } from '../core/text.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { exitCodeOf } from '../results/exit-code.ts';
+import { diffExitCode, exitCodeOf } from '../results/exit-code.ts';
 import { Rules, type Stakes, tasksBeyondBaseline } from '../results/gate.ts';
 import type { RunSummary } from '../results/summary.ts';
+import { command } from './commands.ts';
 import { verdictReason } from './diff-words.ts';
 import { failureReasons, placeName, resultCounts, resultTitle } from './result-words.ts';
 import { checkFinding, checkRule } from './score-figures.ts';
@@ -101,9 +102,11 @@ function* gateCases(summary: RunSummary): Generator<TestCase> {
     yield gateCase(`${placeName(check, summary)}: ${checkRule(check)}`, problem);
   }
   if (summary.baseline?.gates) {
-    const { verdict } = summary.baseline;
-    const message = `${verdict}: ${verdictReason(summary.baseline)}`;
-    const tag = verdict === 'regressed' ? 'failure' : verdict === 'inconclusive' ? 'skipped' : undefined;
+    const { verdict, settle } = summary.baseline;
+    const advice = settle ? `. To settle it: ${command(settle)}` : '';
+    const message = `${verdict}: ${verdictReason(summary.baseline)}${advice}`;
+    const open = diffExitCode(summary.baseline) === EXIT.unevaluated ? 'error' : 'skipped';
+    const tag = verdict === 'regressed' ? 'failure' : verdict === 'inconclusive' ? open : undefined;
     yield gateCase('no worse than the baseline', tag && { tag, message });
   }
   // A run can fall short with no case to show for it: trials that never ran, or none that was graded.

@@ -2,6 +2,7 @@ import { formatCount, formatPercent, joinPresent } from '../core/figures.ts';
 import { plural } from '../core/text.ts';
 import type { DiffSide, RunDiff, TaskChange } from '../results/diff-types.ts';
 import type { Move } from '../results/parting.ts';
+import { command } from './commands.ts';
 import {
   changedTaskName,
   diffCautions,
@@ -30,10 +31,12 @@ export function renderDiffMarkdown(diff: RunDiff, maxBytes = COMMENT_BYTES): str
 /** The verdict under `heading`, then the tasks, the configuration and the shifts. */
 export function diffBlocks(diff: RunDiff, heading: string): Blocks {
   const shifts = shiftRows(diff.shifts, code).slice(0, MAX_SHIFTS);
-  const parted = [...diff.tasks.broke, ...diff.tasks.suspect, ...diff.tasks.fell].filter(({ parting }) => parting);
+  const { broke, unresolved, suspect, fell } = diff.tasks;
+  const parted = [...broke, ...unresolved, ...suspect, ...fell].filter(({ parting }) => parting);
   return [
     `${heading}: ${VERDICT_TITLES[diff.verdict]}`,
     `Why: ${verdictReason(diff)}.`,
+    !!diff.settle && `To settle it:\n\n${codeBlock(command(diff.settle), 'sh')}`,
     table(
       ['', 'Run', 'Variants', 'Pass rate', 'Trials', 'Left out'],
       [sideCells('A', diff.a), sideCells('B', diff.b)],

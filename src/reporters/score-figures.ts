@@ -1,6 +1,6 @@
 import { formatCost, formatCount, formatPercent, formatUsage, joinPresent } from '../core/figures.ts';
 import { plural } from '../core/text.ts';
-import { type Check, hasCollapsed } from '../results/gate.ts';
+import type { Check } from '../results/gate.ts';
 import type { Totals } from '../results/scores.ts';
 import type { RunSummary } from '../results/summary.ts';
 import type { Style } from './style.ts';
@@ -124,7 +124,8 @@ export function resultNotes(summary: RunSummary): string[] {
     !!summary.shard &&
       `shard ${summary.shard.index}/${summary.shard.count}, so thresholds and baselines wait for evals merge`,
     !!baseline?.unexcused && `${plural(baseline.unexcused, 'failure')} in tasks that the baseline lacks`,
-    !!baseline?.gates && hasCollapsed(baseline) && 'the pass rate fell by more than half; run more trials',
+    !!baseline?.tasks.unresolved.length && `${plural(baseline.tasks.unresolved.length, 'task')} unresolved`,
+    !!summary.extra_trials && `${plural(summary.extra_trials, 'extra trial')} of tasks that looked broken`,
     !!summary.adaptive && 'adaptive run, so its rates are rough',
   ].filter((note) => note !== false);
 }

@@ -3,6 +3,7 @@ import { clip, cutToHeadAndTail, plural } from '../core/text.ts';
 import type { ConfigChange } from '../results/config-changes.ts';
 import type { DiffSide, RunDiff, TaskChange } from '../results/diff-types.ts';
 import type { Move } from '../results/parting.ts';
+import { command } from './commands.ts';
 import {
   diffCautions,
   diffFindings,
@@ -37,6 +38,7 @@ export function renderDiff(diff: RunDiff, style: Style): string {
       ...diffFindings(diff),
       ...diffCautions(diff).map((caution) => style.yellow(`! ${caution}`)),
     ].flatMap((text) => wrapWords(text, style)),
+    diff.settle ? [`To settle it: ${style.cyan(command(diff.settle))}`] : [],
     wrapWords(`${style.bold(paint[diff.verdict](VERDICT_TITLES[diff.verdict]))}  ${verdictReason(diff)}`, style),
   ];
   return `${paragraphs(blocks)}\n`;
@@ -65,7 +67,7 @@ function configLines(changes: readonly ConfigChange[], style: Style): string[] {
 
 function taskBlocks(diff: RunDiff, style: Style): string[][] {
   return taskLists(diff).map(({ key, title, tasks }) => {
-    const limit = key === 'broke' ? MAX_BROKEN : MAX_LISTED;
+    const limit = key === 'broke' || key === 'unresolved' ? MAX_BROKEN : MAX_LISTED;
     const mark = key === 'broke' ? style.red('✗') : key === 'fixed' ? style.green('✓') : '·';
     // A task whose transcripts were asked for is shown, however far down it is.
     const shown = [...tasks.filter(hasParting), ...tasks.filter((task) => !hasParting(task))].slice(0, limit);

@@ -6,9 +6,10 @@ import { formatPath, isRecord, parseJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { MAX_TEXT_FILE_MB, readTextFile } from '../core/text-file.ts';
 import { TRIAL_STATUSES } from '../core/trial.ts';
+import { lossesOf } from './baseline-losses.ts';
 import { shortened } from './diff.ts';
 import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
-import { gradedMarks } from './evidence.ts';
+import { gradedMarks, withoutExtras } from './evidence.ts';
 import { MOVE_KINDS } from './parting.ts';
 import type { StoredRun } from './reader.ts';
 import { checkManifest } from './stored-shapes.ts';
@@ -44,19 +45,23 @@ export interface BaselineOptions {
   out: string;
   /** Whether to keep a shortened transcript of each task, by which a diff finds where a later run parts from it. */
   transcripts: boolean;
+  /** Replaces an older baseline even if tasks or trials are lost. */
+  force?: boolean | undefined;
 }
 
 /** One task a line, so that an update reads well in `git diff`. It replaces an older baseline, and no other file. */
-export async function writeBaseline(run: StoredRun, { cwd, out, transcripts }: BaselineOptions) {
+export async function writeBaseline(run: StoredRun, { cwd, out, transcripts, force }: BaselineOptions) {
   const path = resolve(cwd, out);
   if (existsSync(path) && !(isBaselineRef(out, cwd) && readTextFile(path, out).includes(`"${FORMAT}"`))) {
     throw new ConfigError(`${out} exists and is not a baseline file. Name another with --out, or remove it.`);
   }
-  const digest = await digestRun(run);
+  const whole = await digestRun(run);
+  const digest = { ...whole, tasks: whole.tasks.map((task) => ({ ...task, marks: [...withoutExtras(task.marks)] })) };
   if (!digest.complete)
     throw new ConfigError(`${run.ref} is incomplete, so a baseline of it would leave tasks unguarded.`);
   const ungraded = digest.tasks.filter((task) => gradedMarks(task).length === 0);
   if (ungraded.length === digest.tasks.length) throw new ConfigError(`${run.ref} has no graded trial to compare with.`);
+  if (existsSync(path) && !force) checkNothingIsLost(out, cwd, digest);
 
   const lines: string[] = [];
   for (const task of digest.tasks) {
@@ -77,6 +82,20 @@ export async function writeBaseline(run: StoredRun, { cwd, out, transcripts }: B
     throw new ConfigError(`Cannot write ${out}: ${describeError(error)}`);
   }
   return { tasks: digest.tasks, ungraded, bytes: content.length };
+}
+
+function checkNothingIsLost(file: string, cwd: string, run: RunDigest): void {
+  const advice = 'Use a full run, name another file with --out, or replace it all the same with --force.';
+  let older: RunDigest;
+  try {
+    older = readBaseline(file, cwd);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    throw new ConfigError(`${error.message}\nWhat replacing it would lose is not known. To replace it, add --force.`);
+  }
+  const losses = lossesOf(older, run);
+  if (losses.length > 0)
+    throw new ConfigError(`${file} would lose ${losses.join(', and ')}, which ${run.ref} lacks. ${advice}`);
 }
 
 /** A run is a folder, so any file is taken for a baseline. */
@@ -102,7 +121,17 @@ export function readBaseline(file: string, cwd: string): RunDigest {
   if (!data)
     throw refuse(`damaged baseline: \`${formatPath(error.issues[0]?.path ?? [])}\`: ${error.issues[0]?.message}`);
 
-  const { id, date, git_commit, complete, suites, adaptive, origin = id } = checkManifest(value.run, { file });
+  const {
+    id,
+    date,
+    git_commit,
+    complete,
+    suites,
+    adaptive,
+    mode,
+    selection,
+    origin = id,
+  } = checkManifest(value.run, { file });
   const transcripts = new Map(data.tasks.map((task) => [digestOf(task), task.transcript]));
   return {
     ref: file,
@@ -113,6 +142,8 @@ export function readBaseline(file: string, cwd: string): RunDigest {
     complete,
     suites,
     adaptive,
+    mode,
+    selection,
     tasks: [...transcripts.keys()],
     isBaselineFile: true,
     async moves(task) {

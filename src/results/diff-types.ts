@@ -14,7 +14,7 @@ export interface DiffSide {
   variants: string[];
   complete: boolean;
   adaptive: boolean;
-  /** Over the compared tasks. */
+  /** These two cover the whole side, without its extra trials. */
   pass_rate: number | null;
   trials: number;
   /** Trials that ended in an error or have no grade. No rate or test counts them. */
@@ -51,6 +51,12 @@ export interface RunDiff {
   p_improved: number | null;
   /** The ids of `tasks.broke`. */
   regressed_tasks: string[];
+  /** Why the comparison cannot speak for both sides, such as that much of one was not graded or not paired. */
+  gaps: string[];
+  /** Failed trials of tasks that A has no grade for. Each fails B, as it would without a comparison. */
+  unexcused: number;
+  /** The arguments of the `evals` command that settles `tasks.unresolved`, where one can. */
+  settle: string[] | null;
   /** In the sampled tasks' pass rate. 0 where all is exact; null where no drop could have been seen. */
   smallest_visible_drop: number | null;
   /** Numbers of tasks. */
@@ -60,10 +66,12 @@ export interface RunDiff {
   /** Whether any compared task has other graders, or another judge. */
   graders_changed: boolean;
   config: ConfigChange[];
-  /** A compared task is in at most one of the first six. */
+  /** A compared task is in at most one of the first seven. */
   tasks: Record<
     | 'broke'
     | 'fixed'
+    /** Passed reliably in A and has no pass in B, in too few trials to call it a break. */
+    | 'unresolved'
     /** Fell by more than chance would explain had it been the only task. */
     | 'suspect'
     /** From all passes to none, or back, in too few trials to tell from chance. */
@@ -87,6 +95,4 @@ export interface RunDiff {
 export interface BaselineDiff extends RunDiff {
   /** False where there was nothing else. */
   gates: boolean;
-  /** Failed trials of tasks that the baseline has no grade for. Each fails the run, as it would without a baseline. */
-  unexcused: number;
 }

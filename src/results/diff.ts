@@ -3,14 +3,18 @@ import { shortHash } from '../core/hash.ts';
 import { clip } from '../core/text.ts';
 import { differenceOf } from '../stats/paired-difference.ts';
 import { mean, type TaskTally } from '../stats/pass-rate.ts';
+import { hasStoppedPassing } from '../stats/task-standing.ts';
 import { allTrialsOf, type Comparison, compareTasks } from '../stats/verdict.ts';
 import { configChanges } from './config-changes.ts';
+import { gapsOf } from './diff-gaps.ts';
 import type { DiffSide, RunDiff, TaskChange } from './diff-types.ts';
 import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
-import { type Evidence, gatherEvidence, gradedMarks, tallyOf } from './evidence.ts';
+import { type Evidence, gatherEvidence, gradedMarks, tallyOf, withoutExtras } from './evidence.ts';
+import { Rules, tasksBeyondBaseline } from './gate.ts';
 import { listed, pairTasks } from './pairing.ts';
 import { type Move, partingOf } from './parting.ts';
 import type { StoredRun } from './reader.ts';
+import { settlingArguments } from './settling.ts';
 import { shiftsOf } from './shifts.ts';
 
 export type { RunDiff } from './diff-types.ts';
@@ -26,6 +30,8 @@ export interface DiffOptions {
   variantB?: string | undefined;
   /** Read the transcripts of the tasks with this id alone. It does not change the verdict. */
   task?: string | undefined;
+  /** B is a run that chose its tasks and answers for its own errors, so that what is not paired is no gap. */
+  isGate?: boolean | undefined;
 }
 
 /** Did B get worse than A, and where. Throws `ConfigError` if they have no task in common. */
@@ -46,36 +52,49 @@ export async function diffRuns(
   const config = await configChanges(pairs, a, b);
   const redefined = pairs.filter((pair) => changedIn(...pair)).map((pair) => changeOf(...pair));
   const exact = evidence.filter(({ isExact }) => isExact).length;
-  // A break may lie in a task that B could not grade, or never reached.
-  const hasGaps = !b.complete || uncompared.some(([task]) => gradedMarks(task).length > 0);
+  const rules = new Rules(b.suites);
+  const tasks = {
+    ...(await sortTasks(evidence, result, rules, createPartingReader(a, b, options.task))),
+    added: added.map((task) => changeOf(undefined, task)),
+    removed: removed.map((task) => ({ ...changeOf(task, task), b: null })),
+    redefined,
+    errored: pairs.filter((pair) => pair.some(leftOutOf)).map((pair) => changeOf(...pair)),
+    uncompared: uncompared.map((pair) => changeOf(...pair)),
+  };
+  // A task that B could not grade has no pass either.
+  for (const task of tasks.uncompared) {
+    if (task.a && task.b && rules.gates(task) && hasStoppedPassing({ before: task.a, after: task.b })) {
+      tasks.unresolved.push(task);
+    }
+  }
+  const gaps = options.isGate ? [] : gapsOf(evidence, a, b);
+  const unexcused = tasksBeyondBaseline({ tasks }).reduce(
+    (sum, task) =>
+      sum + (task.b && ['single', 'critical'].includes(rules.stakesOf(task)) ? task.b.trials - task.b.passes : 0),
+    0,
+  );
+  const isOpen = gaps.length + unexcused + tasks.unresolved.length > 0;
+  const mayHideBreak = result.verdict === 'unchanged' && uncompared.some(([task]) => gradedMarks(task).length > 0);
+  const verdict = result.verdict !== 'regressed' && (isOpen || mayHideBreak) ? 'inconclusive' : result.verdict;
+  const canSettle = verdict !== 'regressed' && tasks.unresolved.some((task) => task.b?.trials || task.error);
   return {
-    verdict: result.verdict === 'unchanged' && hasGaps ? 'inconclusive' : result.verdict,
+    verdict,
     delta: result.delta,
     interval: result.interval,
     p_value: result.pValue,
     p_improved: result.pImproved,
     regressed_tasks: [...new Set(result.regressed.map((task) => task.b.task))],
+    gaps,
+    unexcused,
+    settle: canSettle ? settlingArguments(a, b) : null,
     smallest_visible_drop: result.smallestVisibleDrop,
     compared: { exact, sampled: evidence.length - exact },
-    a: sideOf(
-      a,
-      evidence.map(({ before }) => before),
-    ),
-    b: sideOf(
-      b,
-      evidence.map(({ after }) => after),
-    ),
+    a: sideOf(a),
+    b: sideOf(b),
     graders_changed:
       redefined.some(({ changed }) => changed?.includes('graders')) || config.some(({ path }) => /^judge\b/.test(path)),
     config,
-    tasks: {
-      ...(await sortTasks(evidence, result, createPartingReader(a, b, options.task))),
-      added: added.map((task) => changeOf(undefined, task)),
-      removed: removed.map((task) => ({ ...changeOf(task, task), b: null })),
-      redefined,
-      errored: pairs.filter((pair) => pair.some(leftOutOf)).map((pair) => changeOf(...pair)),
-      uncompared: uncompared.map((pair) => changeOf(...pair)),
-    },
+    tasks,
     shifts: shiftsOf(evidence),
   };
 }
@@ -83,7 +102,7 @@ export async function diffRuns(
 export function withVariant(run: RunDigest, variant: string | undefined): RunDigest {
   if (variant === undefined) return run;
   const tasks = run.tasks.filter((task) => task.variant === variant);
-  if (tasks.length > 0) return { ...run, tasks };
+  if (tasks.length > 0) return { ...run, tasks, variant };
   throw new ConfigError(
     `${run.ref} has no variant "${variant}". It has ${listed(run.tasks.map((task) => task.variant))}.`,
   );
@@ -97,8 +116,15 @@ export function shortened(move: Move): Move {
 
 type PartingReader = (task: Evidence) => Promise<TaskChange['parting']>;
 
-async function sortTasks(evidence: readonly Evidence[], result: Comparison<Evidence>, partingFor: PartingReader) {
-  const named = new Set([...result.regressed, ...result.improved, ...result.suspect]);
+async function sortTasks(
+  evidence: readonly Evidence[],
+  result: Comparison<Evidence>,
+  rules: Rules,
+  partingFor: PartingReader,
+) {
+  const broken = new Set(result.regressed);
+  const unresolved = new Set(evidence.filter((task) => task.isUnresolved && !broken.has(task) && rules.gates(task.b)));
+  const named = new Set([...broken, ...unresolved, ...result.improved, ...result.suspect]);
   const rest = evidence.filter((task) => !named.has(task));
   const describe = ({ a, b, isExact, newlyFailing }: Evidence): TaskChange => ({
     ...changeOf(a, b),
@@ -112,12 +138,14 @@ async function sortTasks(evidence: readonly Evidence[], result: Comparison<Evide
   };
   const isMixed = ({ passes, trials }: TaskTally) => passes > 0 && passes < trials;
   // What is left with a new failure is a failing task whose checks were edited.
-  const hasFallen = (task: Evidence) => differenceOf(allTrialsOf(task)) === -1 || task.newlyFailing.length > 0;
+  const hasFallen = (task: Evidence) =>
+    (differenceOf(allTrialsOf(task)) === -1 && tallyOf(task.b.marks).passes === 0) || task.newlyFailing.length > 0;
   const isFlaky = ({ a, b }: Evidence) => [a, b].some((task) => isMixed(tallyOf(gradedMarks(task))));
   return {
     broke: await withPartings(result.regressed),
     fixed: result.improved.map(describe),
-    suspect: await withPartings(result.suspect),
+    unresolved: await withPartings([...unresolved]),
+    suspect: await withPartings(result.suspect.filter((task) => !unresolved.has(task))),
     fell: await withPartings(rest.filter(hasFallen)),
     rose: rest.filter((task) => differenceOf(allTrialsOf(task)) === 1).map(describe),
     flaky: rest
@@ -173,8 +201,9 @@ function leftOutOf(task: TaskDigest): number {
   return task.marks.length - gradedMarks(task).length;
 }
 
-function sideOf(run: RunDigest, tallies: readonly TaskTally[]): DiffSide {
+function sideOf(run: RunDigest): DiffSide {
   const { ref, id, date, git_commit, complete, tasks } = run;
+  const tallies = tasks.map((task) => tallyOf(withoutExtras(gradedMarks(task)))).filter(({ trials }) => trials > 0);
   return {
     ref,
     id,
@@ -184,7 +213,7 @@ function sideOf(run: RunDigest, tallies: readonly TaskTally[]): DiffSide {
     complete,
     adaptive: run.adaptive !== undefined,
     pass_rate: tallies.length > 0 ? mean(tallies.map(({ passes, trials }) => passes / trials)) : null,
-    trials: tasks.reduce((count, { marks }) => count + marks.length, 0),
+    trials: tasks.reduce((count, { marks }) => count + withoutExtras(marks).length, 0),
     left_out: tasks.reduce((count, task) => count + leftOutOf(task), 0),
   };
 }

@@ -19,6 +19,7 @@ export interface TrialMark {
   judge?: string | undefined;
   /** The checks that failed, but for those that such a model decided. */
   failed?: string[] | undefined;
+  extra?: TrialRow['extra'];
 }
 
 /** One task under one variant. */
@@ -34,12 +35,17 @@ export interface TaskDigest extends TaskId, Pick<TrialRow, 'task_hash' | 'grader
 
 /** A run or a baseline file, cut down to what a comparison needs: a few bytes a trial, and no text. */
 export interface RunDigest
-  extends Pick<RunManifest, 'id' | 'date' | 'git_commit' | 'complete' | 'suites' | 'adaptive'> {
+  extends Pick<RunManifest, 'id' | 'date' | 'git_commit' | 'complete' | 'suites' | 'adaptive'>,
+    Partial<Pick<RunManifest, 'mode' | 'selection'>> {
   /** As the user would type it. */
   ref: string;
   /** The id of the run that played the trials. Runs that share it hold the same samples. */
   origin: string;
   tasks: TaskDigest[];
+  /** Set where `tasks` is cut down to one variant. */
+  variant?: string;
+  /** Set where `tasks` is cut down to those that gate: how many there were. */
+  size?: number;
   /** A baseline file keeps one shortened transcript of each task, and gives that whichever trial is asked for. */
   isBaselineFile?: boolean;
   moves(task: TaskDigest, trial: number): Promise<{ trial: number; moves: Move[] } | undefined>;
@@ -59,10 +65,10 @@ export function createDigester(): Digester {
     tasks,
     find: (id) => byKey.get(keyOf(id)),
     add(row) {
-      const { suite, task, variant, task_hash, grader_hash, trial, status, recording } = row;
+      const { suite, task, variant, task_hash, grader_hash, trial, status, recording, extra } = row;
       const key = keyOf(row);
       const failed = status === 'failed' ? failedChecks(row) : undefined;
-      const mark = { trial, status, recording, judge: judgeOf(row), failed };
+      const mark = { trial, status, recording, judge: judgeOf(row), failed, extra };
       let digest = byKey.get(key);
       if (digest) digest.marks.push(mark);
       else {
@@ -72,7 +78,7 @@ export function createDigester(): Digester {
       }
       if (digest.kind === 'scripted') digest.kind = kindOf(row);
       if (row.error) digest.error ??= row.error.message;
-      if (isGraded(row)) addMeasures(digest.sums, row);
+      if (isGraded(row) && !extra) addMeasures(digest.sums, row);
     },
   };
 }
@@ -84,7 +90,7 @@ export async function digestRun(run: StoredRun): Promise<RunDigest> {
   const digester = createDigester();
   for await (const row of run.rows()) digester.add(row);
   const { manifest } = run;
-  const { id, date, git_commit, suites, adaptive, planned_trials } = manifest;
+  const { id, date, git_commit, suites, adaptive, mode, selection, planned_trials } = manifest;
   const rows = digester.tasks.reduce((count, { marks }) => count + marks.length, 0);
   return {
     ref: run.ref,
@@ -93,6 +99,8 @@ export async function digestRun(run: StoredRun): Promise<RunDigest> {
     git_commit,
     suites,
     adaptive,
+    mode,
+    selection,
     origin: manifest.origin ?? id,
     complete: manifest.complete && rows >= planned_trials,
     tasks: digester.tasks,

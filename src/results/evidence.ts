@@ -1,4 +1,5 @@
 import type { TaskTally } from '../stats/pass-rate.ts';
+import { hasCollapsed, standingOf } from '../stats/task-standing.ts';
 import type { PairedTask } from '../stats/verdict.ts';
 import { type RunDigest, type TaskDigest, type TrialMark, UNRECORDED } from './digest.ts';
 import { isGraded } from './scores.ts';
@@ -9,15 +10,22 @@ export interface Evidence extends PairedTask {
   b: TaskDigest;
   /** Checks that fail in B and did not in A, where the trials are not samples. */
   newlyFailing: string[];
+  /** It looks broken, in too few trials to be sure. */
+  isUnresolved?: boolean;
   /** Trials worth reading side by side: one recording that broke, or else a pass of A and a failure of B. */
   example: [a: number, b: number];
 }
 
-type Side = Pick<RunDigest, 'origin' | 'adaptive' | 'tasks'>;
+type Side = Pick<RunDigest, 'origin' | 'adaptive' | 'tasks' | 'size'>;
 
 export function gradedMarks({ marks }: TaskDigest): readonly TrialMark[] {
   // No copy in the usual case, since this is asked several times of every task.
   return marks.every(isGraded) ? marks : marks.filter(isGraded);
+}
+
+/** Extra trials were played because of the results before them, so a rate or a test of rates must leave them out. */
+export function withoutExtras(marks: readonly TrialMark[]): readonly TrialMark[] {
+  return marks.some(({ extra }) => extra) ? marks.filter(({ extra }) => !extra) : marks;
 }
 
 export function tallyOf(marks: readonly TrialMark[]): TaskTally {
@@ -28,13 +36,13 @@ export function tallyOf(marks: readonly TrialMark[]): TaskTally {
 function completeRounds({ adaptive, tasks }: Side): number {
   if (!adaptive) return Number.POSITIVE_INFINITY;
   const sampled = tasks.filter(({ kind }) => kind !== 'scripted');
-  return sampled.reduce((fewest, { marks }) => Math.min(fewest, marks.length), adaptive.rounds);
+  return sampled.reduce((fewest, { marks }) => Math.min(fewest, withoutExtras(marks).length), adaptive.rounds);
 }
 
 /** Sorts trials into samples and exact pairs. A task that either side could not grade gives no evidence. */
 export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA: Side, runB: Side): Evidence[] {
   const rounds = { a: completeRounds(runA), b: completeRounds(runB) };
-  return pairs.flatMap(([a, b]) => {
+  const evidence = pairs.flatMap(([a, b]): Evidence | [] => {
     const [marksA, marksB] = [gradedMarks(a), gradedMarks(b)];
     if (marksA.length === 0 || marksB.length === 0) return [];
     const isScripted = a.kind === 'scripted' && b.kind === 'scripted';
@@ -50,8 +58,8 @@ export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA:
     const tallies: PairedTask | undefined = isScripted
       ? { before: tallyOf(marksA), after: tallyOf(marksB), isExact: true }
       : sampleTallies(
-          { task: a, marks: marksA, rounds: rounds.a },
-          { task: b, marks: marksB, rounds: rounds.b },
+          { task: a, marks: withoutExtras(marksA), rounds: rounds.a },
+          { task: b, marks: withoutExtras(marksB), rounds: rounds.b },
           identical,
         );
     if (!tallies) return [];
@@ -60,6 +68,17 @@ export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA:
     const { before, after, deepened, isExact } = tallies;
     return { a, b, before, after, deepened, isExact, group: b.variant, broke: !!broken, fixed, newlyFailing, example };
   });
+  const suite = { size: runA.size ?? runA.tasks.length, hasCollapsed: hasCollapsed(evidence) };
+  for (const task of evidence) {
+    const { a, b } = task;
+    if (task.broke || b.marks.every(hasPassed)) continue;
+    const tallies = { before: sampleOf(a, withoutExtras(gradedMarks(a))), after: tallyOf(gradedMarks(b)) };
+    const standing = standingOf(tallies, suite);
+    // More trials of a script would fail as these did.
+    task.broke = standing === 'confirmed' || (standing === 'unresolved' && b.kind === 'scripted');
+    task.isUnresolved = standing === 'unresolved' && !task.broke;
+  }
+  return evidence;
 }
 
 /** One script or sample of the agent, seen in both runs. */

@@ -1,5 +1,5 @@
 import { EXIT, type ExitCode } from '../core/run.ts';
-import { hasCollapsed } from './gate.ts';
+import type { RunDiff } from './diff-types.ts';
 import type { RunSummary } from './summary.ts';
 
 /** The one place that decides a run's result. Where several codes apply, the highest. */
@@ -10,8 +10,16 @@ export function exitCodeOf(summary: RunSummary): ExitCode {
   const isEmptyShard = summary.shard && summary.planned_trials === 0;
   if (!summary.complete || open > 0 || (summary.graded === 0 && !isEmptyShard)) return EXIT.unevaluated;
   const { baseline } = summary;
-  if (baseline?.delta === null || (baseline?.gates && hasCollapsed(baseline))) return EXIT.unevaluated;
+  if (baseline?.delta === null) return EXIT.unevaluated;
   if (summary.gate.missed > 0) return EXIT.failed;
-  if (baseline?.gates) return baseline.verdict === 'regressed' || baseline.unexcused > 0 ? EXIT.failed : EXIT.passed;
+  if (baseline?.gates) return diffExitCode(baseline);
   return summary.gate.failures > 0 ? EXIT.failed : EXIT.passed;
+}
+
+/** The result of a comparison, for `evals diff` and for a run with a baseline alike. */
+export function diffExitCode({ verdict, delta, gaps, unexcused, tasks }: RunDiff): ExitCode {
+  if (verdict === 'regressed') return EXIT.failed;
+  if (delta === null || gaps.length > 0) return EXIT.unevaluated;
+  if (unexcused > 0) return EXIT.failed;
+  return tasks.unresolved.length > 0 ? EXIT.unevaluated : EXIT.passed;
 }

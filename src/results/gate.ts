@@ -69,6 +69,11 @@ export class Rules {
     return limitsRate(task?.thresholds) || limitsRate(suite?.thresholds) ? 'threshold' : 'single';
   }
 
+  /** Whether a baseline's verdict on this task may fail a run. */
+  gates(id: TaskId): boolean {
+    return !['capability', 'ablation'].includes(this.stakesOf(id));
+  }
+
   summarise(sections: readonly Section[]): GateSummary {
     const counts = { met: 0, missed: 0, unknown: 0, failures: 0 };
     const listed: Record<Check['result'], Check[]> = { missed: [], unknown: [], met: [] };
@@ -107,16 +112,8 @@ export class Rules {
 }
 
 /** The tasks of a run that its baseline says nothing about. */
-export function tasksBeyondBaseline({ tasks }: RunDiff): TaskChange[] {
+export function tasksBeyondBaseline({ tasks }: Pick<RunDiff, 'tasks'>): TaskChange[] {
   return [...tasks.added, ...tasks.uncompared];
-}
-
-/**
- * Whether most of the baseline's passes are gone, in too few trials to call it a regression. A small suite can fail
- * every trial and still be inconclusive, which must not pass for want of evidence.
- */
-export function hasCollapsed({ verdict, a, b }: RunDiff): boolean {
-  return verdict === 'inconclusive' && (b.pass_rate ?? 0) < (a.pass_rate ?? 0) / 2 - ROUNDING;
 }
 
 /** A limit on cost alone says nothing about how many failures will do. */

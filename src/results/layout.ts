@@ -6,6 +6,8 @@ export const RUN_VERSION = 2;
 
 /** Where runs go unless the user names a folder. */
 export const REPORTS_DIR = 'reports';
+/** Where `evals baseline` writes, and where `--record` looks. */
+export const DEFAULT_BASELINE = `${REPORTS_DIR}/baseline.json`;
 
 export const RUN_FILES = {
   manifest: 'run.json',

@@ -2,7 +2,7 @@ import { differenceOf, marginOf } from '../stats/paired-difference.ts';
 import { mean } from '../stats/pass-rate.ts';
 import type { Interval } from '../stats/wilson.ts';
 import type { TaskDigest } from './digest.ts';
-import { type Evidence, gradedMarks } from './evidence.ts';
+import { type Evidence, gradedMarks, withoutExtras } from './evidence.ts';
 
 /** A mean per trial on each side, with every compared task weighing the same. Null where a source does not say. */
 export interface Shift {
@@ -70,7 +70,7 @@ type Means = Map<string, number | null>;
 function meansOf(tasks: readonly TaskDigest[]): Means {
   const totals: Means = new Map();
   for (const task of tasks) {
-    const trials = gradedMarks(task).length;
+    const trials = withoutExtras(gradedMarks(task)).length;
     for (const name in task.sums) {
       const [total, sum = null] = [totals.get(name), task.sums[name]];
       totals.set(name, total === null || sum === null ? null : (total ?? 0) + sum / trials);

@@ -68,6 +68,7 @@ const rowSchema = z.object({
   variant: text,
   trial: z.int().min(1),
   status: z.enum(TRIAL_STATUSES),
+  extra: z.literal(true).optional(),
   stop,
   answer: text.nullable(),
   model_calls: amount.nullable(),

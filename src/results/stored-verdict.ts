@@ -5,6 +5,7 @@ import { ConfigError, describeError, HarnessError } from '../core/error.ts';
 import { parseJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { readTextFile } from '../core/text-file.ts';
+import { hasStoppedPassing } from '../stats/task-standing.ts';
 import type { BaselineDiff } from './diff-types.ts';
 import { RUN_FILES } from './layout.ts';
 import type { StoredRun } from './reader.ts';
@@ -38,6 +39,17 @@ export function writeVerdict(dir: string, { passed, failed, baseline }: RunSumma
   }
 }
 
+/** Format version 1 listed unresolved tasks among the others. */
+function migrated(diff: BaselineDiff): BaselineDiff {
+  if (diff.tasks.unresolved) return diff;
+  const { suspect, fell, flaky } = diff.tasks;
+  const unresolved = [...suspect, ...fell, ...flaky].filter(
+    ({ a, b }) => a && b && hasStoppedPassing({ before: a, after: b }),
+  );
+  const verdict = unresolved.length > 0 && diff.verdict !== 'regressed' ? 'inconclusive' : diff.verdict;
+  return { ...diff, verdict, gaps: [], settle: null, tasks: { ...diff.tasks, unresolved } };
+}
+
 /** The run's comparison with its baseline, if it had one. `stale` where labels have since changed its results. */
 export function readVerdict({ dir, ref }: StoredRun, now: RunSummary): BaselineDiff | 'stale' | undefined {
   const [path, file] = [join(dir, RUN_FILES.verdict), join(ref, RUN_FILES.verdict)];
@@ -46,7 +58,7 @@ export function readVerdict({ dir, ref }: StoredRun, now: RunSummary): BaselineD
   try {
     const stored = parseJson(text) as unknown as { baseline: BaselineDiff };
     const { passed, failed } = storedSchema.parse(stored);
-    return passed === now.passed && failed === now.failed ? stored.baseline : 'stale';
+    return passed === now.passed && failed === now.failed ? migrated(stored.baseline) : 'stale';
   } catch (error) {
     const cause = error instanceof z.ZodError ? z.prettifyError(error) : describeError(error);
     throw new ConfigError([{ file, message: `damaged verdict: ${cause}` }]);

@@ -51,6 +51,8 @@ export interface RunSummary
   judge_paid_usd?: number | null | undefined;
   /** What judges and simulated users took, live or recorded. No other figure includes it. */
   apart: NonNullable<TrialRow['apart']>;
+  /** Trials beyond the plan, of tasks that a baseline left unresolved. `variants`, `suites` and `gate` leave them out. */
+  extra_trials?: number | undefined;
   /** The highest trial number. */
   trials_per_task: number;
   variants: VariantSummary[];
@@ -88,6 +90,7 @@ export function createSummariser(): Summariser {
   let agentPaid: number | null = 0;
   let usersPaid: number | null = 0;
   let undecided = 0;
+  let extraTrials = 0;
   let trialsPerTask = 0;
   return {
     add(row, order = totals.trials) {
@@ -102,7 +105,9 @@ export function createSummariser(): Summariser {
         usersPaid = addCost(usersPaid, row.apart.user.cost_usd);
       if (row.judge_paid_usd !== undefined)
         judgePaid = addCost(judgePaid === undefined ? 0 : judgePaid, row.judge_paid_usd);
-      variants.add(row, order);
+      // Extra trials follow failures, so they would skew every rate and threshold.
+      if (row.extra) extraTrials++;
+      else variants.add(row, order);
       findings.add(row, order);
     },
     summary: ({
@@ -138,6 +143,7 @@ export function createSummariser(): Summariser {
         judge_paid_usd: judgePaid,
         apart: sortedObject(apart),
         undecided,
+        extra_trials: extraTrials || undefined,
         trials_per_task: trialsPerTask,
         ...variants.summary(new Rules(suites), adaptive !== undefined),
         sources: structuredClone(sortedObject(sources)),

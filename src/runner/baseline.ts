@@ -1,33 +1,40 @@
 import { relative } from 'node:path';
 import { ConfigError } from '../core/error.ts';
+import { groupBy } from '../core/maps.ts';
 import type { RunManifest } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { diffRuns } from '../results/diff.ts';
 import type { BaselineDiff } from '../results/diff-types.ts';
-import { createDigester, digestRun, type RunDigest, type TaskId } from '../results/digest.ts';
+import { createDigester, type Digester, digestRun, type RunDigest, type TaskId } from '../results/digest.ts';
 import { gradedMarks } from '../results/evidence.ts';
-import { Rules, tasksBeyondBaseline } from '../results/gate.ts';
+import { Rules } from '../results/gate.ts';
 import { SideOpener } from '../results/open-side.ts';
 import { pairTasks } from '../results/pairing.ts';
 import { openRun } from '../results/reader.ts';
 import { depthFor } from '../stats/adaptive-rule.ts';
-import { type AdaptivePlan, type AdaptiveTask, adaptiveBatches } from './adaptive.ts';
+import { type AdaptivePlan, type AdaptiveTask, adaptiveBatches, type Batch } from './adaptive.ts';
+import { extraBatches, extraOrder } from './extra-trials.ts';
+import { rivalsOf } from './grading-plan.ts';
 import type { RunOptions } from './options.ts';
-import type { Cell, Plan, PlannedTrial } from './plan.ts';
+import { type Cell, type Plan, type PlannedTrial, trialIdOf } from './plan.ts';
 
 /** Where neither the command nor a suite gives a number of trials. */
 const DEFAULT_ROUNDS = 5;
 
+/** Each batch is to be finished, and its rows given to `add`, before the next is taken. */
 export interface BaselineGate {
   /** What an adaptive run adds to its manifest. */
-  manifest?: Pick<RunManifest, 'adaptive' | 'planned_trials'>;
-  /** An adaptive run's trials. Each batch is to be finished, and its rows given to `add`, before the next is taken. */
-  batches?: Iterable<IterableIterator<PlannedTrial>>;
-  add?(row: TrialRow): void;
+  manifest?: Pick<RunManifest, 'adaptive' | 'planned_trials'> | undefined;
+  /** An adaptive run's trials, in place of the planned ones. */
+  batches?: Batches | undefined;
+  /** What follows those: the extra trials of unresolved tasks. */
+  extraBatches: Batches;
+  add(row: TrialRow): void;
   /** Reads the finished run back, so that the verdict is the one that `evals diff` gives. */
   compare(dir: string): Promise<BaselineDiff>;
 }
 
+type Batches = Iterable<IterableIterator<PlannedTrial>>;
 type PlannedTask = AdaptiveTask & { cell: Cell; index: number };
 
 /** Throws `ConfigError`, before anything is spent, for a baseline that could decide nothing. */
@@ -52,28 +59,58 @@ export async function openBaselineGate(plan: Plan, options: RunOptions, cwd: str
     };
   });
   const rules = new Rules(plan.snapshots);
-  const isGating = (id: TaskId) => !['capability', 'ablation'].includes(rules.stakesOf(id));
+  const isGating = (id: TaskId) => rules.gates(id);
   const gates = tasks.some(isGating);
   const counted = <Task extends TaskId>(all: readonly Task[]) => all.filter((task) => !gates || isGating(task));
-  const compared = { ...baseline, tasks: counted(baseline.tasks) };
+  const compared = { ...baseline, tasks: counted(baseline.tasks), size: baseline.tasks.length };
   const { pairs } = pairTasks(compared, { ref: 'this run', tasks: counted(tasks) });
   if (pairs.every(([before]) => gradedMarks(before).length === 0)) {
     throw new ConfigError(`${baseline.ref} has no graded trial of these tasks to compare with.`);
   }
   for (const [before, task] of pairs) task.before = before;
 
+  const results = createDigester();
+  const adaptive = options.adaptive ? planAdaptively(tasks, baseline, options) : undefined;
+  const design = adaptive?.design;
+
+  function* extras(): Generator<IterableIterator<PlannedTrial>> {
+    if (!gates) return;
+    for (const batch of extraBatches({ tasks, baseline, design }, results)) {
+      yield withRivals(batch, tasks, results)
+        .map(({ task: { cell, index }, trial }) => ({
+          id: trialIdOf(cell, trial),
+          cell,
+          order: extraOrder(plan, { cellIndex: index, trial, depth: design?.depth }),
+          isExtra: true,
+        }))
+        .values();
+    }
+  }
   return {
-    ...(options.adaptive && adaptiveParts(planAdaptively(tasks, baseline, options))),
+    manifest: design && { adaptive: design, planned_trials: tasks.length },
+    batches: adaptive && adaptiveTrials(adaptive, results),
+    extraBatches: extras(),
+    add: results.add,
     async compare(dir) {
       const run = await digestRun(await openRun(options.out ?? relative(cwd, dir), cwd));
-      const diff = await diffRuns(compared, { ...run, tasks: counted(run.tasks) });
-      const unexcused = tasksBeyondBaseline(diff).reduce(
-        (sum, { b, ...id }) => sum + (b && rules.stakesOf(id) === 'single' ? b.trials - b.passes : 0),
-        0,
-      );
-      return { ...diff, gates, unexcused };
+      return { ...(await diffRuns(compared, { ...run, tasks: counted(run.tasks) }, { isGate: true })), gates };
     },
   };
+}
+
+/** A `versus` judge needs the rival variant's trial of the same number, which must start first. */
+function withRivals(batch: Batch<PlannedTask>, tasks: readonly PlannedTask[], results: Digester): Batch<PlannedTask> {
+  const variantsOf = groupBy(tasks, ({ cell }) => cell.task);
+  const byPlace = new Map<string, Batch<PlannedTask>[number]>();
+  for (const { task: due, trial } of batch) {
+    const rivals = rivalsOf(due.cell.task);
+    for (const task of variantsOf.get(due.cell.task) ?? []) {
+      const isMissing =
+        rivals.includes(task.variant) && !results.find(task)?.marks.some((mark) => mark.trial === trial);
+      if (task === due || isMissing) byPlace.set(`${task.index} ${trial}`, { task, trial });
+    }
+  }
+  return [...byPlace.values()];
 }
 
 function planAdaptively(tasks: PlannedTask[], baseline: RunDigest, options: RunOptions): AdaptivePlan<PlannedTask> {
@@ -91,22 +128,17 @@ function planAdaptively(tasks: PlannedTask[], baseline: RunDigest, options: RunO
   };
 }
 
-function adaptiveParts(plan: AdaptivePlan<PlannedTask>): Omit<BaselineGate, 'compare'> {
-  const results = createDigester();
-  function* batches(): Generator<IterableIterator<PlannedTrial>> {
-    for (const batch of adaptiveBatches(plan, results)) {
-      yield batch
-        .map(({ task: { suite, task, variant, cell, index }, trial }) => ({
-          id: { suite, task, variant, trial },
-          cell,
-          order: index * plan.design.depth + trial - 1,
-        }))
-        .values();
-    }
+function* adaptiveTrials(
+  plan: AdaptivePlan<PlannedTask>,
+  results: Digester,
+): Generator<IterableIterator<PlannedTrial>> {
+  for (const batch of adaptiveBatches(plan, results)) {
+    yield batch
+      .map(({ task: { cell, index }, trial }) => ({
+        id: trialIdOf(cell, trial),
+        cell,
+        order: index * plan.design.depth + trial - 1,
+      }))
+      .values();
   }
-  return {
-    manifest: { adaptive: plan.design, planned_trials: plan.tasks.length },
-    batches: batches(),
-    add: results.add,
-  };
 }

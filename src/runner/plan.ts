@@ -26,6 +26,8 @@ export interface PlannedTrial {
   cell: Cell;
   /** Its place among the run's rows. */
   order: number;
+  /** Beyond the plan, for a task that a baseline left unresolved. */
+  isExtra?: boolean;
 }
 
 export interface Plan {

@@ -56,6 +56,11 @@ async function playAll(batches: Batches, stage: Stage): Promise<string[]> {
     const record = await crew.play(trial, purse, ledger);
     if (!record) return;
     const { row, events } = record;
+    if (trial.isExtra) {
+      // Nobody planned this trial, so a missing recording is no drift. Its task stays unresolved.
+      if (row.error?.kind === 'drift') return;
+      row.extra = true;
+    }
     try {
       // First, so that the spans reach the disk with their row.
       tracer?.trace(record);

@@ -9,6 +9,7 @@ import { chooseLines, tidyRun } from '../results/reopen.ts';
 import { type RunLock, takeLock } from '../results/run-lock.ts';
 import { type NewManifest, reopenRun } from '../results/writer.ts';
 import type { RunContext } from './context.ts';
+import { extraOrder } from './extra-trials.ts';
 import { describeChanges, type Inputs } from './inputs.ts';
 import { optionsOf, type RunOptions, selectionOf } from './options.ts';
 import { type Plan, trialIdOf } from './plan.ts';
@@ -137,15 +138,15 @@ function cappedUsd({ cost_usd, paid_usd }: Outlay): number {
 }
 
 /** `depth` is the room that an adaptive run leaves for each task. */
-function orderFinder({ cells }: Plan, depth: number | undefined): (id: TrialId) => number | undefined {
-  const starts = new Map<string, number>();
-  let order = 0;
-  for (const cell of cells) {
-    starts.set(trialKey(trialIdOf(cell, 1)), order);
-    order += depth ?? cell.trials;
+function orderFinder(plan: Plan, depth: number | undefined): (row: TrialRow) => number | undefined {
+  const places = new Map<string, { start: number; cellIndex: number }>();
+  let start = 0;
+  for (const [cellIndex, cell] of plan.cells.entries()) {
+    places.set(trialKey(trialIdOf(cell, 1)), { start, cellIndex });
+    start += depth ?? cell.trials;
   }
-  return ({ suite, task, variant, trial }) => {
-    const start = starts.get(trialKey({ suite, task, variant, trial: 1 }));
-    return start === undefined ? undefined : start + trial - 1;
+  return ({ suite, task, variant, trial, extra }) => {
+    const place = places.get(trialKey({ suite, task, variant, trial: 1 }));
+    return place && (extra ? extraOrder(plan, { ...place, trial, depth }) : place.start + trial - 1);
   };
 }

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigError, describeError } from '../core/error.ts';
 import { replaceFile } from '../core/replace-file.ts';
@@ -5,12 +6,13 @@ import type { ExitCode, RunManifest } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { VERSION } from '../core/version.ts';
 import { exitCodeOf } from '../results/exit-code.ts';
-import { RUN_FILES } from '../results/layout.ts';
+import { DEFAULT_BASELINE, RUN_FILES } from '../results/layout.ts';
 import { Ledger } from '../results/ledger.ts';
 import { writeVerdict } from '../results/stored-verdict.ts';
 import { createSummariser, type RunSummary } from '../results/summary.ts';
 import { createRun, type NewManifest } from '../results/writer.ts';
 import { loadSuites } from '../suite/load.ts';
+import type { BaselineGate } from './baseline.ts';
 import { createContext, type RunContext } from './context.ts';
 import { inputsOf } from './inputs.ts';
 import { localCrew } from './local-crew.ts';
@@ -80,34 +82,59 @@ export async function pinBaseline(options: RunOptions, cwd: string): Promise<Run
 export async function execute(job: Job, crew: Crew): Promise<RunResult> {
   const { plan, context, options, resumption } = job;
   const { shard, observer } = options;
-  const baseline =
-    options.baseline !== undefined || options.adaptive
-      ? await (await import('./baseline.ts')).openBaselineGate(plan, options, context.cwd)
-      : undefined;
+  const { baseline, warning } = await baselineOf(job);
   await checkTracing(options, context.env);
   const places = shard && Array.from(shardTrials(plan.cells, shard), ({ order }) => order);
   const manifest = { ...(await manifestOf(job, places?.length)), ...baseline?.manifest };
   const summariser = createSummariser();
   const count = (row: TrialRow, order: number) => {
     summariser.add(row, order);
-    baseline?.add?.(row);
+    baseline?.add(row);
+    if (row.extra) places?.push(order);
   };
   const sitting = (await resumption?.reopen(plan, manifest, context, count)) ?? begin(job, manifest);
   const { writer } = sitting;
-  if (places) writePlaces(writer.dir, places);
   const tracer = await tracerFor(writer, options, context.env);
 
   observer?.start?.(Math.max(0, manifest.planned_trials - sitting.kept.size));
-  const batches = baseline?.batches ?? [shard ? shardTrials(plan.cells, shard) : plannedTrials(plan.cells)];
+  function* batches() {
+    yield* baseline?.batches ?? [shard ? shardTrials(plan.cells, shard) : plannedTrials(plan.cells)];
+    yield* baseline?.extraBatches ?? [];
+  }
   const concurrency = Math.min(crew.concurrency, plan.trialCount);
-  const warnings = await playBatches(batches, { ...sitting, crew, concurrency, context, options, tracer, count });
+  const warnings = await playBatches(batches(), { ...sitting, crew, concurrency, context, options, tracer, count });
+  if (warning) warnings.push(warning);
+  if (places) writePlaces(writer.dir, places);
   const summary = summariser.summary(writer.manifest);
   // A shard holds too little for a verdict, which `evals merge` gives.
-  if (baseline && summary.complete && !shard) {
+  if (baseline && options.baseline !== undefined && summary.complete && !shard) {
     summary.baseline = await baseline.compare(writer.dir);
     writeVerdict(writer.dir, summary);
   }
   return { dir: writer.dir, summary, exitCode: exitCodeOf(summary), warnings: [...plan.warnings, ...warnings] };
+}
+
+/**
+ * A run that records uses the project's baseline even unasked, so that the recordings hold the extra trials which a
+ * replay against that baseline will need. That baseline decides nothing.
+ */
+async function baselineOf({
+  plan,
+  context,
+  options,
+  fork,
+}: Job): Promise<{ baseline?: BaselineGate; warning?: string }> {
+  const { cwd, mode } = context;
+  const open = async (chosen: RunOptions) => (await import('./baseline.ts')).openBaselineGate(plan, chosen, cwd);
+  if (options.baseline !== undefined || options.adaptive) return { baseline: await open(options) };
+  const isRecording = mode === 'record' || mode === 'record-all';
+  if (fork || !isRecording || !existsSync(join(cwd, DEFAULT_BASELINE))) return {};
+  try {
+    return { baseline: await open({ ...options, baseline: DEFAULT_BASELINE }) };
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { warning: `no task was checked against the project's baseline: ${error.message}` };
+  }
 }
 
 async function manifestOf(
@@ -136,7 +163,7 @@ function begin({ context: { cwd, redactor }, options }: Job, manifest: NewManife
 function writePlaces(dir: string, places: readonly number[]): void {
   const file = join(dir, RUN_FILES.places);
   try {
-    replaceFile(file, [`${JSON.stringify(places)}\n`]);
+    replaceFile(file, [`${JSON.stringify(places.toSorted((a, b) => a - b))}\n`]);
   } catch (error) {
     throw new ConfigError(`Cannot write ${file}: ${describeError(error)}`);
   }

@@ -81,7 +81,7 @@ test('the rates, intervals and pairs of SWE-bench Verified', SLOW, async () => {
     const { p_value, verdict, code } = await json(site, ['diff', better, worse]);
     // At a tie, twice the one-sided p passes 1, where the two-sided one is cut off.
     expect(Math.min(1, 2 * p_value)).toBeCloseTo(pair.exact_sign_p, 5);
-    expect([verdict === 'regressed', code]).toEqual(pair.exact_sign_p <= 0.05 ? [true, 1] : [false, 0]);
+    expect([verdict === 'regressed', code]).toEqual(pair.exact_sign_p <= 0.05 ? [true, 1] : [false, 3]);
   }
 });
 

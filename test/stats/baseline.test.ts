@@ -86,15 +86,6 @@ describe('with a baseline', () => {
     expect((await site.run(GATE)).code).toBe(0);
   });
 
-  test('a suite too small for a verdict does not pass when most of it fails', async () => {
-    const { site, failuresLeft } = await liveProject();
-    const args = [...GATE, '--live', '--trials', '1', '--filter', 't0', '--report', 'out.xml'];
-    failuresLeft.t0 = 1;
-    expect(await site.run(args)).toMatchObject({ code: 3, stdout: expect.stringContaining('fell by more than half') });
-    expect(site.read('out.xml')).toContain('<error');
-    expect((await site.run(args)).code).toBe(0);
-  });
-
   test('replays of its own recordings are compared exactly', async () => {
     const { site, server, first } = await liveProject('--record');
     const { baseline } = JSON.parse((await site.run([...GATE, '--json'])).stdout);
@@ -151,6 +142,21 @@ describe('a baseline file', () => {
     expect(site.read('notes.json')).toBe('{}');
   });
 
+  test('never loses tasks or trials unasked', async () => {
+    const site = await withBaseline(suite([says('x', 'yes'), says('y', 'yes')], { trials: 3 }));
+    const full = site.read(BASELINE);
+    for (const [args, loss] of [
+      [['--filter', 'suite/x'], 'would lose 1 task (y)'],
+      [['--trials', '2'], 'would lose trials of 2 tasks (x, y)'],
+    ]) {
+      await site.run(args);
+      expect(await site.evals(['baseline'])).toMatchObject({ code: 2, stderr: expect.stringContaining(loss) });
+      expect(site.read(BASELINE)).toBe(full);
+    }
+    expect((await site.evals(['baseline', '--force'])).code).toBe(0);
+    expect(site.read(BASELINE)).toContain('"outcomes":"PP"');
+  });
+
   test('is not made from an incomplete run', async () => {
     const site = project({ 'evals/suite.yaml': suite([says('x', 'yes'), says('y', 'yes')]) });
     await site.evals(['run', '--out', 'a']);
@@ -179,7 +185,7 @@ describe('an adaptive run', () => {
     const { site, failuresLeft } = await liveProject();
     failuresLeft.t3 = 99;
     const { code, stdout, rows, out } = await site.run([...GATE, '--live', '--adaptive', '--json']);
-    const { gates: _, unexcused: _none, ...printed } = JSON.parse(stdout).baseline;
+    const { gates: _, ...printed } = JSON.parse(stdout).baseline;
     expect([code, printed.regressed_tasks]).toEqual([1, ['t3']]);
     expect(rows.filter(({ task }) => task !== 't3')).toHaveLength(9);
     expect(JSON.parse((await site.evals(['diff', BASELINE, out, '--json'])).stdout)).toEqual(printed);

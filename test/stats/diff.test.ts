@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { diffRuns } from '../../src/results/diff.ts';
+import { diffExitCode } from '../../src/results/exit-code.ts';
 import { openRun } from '../../src/results/reader.ts';
 import { errored, failed, row, storeRun } from '../results/samples.ts';
 import { project } from '../support/project.ts';
@@ -133,7 +134,7 @@ describe('what counts as a sample', () => {
       trials('x', 'PPF', replayed('s')),
       'inconclusive',
     ],
-    ['a repeated script against a model', trials('x', 'PPPPPPPP', {}), trials('x', 'FFF'), 'inconclusive'],
+    ['a repeated script against a model', trials('x', 'PPPPPPPP', {}), trials('x', 'FFP'), 'inconclusive'],
     [
       'a broken stub among live tasks',
       [row('s'), ...trials('x', 'FFFFF')],
@@ -153,7 +154,7 @@ describe('what counts as a sample', () => {
   test('errors are shown, count as no failure, and keep a run from being called unchanged', async () => {
     const site = stored([row('x'), row('y')], [row('x'), errored('y')]);
     const diff = await diffOf(site, 'a', 'b');
-    expect(diff).toMatchObject({ code: 0, verdict: 'inconclusive', delta: 0, b: { left_out: 1 } });
+    expect(diff).toMatchObject({ code: 3, verdict: 'inconclusive', delta: 0, b: { left_out: 1 } });
     expect(diff.tasks.uncompared).toMatchObject([{ task: 'y', error: 'HTTP 503' }]);
     expect(await diffOf(stored([row('x')], [errored('x')]), 'a', 'b')).toMatchObject({ code: 3, delta: null });
   });
@@ -162,6 +163,54 @@ describe('what counts as a sample', () => {
     const diff = await diffOf(stored(trials('x', 'PFP'), trials('x', 'FPE')), 'a', 'b');
     expect([ids(diff.tasks.flaky), ids(diff.tasks.errored)]).toEqual([['x'], ['x']]);
     expect(diff.delta).toBeCloseTo(1 / 2 - 2 / 3);
+  });
+});
+
+describe('no all-clear without the evidence', () => {
+  const many = (count, rowsOf) => Array.from({ length: count }, (_, index) => rowsOf(index)).flat();
+  const twenty = (lettersOf) => many(20, (index) => trials(`t${index}`, lettersOf(index)));
+  const first = (letters, others) => twenty((index) => (index === 0 ? letters : others));
+  const healthy = twenty(() => 'PPPPP');
+  const renamed = (make) => [row('same'), ...many(19, (index) => make(`new${index}`))];
+  const named = [row('same'), ...many(19, (index) => row(`old${index}`))];
+
+  test.each([
+    ['a reliable task with no pass', first('PPPPF', 'PPPPP'), first('F', 'P'), 3, 'inconclusive'],
+    ['a task that was never reliable', first('PPPFF', 'PPPPP'), first('F', 'P'), 0, 'inconclusive'],
+    ['an unresolved task beside great gains', first('PPPPP', 'FFFFF'), first('F', 'PPPPP'), 3, 'inconclusive'],
+    ['ten failures after a lone pass', first('P', 'P'), first('FFFFFFFFFF', 'P'), 1, 'regressed'],
+    ['a collapse of flaky tasks', trials('x', 'PPPFF'), trials('x', 'FFF'), 3, 'inconclusive'],
+    ['a script that fails where a model passed', trials('x', 'PPP'), [failed('x')], 1, 'regressed'],
+    ['one fixed task among errors', first('FFFFF', 'PPPPP'), first('PPPPP', 'EEEEE'), 3, 'inconclusive'],
+    ['errors in most trials of every task', healthy, twenty(() => 'PEEEE'), 3, 'inconclusive'],
+    ['errors in most of A', first('PPPPP', 'EEEEE'), healthy, 3, 'inconclusive'],
+    ['only errors in one reliable task', healthy, first('EEEEE', 'PPPPP'), 3, 'inconclusive'],
+    ['one error', healthy, first('PPPPE', 'PPPPP'), 0, 'unchanged'],
+    ['renamed tasks that fail', named, renamed(failed), 3, 'inconclusive'],
+    ['renamed tasks that pass', named, renamed(row), 3, 'inconclusive'],
+    ['most tasks left out', named, [row('same')], 3, 'inconclusive'],
+    ['one new task that fails', named, [...named, failed('new')], 1, 'inconclusive'],
+    ['one new task that passes', named, [...named, row('new')], 0, 'unchanged'],
+  ])('%s', async (_, a, b, code, verdict) => {
+    const { dir } = stored(a, b);
+    const diff = await diffRuns(await openRun('a', dir), await openRun('b', dir));
+    expect([diffExitCode(diff), diff.verdict]).toEqual([code, verdict]);
+  });
+
+  test('every format says why, and exits 3', async () => {
+    const site = stored(first('FFFFF', 'PPPPP'), first('PPPPP', 'EEEEE'));
+    const { code, stdout } = await site.evals(['diff', 'a', 'b', '--report', 'out.md', '--report', 'out.json']);
+    expect(code).toBe(3);
+    for (const text of [stdout, site.read('out.md'), site.read('out.json')]) {
+      expect(text.replace(/\s+/g, ' ')).toContain('95% of B (20 tasks) was not graded or not paired');
+      expect(text).not.toMatch(/Improved|"improved"/);
+    }
+  });
+
+  test("a side's pass rate is that of the trials that it counts", async () => {
+    const replayed = (index) => ({ source: 'replay', model: 'm', recording: `r${index}` });
+    const site = stored(trials('x', 'P'.repeat(12) + 'F'.repeat(8), replayed), trials('x', 'P', replayed));
+    expect((await site.evals(['diff', 'a', 'b'])).stdout).toContain('pass rate 60% · 20 trials');
   });
 });
 

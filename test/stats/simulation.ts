@@ -1,6 +1,8 @@
 import { diffRuns } from '../../src/results/diff.ts';
 import { createDigester } from '../../src/results/digest.ts';
+import { diffExitCode } from '../../src/results/exit-code.ts';
 import { adaptiveBatches } from '../../src/runner/adaptive.ts';
+import { extraBatches } from '../../src/runner/extra-trials.ts';
 import { schedule } from '../../src/runner/schedule.ts';
 import { depthFor } from '../../src/stats/adaptive-rule.ts';
 
@@ -99,3 +101,54 @@ export async function simulate({ rates, change = (rate, _index) => rate, runs, s
   }
   return Object.fromEntries(Object.entries(sums).map(([name, sum]) => [name, sum / runs]));
 }
+
+/**
+ * A run against `baseline` as the runner plays it: fixed or adaptive, and then the extra trials. `outcomeOf` gives
+ * undefined for a trial that has no recording.
+ */
+async function gatedRun(baseline, { trials, isAdaptive }, outcomeOf) {
+  const tasks = baseline.tasks.map((before, index) => ({ ...idOf(index), trials, before }));
+  const depth = depthFor(trials, tasks.length, baseline.tasks[0].marks.length);
+  const design = isAdaptive ? { rounds: trials, depth } : undefined;
+  const results = createDigester();
+  let extras = 0;
+  function play(batches, extra?) {
+    for (const batch of batches) {
+      for (const { task, trial } of batch) {
+        const outcome = outcomeOf(task.task, trial);
+        if (outcome !== undefined) results.add({ ...rowOf(task, trial, outcome), extra });
+        if (extra) extras++;
+      }
+    }
+  }
+  const planned = tasks.flatMap((task) => Array.from({ length: trials }, (_, index) => ({ task, trial: index + 1 })));
+  play(design ? adaptiveBatches({ design, leastRounds: 1, tasks, baseline }, results) : [planned]);
+  play(extraBatches({ tasks, baseline, design }, results), true);
+  return { code: diffExitCode(await diffRuns(baseline, digestOf('run', results.tasks, design))), extras };
+}
+
+/**
+ * A baseline is made, the agent changes, its author records, and CI replays those recordings. Gives the share of runs
+ * in which CI exits 0, the share in which it disagrees with the recording run, and the mean number of extra trials.
+ */
+export async function simulateFlow({ rates, change = (rate, _index) => rate, baselineTrials, runs, seed, ...size }) {
+  const random = seeded(seed);
+  const changed = rates.map(change);
+  const sums = { green: 0, disagreed: 0, extras: 0 };
+  for (let run = 0; run < runs; run++) {
+    const baseline = fixedRun('baseline', drawOutcomes(rates, random), baselineTrials);
+    const cassettes = rates.map(() => []);
+    const recorded = await gatedRun(
+      baseline,
+      size,
+      (task, trial) => (cassettes[task][trial] = random() < changed[task]),
+    );
+    const replayed = await gatedRun(baseline, size, (task, trial) => cassettes[task][trial]);
+    sums.green += Number(replayed.code === 0);
+    sums.disagreed += Number(replayed.code !== recorded.code);
+    sums.extras += recorded.extras;
+  }
+  return Object.fromEntries(Object.entries(sums).map(([name, sum]) => [name, sum / runs]));
+}
+
+export const breakFirstTask = (rate, index) => (index === 0 ? 0 : rate);

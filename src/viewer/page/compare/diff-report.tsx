@@ -12,6 +12,7 @@ const ROWS_AT_FIRST = 50;
 
 const GROUPS: Record<keyof RunDiff['tasks'], [title: string, note: string]> = {
   broke: ['Broke', ''],
+  unresolved: ['Unresolved', 'looks broken, in too few trials to be sure'],
   suspect: ['Suspect', 'fell by more than chance would explain, had it been the only task'],
   fell: ['Fell', 'from all passes to none, in too few trials to tell from chance'],
   fixed: ['Fixed', ''],
@@ -50,6 +51,16 @@ export function DiffReport({ run, base, diff }: { run: string; base: string; dif
       />
       {diff.graders_changed && (
         <Notice>The graders or the judge changed, so a difference may not be the agent's.</Notice>
+      )}
+      {diff.gaps.map((gap) => (
+        <Notice key={gap}>
+          No all-clear: {gap}. A is {a.ref}, and B is {b.ref}.
+        </Notice>
+      ))}
+      {diff.unexcused > 0 && (
+        <Notice>
+          {plural(diff.unexcused, 'failure')} in tasks that {a.ref} lacks.
+        </Notice>
       )}
       {[a, b].map(({ ref, complete }) => !complete && <Notice key={ref}>{ref} is incomplete.</Notice>)}
       {groups.length === 0 && (
