@@ -75,7 +75,7 @@ export async function openBaselineGate(plan: Plan, options: RunOptions, cwd: str
 
   function* extras(): Generator<IterableIterator<PlannedTrial>> {
     if (!gates) return;
-    for (const batch of extraBatches({ tasks, baseline, design }, results)) {
+    for (const batch of extraBatches({ tasks, baseline, design, isShard: options.shard !== undefined }, results)) {
       yield withRivals(batch, tasks, results)
         .map(({ task: { cell, index }, trial }) => ({
           id: trialIdOf(cell, trial),

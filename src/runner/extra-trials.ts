@@ -9,6 +9,8 @@ export interface ExtraPlan<Task extends AdaptiveTask> {
   baseline: Pick<RunDigest, 'origin' | 'adaptive' | 'tasks'>;
   /** Of an adaptive run. */
   design?: SequentialDesign | undefined;
+  /** A shard sees too little to say that the run has regressed. */
+  isShard?: boolean;
 }
 
 /**
@@ -19,7 +21,7 @@ export interface ExtraPlan<Task extends AdaptiveTask> {
  * The batches depend on the results alone, so a replay asks for the trials that its recording run did.
  */
 export function* extraBatches<Task extends AdaptiveTask>(
-  { tasks, baseline, design }: ExtraPlan<Task>,
+  { tasks, baseline, design, isShard }: ExtraPlan<Task>,
   results: Pick<Digester, 'find'>,
 ): Generator<Batch<Task>> {
   const taskOf = new Map<TaskDigest, Task>();
@@ -41,7 +43,7 @@ export function* extraBatches<Task extends AdaptiveTask>(
       return asked.get(task) === trial ? [] : { task, trial };
     });
     if (due.length === 0) return;
-    if (compareTasks(evidence, { design, designBefore: baseline.adaptive }).verdict === 'regressed') return;
+    if (!isShard && compareTasks(evidence, { design, designBefore: baseline.adaptive }).verdict === 'regressed') return;
     for (const { task, trial } of due) asked.set(task, trial);
     yield due;
   }

@@ -134,7 +134,6 @@ describe('what counts as a sample', () => {
       trials('x', 'PPF', replayed('s')),
       'inconclusive',
     ],
-    ['a repeated script against a model', trials('x', 'PPPPPPPP', {}), trials('x', 'FFP'), 'inconclusive'],
     [
       'a broken stub among live tasks',
       [row('s'), ...trials('x', 'FFFFF')],
@@ -180,6 +179,7 @@ describe('no all-clear without the evidence', () => {
     ['an unresolved task beside great gains', first('PPPPP', 'FFFFF'), first('F', 'PPPPP'), 3, 'inconclusive'],
     ['ten failures after a lone pass', first('P', 'P'), first('FFFFFFFFFF', 'P'), 1, 'regressed'],
     ['a collapse of flaky tasks', trials('x', 'PPPFF'), trials('x', 'FFF'), 3, 'inconclusive'],
+    ['a repeated script against a model', trials('x', 'PPPPPPPP', {}), trials('x', 'FFF'), 3, 'inconclusive'],
     ['a script that fails where a model passed', trials('x', 'PPP'), [failed('x')], 1, 'regressed'],
     ['one fixed task among errors', first('FFFFF', 'PPPPP'), first('PPPPP', 'EEEEE'), 3, 'inconclusive'],
     ['errors in most trials of every task', healthy, twenty(() => 'PEEEE'), 3, 'inconclusive'],
@@ -210,7 +210,7 @@ describe('no all-clear without the evidence', () => {
   test("a side's pass rate is that of the trials that it counts", async () => {
     const replayed = (index) => ({ source: 'replay', model: 'm', recording: `r${index}` });
     const site = stored(trials('x', 'P'.repeat(12) + 'F'.repeat(8), replayed), trials('x', 'P', replayed));
-    expect((await site.evals(['diff', 'a', 'b'])).stdout).toContain('pass rate 60% · 20 trials');
+    expect((await site.evals(['diff', 'a', 'b'])).stdout).toContain('pass rate 60.0% · 20 trials');
   });
 });
 
