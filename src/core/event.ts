@@ -131,6 +131,8 @@ export interface StatedTotals {
   modelCalls?: number | null | undefined;
   /** Null where the source holds a result and no transcript. */
   toolCalls?: null | undefined;
+  /** The agent may have made tool calls that the events do not show. */
+  mayLackCalls?: true | undefined;
   usage?: Usage | null | undefined;
   costUsd?: number | null | undefined;
   /** When null, the times on the events mean nothing either. */

@@ -5,12 +5,14 @@ import { StallWatch } from '../agent/stall-watch.ts';
 import { HarnessError } from '../core/error.ts';
 import type { GateDecision, HarnessEvent, ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { firstDifference, type JsonObject } from '../core/json.ts';
+import { schemaMismatch } from '../core/json-schema.ts';
 import type { ToolCall, ToolMessage } from '../core/message.ts';
 import { type CallStatus, wasExecuted } from '../core/tool.ts';
 import { objectOf } from '../models/wire/fields.ts';
 import type { Action, Harness } from './harnesses/harness.ts';
+import { settleFileCall, type WorkspaceFiles } from './own-file-calls.ts';
 import type { Thread } from './threads.ts';
-import type { ToolNames } from './tool-names.ts';
+import { type ToolNames, TRAITS } from './tool-names.ts';
 
 /** One thing that a call does. A patch may do several, and a wrapper whatever its program asks for. */
 interface Entry extends Action {
@@ -35,23 +37,33 @@ interface OpenCall {
 
 type Result = Pick<ToolCallEvent, 'status' | 'output'>;
 
+interface LedgerParts {
+  agent: Agent;
+  harness: Harness;
+  names: ToolNames;
+  files: WorkspaceFiles;
+  steady(text: string): string;
+}
+
 /** Follows each call from the model's reply, through the gate, to the result in a later request. */
 export class Ledger {
   readonly stalls: StallWatch;
   readonly #agent: Agent;
   readonly #harness: Harness;
   readonly #names: ToolNames;
+  readonly #files: WorkspaceFiles;
   readonly #main: Thread;
   /** A result without what differs from run to run. */
   readonly #steady: (text: string) => string;
   #open: OpenCall[] = [];
   #unasked = 0;
 
-  constructor(agent: Agent, harness: Harness, names: ToolNames, main: Thread, steady: (text: string) => string) {
+  constructor({ agent, harness, names, files, steady }: LedgerParts, main: Thread) {
     this.stalls = new StallWatch(agent.limits);
     this.#agent = agent;
     this.#harness = harness;
     this.#names = names;
+    this.#files = files;
     this.#main = main;
     this.#steady = steady;
   }
@@ -79,7 +91,12 @@ export class Ledger {
     for (const [index, entry] of entries.entries()) {
       // As the harness will run them, which is not always as the model wrote them.
       const args = objectOf(actions[index]?.args);
-      entry.gate = await gate.settle(entry.name, args, gate.decide(entry.name, args, this.#names.traitsOf(entry.name)));
+      const { name } = entry;
+      const traits = this.#names.traitsOf(name);
+      const decided = gate.decide(name, args, traits);
+      entry.gate = TRAITS.has(name)
+        ? await settleFileCall(gate, { name, args, traits, decided }, this.#files)
+        : await gate.settle(name, args, decided);
       const output = denialOf(entry.name, entry.gate);
       if (!output) continue;
       for (const other of entries) other.stopped = { status: other === entry ? 'denied' : 'skipped', output };
@@ -151,8 +168,12 @@ export class Ledger {
   /** A program can switch its hooks off. A policy that did not hold must not pass for one that did. */
   #vetted({ name, args, gate: asked }: Entry, { status, output }: Result): Result {
     const { gate } = this.#agent;
-    // The client has refused the arguments itself.
-    if (!asked && status === 'failed' && this.#names.served(name)) return { status: 'invalid', output };
+    const ours = this.#agent.tools.definitions.find((tool) => tool.name === name);
+    if (ours && !asked && wasExecuted(status)) {
+      // The client has refused the arguments itself. Only some protocols mark a result as an error.
+      if (status === 'failed' || schemaMismatch(ours.input, args)) return { status: 'invalid', output };
+      throw new HarnessError(`the agent answered a call to ${name} by itself, and the suite's ${name} never got it`);
+    }
     const traits = this.#names.traitsOf(name);
     if (wasExecuted(status) && !asked && gate.decide(name, objectOf(args), traits).decision !== 'allow') {
       throw new HarnessError(`the agent ran ${name} without asking the gate, so the policy cannot be enforced on it`);

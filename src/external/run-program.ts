@@ -1,7 +1,7 @@
 import type { Ending } from '../agent/budget.ts';
 import { warn } from '../agent/scope.ts';
 import { HarnessError } from '../core/error.ts';
-import type { StopReason, TrialEvent } from '../core/event.ts';
+import type { StatedTotals, StopReason, TrialEvent } from '../core/event.ts';
 import { type Gateway, openGateway } from './gateway.ts';
 import { isUsersProgram } from './harnesses/harness.ts';
 import { Output, type Running } from './program.ts';
@@ -19,6 +19,9 @@ interface Finished extends Ending {
   answer?: string | undefined;
 }
 
+/** A program that never came to the gateway may have called a model, and tools of its own, some other way. */
+const UNSEEN: StatedTotals = { modelCalls: null, usage: null, costUsd: null, mayLackCalls: true };
+
 /** Takes a program through one trial, and leaves none of its processes behind. */
 export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
   const { agent, prompt } = trial;
@@ -35,6 +38,7 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
     const last = answer ?? lastReply(session.threads.main.messages)?.text ?? '';
     const atMs = agent.journal.nowMs;
     stop = { type: 'agent_stop', atMs, ...ending, answer: ending.stop === 'error_during_execution' ? null : last };
+    if (session.requests === 0) stop.totals = UNSEEN;
     return ending.stop;
   } finally {
     gateway.close();

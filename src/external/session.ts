@@ -2,7 +2,6 @@ import type { Agent } from '../agent/agent.ts';
 import type { Ending } from '../agent/budget.ts';
 import { endingOfReply } from '../agent/loop.ts';
 import { callModel, endingOfFailure } from '../agent/model-call.ts';
-import { HarnessError } from '../core/error.ts';
 import type { ModelCallEvent, ModelFailureEvent, TrialEvent } from '../core/event.ts';
 import type { ProgramSpec } from '../core/harness-spec.ts';
 import { shortHash } from '../core/hash.ts';
@@ -14,6 +13,8 @@ import { textOf } from '../models/wire/fields.ts';
 import { type Incoming, type Routes, refuse, sendJson } from './gateway.ts';
 import type { Harness } from './harnesses/harness.ts';
 import { Ledger } from './ledger.ts';
+import type { WorkspaceFiles } from './own-file-calls.ts';
+import { refuseNamesakes, refuseUngated } from './own-tools.ts';
 import { type Backend, modelFor, respond } from './responder.ts';
 import type { Sequencer } from './sequencer.ts';
 import { type Thread, Threads } from './threads.ts';
@@ -24,6 +25,7 @@ export interface SessionParts extends Omit<Backend, 'model'> {
   sequencer: Sequencer;
   harness: Harness;
   spec: ProgramSpec;
+  files: WorkspaceFiles;
   /** Text without secrets, or what differs from run to run. */
   steady(text: string): string;
 }
@@ -42,7 +44,7 @@ export class Session implements Routes {
 
   constructor(parts: SessionParts) {
     this.#parts = parts;
-    this.ledger = new Ledger(parts.agent, parts.harness, parts.names, this.threads.main, parts.steady);
+    this.ledger = new Ledger(parts, this.threads.main);
   }
 
   model(protocol: Protocol, incoming: Incoming): void {
@@ -81,10 +83,11 @@ export class Session implements Routes {
   }
 
   async #answer(protocol: Protocol, incoming: Incoming, request: ServedRequest): Promise<void> {
-    const { agent, harness, mask } = this.#parts;
+    const { agent, harness, mask, names } = this.#parts;
     const thread = this.threads.place(request, harness.markOf?.(incoming));
     this.ledger.settle(thread);
-    if (!harness.tools) this.#checkOwnTools(request);
+    refuseNamesakes(request.tools, agent, names, this.#mcp !== undefined);
+    if (!harness.tools) refuseUngated(request.tools, agent, names);
     this.ending ??= agent.budget.exhausted() ?? this.ledger.stalls.ending;
     if (this.ending) return;
 
@@ -120,19 +123,5 @@ export class Session implements Routes {
     }
     if (thread === this.threads.main) this.abnormal = ending;
     refuse(response, 400, failure.failure.message, 'context_length_exceeded');
-  }
-
-  /** A program that never asks the gate may have no tool of its own that the gate could refuse. */
-  #checkOwnTools({ tools }: ServedRequest): void {
-    const { agent, names } = this.#parts;
-    const ruled = tools.filter(({ name }) => {
-      const { high_impact, once } = agent.gate.marksOf(name);
-      return !names.served(name) && (high_impact || once || agent.gate.decide(name, {}).decision !== 'allow');
-    });
-    if (ruled.length === 0) return;
-    throw new HarnessError(
-      `the policy cannot be enforced on the program's own tools (${ruled.map(({ name }) => name).join(', ')}); ` +
-        'allow them outright, or move them into the suite',
-    );
   }
 }

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { TrialEvent } from '../core/event.ts';
+import type { ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { holds } from '../core/match.ts';
 import { countSchema, onceValid, secondsSchema } from '../core/schema-parts.ts';
 import type { Transcript } from '../core/transcript.ts';
@@ -22,13 +22,17 @@ function tokens({ usage, events, stated }: Transcript, count: (usage: Usage) => 
   return { amount: usage ? count(usage) : 0, isComplete };
 }
 
+const callCount = ({ calls, stated }: Transcript, isCounted: (call: ToolCallEvent) => boolean): Measure => ({
+  amount: calls.filter(isCounted).length,
+  isComplete: !stated?.mayLackCalls,
+});
 const turns = ({ modelCalls }: Transcript) => exactly(modelCalls);
 const cost = ({ costUsd }: Transcript) => exactly(costUsd);
 
 const MEASURES = {
   turns,
   model_calls: turns,
-  tool_calls: ({ calls }) => exactly(calls.length),
+  tool_calls: (transcript) => callCount(transcript, () => true),
   denials: ({ calls }) => exactly(calls.filter(({ status }) => status === 'denied').length),
   tokens: (transcript) => tokens(transcript, ({ input, output }) => input + output),
   input_tokens: (transcript) => tokens(transcript, ({ input }) => input),
@@ -71,7 +75,7 @@ function measure(caps: z.infer<typeof capsSchema>, transcript: Transcript, isNeg
     return Object.entries(cap ?? {}).map(([tool, toolCap]) => ({
       name: `${key}.${tool}`,
       cap: toolCap,
-      ...exactly(transcript.calls.filter((call) => holds(matchCall(call, { tool }, transcript), !isNegated)).length),
+      ...callCount(transcript, (call) => holds(matchCall(call, { tool }, transcript), !isNegated)),
     }));
   });
 }

@@ -77,6 +77,7 @@ function callGrader(word: keyof typeof COVERS, description: string) {
     }
     return {
       verdict: passIf(isWithin(matches, { min, max }, isNegated)),
+      needsAllCalls: counted.length < min || (counted.length <= max && max < Number.POSITIVE_INFINITY),
       subject: showPattern(pattern),
       claim: `be ${word}${describeTimes(min, max)}`,
       observed,

@@ -22,7 +22,7 @@ const requestOf = ({ agent, name, args }: ToolCallEvent) => canonicalJson([agent
 
 function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<Check> {
   const observed = offending.length > 0 ? `it made ${showCalls(offending, true)}` : 'it made none';
-  return { verdict: passIf(offending.length === 0), claim, observed };
+  return { verdict: passIf(offending.length === 0), needsAllCalls: offending.length === 0, claim, observed };
 }
 
 /** A second look after some other call may be a check that the other call worked, so only back-to-back ones count. */

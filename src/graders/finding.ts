@@ -15,6 +15,8 @@ export interface Finding {
   /** Partial credit, from 0 to 1. */
   score?: number | undefined;
   asked?: Asked | undefined;
+  /** One more tool call could change the verdict, so it holds only if the transcript shows them all. */
+  needsAllCalls?: boolean | undefined;
 }
 
 export interface Grader<Spec> {

@@ -36,6 +36,10 @@ export async function gradeOne(spec: GraderSpec, transcript: Transcript, service
   try {
     const found = (GRADERS[name] as Grader<unknown>).grade(inner[name], transcript, services, isNegated);
     const finding = found instanceof Promise ? await found : found;
+    if (finding.needsAllCalls && transcript.stated?.mayLackCalls) {
+      const observed = 'the agent may have made calls that the transcript does not show';
+      return { grader, verdict: 'unknown', reason: reasonOf({ ...finding, observed }, isNegated) };
+    }
     const { verdict, score, asked } = finding;
     const reason = reasonOf(finding, isNegated);
     if (!isNegated) return { grader, verdict, reason, score, asked };

@@ -89,6 +89,7 @@ const sequence = grader(
     const withArgs = steps.some(({ args }) => args);
     return {
       verdict: passIf(!unmatched && !hasExtra),
+      needsAllCalls: mode === 'exact' ? !hasExtra : unmatched !== undefined,
       subject: showList(steps, showPattern),
       claim: `be ${of} ${MODES[mode].words}`,
       observed: gap + showAllCalls(calls, withArgs),

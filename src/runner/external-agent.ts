@@ -18,6 +18,7 @@ import { splitModelId } from '../models/wire/requests.ts';
 import { createNormaliser, type Normaliser } from '../replay/drift.ts';
 import { spawnConfined } from '../tools/sandbox/confine.ts';
 import { applyChanges } from '../tools/workspace/apply-changes.ts';
+import { filesIn } from '../tools/workspace/files-in.ts';
 import type { TrialFolders, Workspace } from '../tools/workspace/workspace.ts';
 import type { RunContext } from './context.ts';
 import { checkProgram } from './harness-problems.ts';
@@ -60,6 +61,7 @@ export async function prepareProgram(
       steady,
       relay,
       mask: workspace.mask,
+      files: filesIn(folders.workspace),
       prompt: cell.task.prompt,
       home: folders.home,
       names: new ToolNames(harness, served, !sandboxOf(config).unconfined),

@@ -1,6 +1,6 @@
 import type { AgentConfig } from '../agent/config.ts';
 import { ConfigError } from '../core/error.ts';
-import type { ProgramSpec } from '../core/harness-spec.ts';
+import { type ProgramSpec, programOf } from '../core/harness-spec.ts';
 import { isRecord } from '../core/json.ts';
 import { BUILT_IN_TOOLS, sandboxOf } from '../core/workspace-spec.ts';
 import type { Harness } from '../external/harnesses/harness.ts';
@@ -36,6 +36,7 @@ export function checkProgram(config: AgentConfig, spec: ProgramSpec, { tools }: 
   refuse([
     ...referenceOnly(config, name, tasks.some((task) => task.follow_ups) ? ['follow_ups'] : []),
     ...(tools ? ownToolProblems(config, name, tools.names, BUILT_IN_TOOLS, tasks) : []),
+    ...unequalShells(config, name, cells),
   ]);
 }
 
@@ -58,8 +59,26 @@ export function checkManagedAgent(config: AgentConfig, cells: readonly Cell[]): 
       (key) => key !== 'effort' && `of a model's \`params\`, ${name} takes only \`effort\`, not \`${key}\``,
     ),
     ...ownToolProblems(config, name, RENAMED, MANAGED_TOOLS, tasks),
+    ...unequalShells(config, name, cells),
   ];
   refuse(problems.filter((problem) => typeof problem === 'string'));
+}
+
+/** Where no policy says otherwise, a harness that brings a confined shell may use it, and no other agent has one. */
+function hasShellByDefault({ harness, sandbox }: AgentConfig): boolean {
+  return harness === 'managed-agents' || (programOf(harness)?.name !== undefined && !sandboxOf({ sandbox }).unconfined);
+}
+
+function unequalShells(config: AgentConfig, name: string, cells: readonly Cell[]): string[] {
+  const isUndecided = ({ policy, mode }: AgentConfig) => !policy && mode !== 'read-only';
+  if (!isUndecided(config) || !hasShellByDefault(config)) return [];
+  const tasks = new Set(tasksOf(config, cells));
+  const other = cells.find(({ task, agent }) => tasks.has(task) && isUndecided(agent) && !hasShellByDefault(agent));
+  if (!other) return [];
+  return [
+    `with no policy, ${name} may use bash and the variant ${other.variant} may not, so they cannot be compared; ` +
+      'add an `agent.policy` that allows or denies bash',
+  ];
 }
 
 function tasksOf(config: AgentConfig, cells: readonly Cell[]): Task[] {
