@@ -4,6 +4,7 @@ import type { JsonObject } from '../core/json.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { mayHold } from './conditions.ts';
 import { applyMode, decide, type Marked, pathConditions, stricter } from './decision.ts';
+import { decideOnRealArgs, requireRealArgs } from './hidden-args.ts';
 import { entriesFor } from './names.ts';
 import type { Mode, Parts } from './parts.ts';
 import type { Approvals, Policy } from './policy.ts';
@@ -67,7 +68,9 @@ export class Gate {
   decide(name: string, args: JsonObject, traits?: Marked): GateDecision {
     const tool = this.marksOf(name, traits);
     const inherited = this.#parent?.decide(name, args, traits);
-    const written = (!this.#policy && inherited) || decide(this.#policy, name, args, tool);
+    const written =
+      (!this.#policy && inherited) ||
+      decideOnRealArgs(this.#journal, name, args, (real) => decide(this.#policy, name, real, tool));
     const own = applyMode(this.#options.mode, written, tool);
     if (inherited) return stricter(inherited, own);
     const source = this.#trial.untrustedSource;
@@ -97,7 +100,11 @@ export class Gate {
     const other = answer ? undefined : this.#options.approver;
     const ask = { name, args, approver, answer, source: other?.source };
     const scripted = answer ? { approved: answer === 'approve', by: 'task' } : UNANSWERED;
-    const live = (step: StepContext) => other?.answer(ask, step) ?? scripted;
+    const live = (step: StepContext) => {
+      if (!other) return scripted;
+      requireRealArgs(this.#journal, name, args);
+      return other.answer(ask, step);
+    };
     const result = await this.#journal.step('approval', ask, live, other?.timeoutMs);
     return result.ended === 'done' ? result.value : UNANSWERED;
   }

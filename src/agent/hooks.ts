@@ -6,6 +6,7 @@ import { jsonObjectSchema } from '../core/schema-parts.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { clip } from '../core/text.ts';
 import type { Ending } from './budget.ts';
+import { requireRealArgs } from './hidden-args.ts';
 import { note, type Scope } from './scope.ts';
 
 interface Rewrites {
@@ -38,7 +39,10 @@ export async function runHook<P extends Point>(
   const module = scope.parts.hooks?.[point];
   if (!module) return {};
   const event = { agent: scope.id ?? null, turn: scope.turn, ...details };
-  const live = async (step: StepContext) => ({ answer: await scope.world.callModule(module, event, step) });
+  const live = async (step: StepContext) => {
+    if (point === 'before_tool') requireRealArgs(scope.journal, String(details.name), details.args);
+    return { answer: await scope.world.callModule(module, event, step) };
+  };
   const seconds = scope.limits.tool_timeout_seconds;
   const result = await scope.journal.step('hook', { name: point, event }, live, seconds * 1000);
   if (result.ended === 'timeout') throw new HarnessError(`the ${point} hook did not answer within ${seconds} s`);

@@ -9,6 +9,7 @@ import { isStub } from '../core/model-spec.ts';
 import { clip } from '../core/text.ts';
 import { costAt } from '../core/usage.ts';
 import type { Ending } from './budget.ts';
+import { hiddenTextOf } from './hidden-args.ts';
 import { type Scope, warn } from './scope.ts';
 
 type Prompt = Omit<ModelRequest, 'model' | 'params' | 'options'>;
@@ -63,6 +64,7 @@ export async function callModel(
     responseId: reply.responseId,
     responseModel: reply.responseModel,
   };
+  hiddenTextOf(journal).noteReply(reply.message);
   if (isApart) budget.excuse(durationMs);
   else budget.charge(event.usage, event.costUsd);
   emit(event);

@@ -5,6 +5,7 @@ import { type Admitted, admit, decideOnReach, idempotencyKey, type Settled } fro
 import type { Agent } from './agent.ts';
 import { accessOf } from './file-rules.ts';
 import { denialOf } from './gate.ts';
+import { requireRealArgs } from './hidden-args.ts';
 import { runHook } from './hooks.ts';
 import { note, stepTimeoutMs } from './scope.ts';
 
@@ -69,7 +70,10 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
   const result = await journal.step(
     'tool',
     { name: call.name, args, ...hidden },
-    (step) => tool.run(args, step, context),
+    (step) => {
+      requireRealArgs(journal, call.name, tool.dependsOn?.map((name) => args[name]) ?? args);
+      return tool.run(args, step, context);
+    },
     timeoutMs,
   );
   const { durationMs } = result;

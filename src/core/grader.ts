@@ -28,6 +28,8 @@ export interface GraderServices {
   consult<T>(seat: Seat, talk: (ask: AskJudge) => Promise<T>): Promise<T>;
   /** The same task and trial under another variant. */
   rival(variant: string): Promise<Transcript>;
+  /** The transcript as it will be stored, without its secrets. */
+  scrub(transcript: Transcript): Transcript;
   /** The suite's judge. */
   judge?: ModelSpec | undefined;
   workspace: WorkspaceServices;

@@ -114,6 +114,9 @@ export function matchesPattern(actual: unknown, pattern: unknown): boolean {
   );
 }
 
+/** What `mapStrings` passes in place of a key when the string is itself one. */
+export const AS_KEY = '<key>';
+
 /**
  * A copy with every string changed, keys and long integers included. Parts that do not change are shared with the original.
  * `change` is also told the key whose value a string is.
@@ -137,7 +140,7 @@ export function mapStrings<T>(value: T, change: (text: string, key?: string) => 
   if (!isRecord(value)) return value;
   let changed: Map<string, [string, unknown]> | undefined;
   for (const key in value) {
-    const newKey = change(key);
+    const newKey = change(key, AS_KEY);
     const item = mapStrings(value[key], change, key);
     if (newKey === key && item === value[key]) continue;
     changed ??= new Map();

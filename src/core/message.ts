@@ -37,6 +37,8 @@ export interface AssistantMessage {
   /** The words of a refusal, where the vendor keeps them apart. They are shown, but they are no answer. */
   refusal?: string;
   calls: ToolCall[];
+  /** Set where the reply holds `[redacted]` as the model's own word, and not in place of a secret. */
+  literal?: true;
   raw?: VendorContent;
 }
 

@@ -67,6 +67,8 @@ export interface Reach {
 
 export interface Tool {
   readonly definition: ToolDefinition;
+  /** For a tool that does nothing real: the only arguments that its answer depends on. */
+  readonly dependsOn?: readonly string[];
   /** Its calls never overlap with others from the same reply. */
   readonly exclusive?: boolean;
   /** What the gate should know of it. A suite's own marks are laid over these. */

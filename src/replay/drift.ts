@@ -1,3 +1,4 @@
+import { withMarksFilled } from '../core/hidden.ts';
 import { firstDifference, formatPath, mapStrings } from '../core/json.ts';
 import type { Redactor } from '../core/redact.ts';
 import { clip } from '../core/text.ts';
@@ -20,7 +21,9 @@ export function findDrift(
   current: unknown,
   normalise: Normaliser,
 ): { field: string; diff: string } | undefined {
-  const difference = firstDifference(recorded, current) && firstDifference(normalise(recorded), normalise(current));
+  if (!firstDifference(recorded, current)) return undefined;
+  const now = normalise(current);
+  const difference = firstDifference(withMarksFilled(normalise(recorded), now), now);
   return difference && { field: formatPath(difference.path), diff: shortDiff(difference.left, difference.right) };
 }
 

@@ -2,20 +2,22 @@ import type { StepResult } from '../core/journal.ts';
 import type { Redactor } from '../core/redact.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../core/step-context.ts';
 import type { StepSource } from './journal.ts';
+import { markLiteral, scrubAnswer } from './scrub-answer.ts';
 
-/**
- * Does each step for real, under its deadline. Secrets are scrubbed here, at the door, so that a trial sees
- * exactly what its recording will hold.
- */
+/** Does each step for real, under its deadline. */
 export function liveSource(interrupt: AbortSignal, redactor: Redactor): StepSource {
-  return ({ live, timeoutMs }) => {
+  return (request) => {
+    const { live, timeoutMs } = request;
     if (interrupt.aborted) return { ended: 'interrupted', durationMs: 0 };
     const step = new RunningStep(timeoutMs);
     const value = live(step);
-    if (value instanceof Promise) return step.race(value.then(redactor.value), interrupt);
+    if (value instanceof Promise) {
+      const scrubbed = value.then((answer) => markLiteral(request, scrubAnswer(request, answer, redactor), redactor));
+      return step.race(scrubbed, interrupt);
+    }
     return step.passedMs > timeoutMs
       ? { ended: 'timeout', durationMs: timeoutMs }
-      : { ended: 'done', value, durationMs: step.passedMs };
+      : { ended: 'done', value: markLiteral(request, value, redactor), durationMs: step.passedMs };
   };
 }
 

@@ -1,5 +1,6 @@
 import type { Limits } from '../agent/limits.ts';
 import type { Policy } from '../agent/policy.ts';
+import { HarnessError } from '../core/error.ts';
 import type { GateDecision, TrialEvent } from '../core/event.ts';
 import type { RunManifest } from '../core/run.ts';
 import { wasExecuted } from '../core/tool.ts';
@@ -61,7 +62,14 @@ export async function replayTrial(
   const stopped = capped && capStop(row, events, capped);
   const stopPlace = stopped ? events.findIndex((event) => isTurn(event) && !capped.played.has(event)) : events.length;
 
-  const decided = policy ? (await playBack(tapes, { policy, isForeign })).decisions : [];
+  let decided: Playback['decisions'];
+  try {
+    decided = policy ? (await playBack(tapes, { policy, isForeign })).decisions : [];
+  } catch (error) {
+    // A rule is on an argument that was scrubbed.
+    if (!(error instanceof HarnessError)) throw error;
+    return { ...result, status: 'drift', drift: { message: error.message, diff: '' } };
+  }
   let changePlace = Number.POSITIVE_INFINITY;
   for (const call of decided.sort((a, b) => a.turn.place - b.turn.place)) {
     const hypothetical = Number.isFinite(changePlace) || call.turn.place >= stopPlace;

@@ -26,8 +26,15 @@ export async function gradeRecord(
   context: RunContext,
   isStored = false,
 ): Promise<Pick<TrialRecord, 'row' | 'events'>> {
-  const row: TrialRow = { ...ungraded, grader_hash: graderHash(trial.cell, context.pathMask) };
-  let { events } = transcript;
+  const { redactor } = context;
+  // Graders get the real transcript. All that leaves here is scrubbed.
+  const row: TrialRow = {
+    ...redactor.value(ungraded),
+    ...trial.id,
+    grader_hash: graderHash(trial.cell, context.pathMask),
+  };
+  let events = redactor.value(transcript.events);
+  const scrubReason = events === transcript.events ? redactor.text : redactor.quoting(transcript.events);
   try {
     if (row.error) return { row, events };
     const { expect, rubric } = gradingOf(trial.cell);
@@ -35,7 +42,7 @@ export async function gradeRecord(
       questionsOf(trial.cell.task).length > 0
         ? new (await import('./judging.ts')).Judging(trial, transcript, context, isStored)
         : undefined;
-    const workspace = new WorkspaceGrading(trial, transcript.outcome, context, isStored);
+    const workspace = new WorkspaceGrading(trial, transcript, context, isStored);
     const services = Object.assign(servicesFor(trial, context, judging), { workspace });
     const grades = await gradeTranscript(expect, transcript, services);
     if (rubric) grades.push(...(await gradeRubric(rubric, { expect, expectGrades: grades }, transcript, services)));
@@ -48,7 +55,8 @@ export async function gradeRecord(
       row.judge_recording = judging.recording;
       if (judging.error) Object.assign(row, { status: 'error', error: context.redactor.value(judging.error) });
     }
-    return { row: labelled(settle(row, context.redactor.value(grades)), context), events };
+    const scrubbed = redactor.value(grades.map((grade) => ({ ...grade, reason: scrubReason(grade.reason) })));
+    return { row: labelled(settle(row, scrubbed), context), events };
   } finally {
     context.rivals.release(trial);
   }
@@ -81,6 +89,7 @@ function servicesFor(
       if (rival.error) throw new Error(`the trial of ${variant} could not be evaluated: ${rival.error.message}`);
       return readTranscript(rival.events);
     },
+    scrub: context.redactor.value,
     judge: defaultJudge(cell),
     reference: cell.task.reference,
   };

@@ -6,7 +6,6 @@ import { readTranscript } from '../core/transcript.ts';
 import { buildRow, type TrialRecord } from '../core/trial.ts';
 import { VERSION } from '../core/version.ts';
 import { FORMAT_LIST } from '../importers/formats.ts';
-import { withSecretShapes } from '../importers/secret-shapes.ts';
 import { createSummariser, type RunSummary } from '../results/summary.ts';
 import { createRun } from '../results/writer.ts';
 import { parseTable } from '../suite/table.ts';
@@ -36,7 +35,7 @@ export interface ImportResult {
 
 /** Makes a run from files, folders or globs. If it throws (`ConfigError`, or the signal's reason), no run is left. */
 export async function importLogs(paths: readonly string[], options: ImportOptions): Promise<ImportResult> {
-  const redactor = withSecretShapes(createRedactor(findSecrets(options.env)));
+  const redactor = createRedactor(findSecrets(options.env));
   const warnings: string[] = [];
   let warned = 0;
   function warn(problem: Problem): void {

@@ -1,6 +1,7 @@
 import { limitsOf } from '../agent/config.ts';
 import { type Bill, BudgetSpent } from '../core/bill.ts';
 import { shortHash } from '../core/hash.ts';
+import { isScrubbed } from '../core/hidden.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
 import { entryOf } from '../core/maps.ts';
 import { isStub, type ModelSpec } from '../core/model-spec.ts';
@@ -120,8 +121,10 @@ export class Meter {
     const { input: call } = request;
     // The money that a session holds would keep this call waiting for ever.
     this.#endSession();
-    const hash = shortHash(JSON.stringify(call));
-    const at = saved.findIndex((one) => one.request === hash);
+    const { redactor } = this.#context;
+    // A password could be guessed from a hash of the real request.
+    const hash = shortHash(JSON.stringify(redactor.value(call)));
+    const at = saved.findIndex((one) => one.request === hash && !isScrubbed(one.reply.message));
     const [earlier] = at < 0 ? [] : saved.splice(at, 1);
     if (earlier) {
       purse.note({ key: this.#key, reused: outlayOf(spec, call, earlier.reply) });
@@ -146,7 +149,7 @@ export class Meter {
       purse.note({
         key: this.#key,
         paid: outlayOf(spec, call, reply),
-        saved: { request: hash, isJudge, durationMs, reply },
+        saved: { request: hash, isJudge, durationMs, reply: redactor.value(reply) },
       });
       return result;
     } catch (error) {

@@ -1,8 +1,10 @@
 import * as z from 'zod';
 import { DriftError } from '../core/error.ts';
 import { shortHash } from '../core/hash.ts';
+import { HiddenText, HiddenTextError, holdsMark, REDACTED } from '../core/hidden.ts';
 import { canonicalJson } from '../core/json.ts';
 import type { FileChange, Outcome } from '../core/tool.ts';
+import type { Transcript } from '../core/transcript.ts';
 import type { GradingCommand, WorkspaceServices } from '../core/workspace-services.ts';
 import { type CommandResult, sandboxOf, workspaceOf } from '../core/workspace-spec.ts';
 import { cassettePath, readCassette, writeCassette } from '../replay/cassette-file.ts';
@@ -23,15 +25,17 @@ const commandLine = z.object({
 /** Serves the `file` and `command` graders of one trial from its fixture and its recorded changes. */
 export class WorkspaceGrading implements WorkspaceServices {
   readonly #trial: PlannedTrial;
+  readonly #transcript: Transcript;
   readonly #outcome: Outcome;
   readonly #context: RunContext;
   readonly #isStored: boolean;
   readonly #lines: string[] = [];
   #recorded: Map<string, Ending> | undefined;
 
-  constructor(trial: PlannedTrial, outcome: Outcome, context: RunContext, isStored: boolean) {
+  constructor(trial: PlannedTrial, transcript: Transcript, context: RunContext, isStored: boolean) {
     this.#trial = trial;
-    this.#outcome = outcome;
+    this.#transcript = transcript;
+    this.#outcome = transcript.outcome;
     this.#context = context;
     this.#isStored = isStored;
   }
@@ -49,11 +53,15 @@ export class WorkspaceGrading implements WorkspaceServices {
     const { id, cell } = this.#trial;
     const overlay = command.overlay ? await workspaces.fixture({ from: command.overlay }) : undefined;
     const { env, hosts } = sandboxOf(cell.agent);
-    const { files, fixture } = this.#outcome;
-    const key = shortHash(canonicalJson([{ ...command, overlay: overlay?.digest }, env, hosts, fixture, files]));
+    const { files, fixture } = redactor.value(this.#outcome);
+    // Version 1 ran commands on the scrubbed files, so those results must not be found.
+    const ranOn = holdsMark(files) ? { real: files } : files;
+    const key = shortHash(canonicalJson([{ ...command, overlay: overlay?.digest }, env, hosts, fixture, ranOn]));
     const path = cassettePath(cassettes, id, COMMANDS_PART);
     this.#recorded ??= mode === 'replay' || mode === 'record' ? readEndings(path) : new Map();
-    const ending = this.#recorded.get(key) ?? redactor.value(await this.#runAfresh(command, overlay));
+    // The key does not tell one secret from another.
+    const recorded = files === this.#outcome.files ? this.#recorded.get(key) : undefined;
+    const ending = recorded ?? redactor.value(await this.#runAfresh(command, overlay));
 
     // A stored trial may be older than the agent's recording, whose results it must not replace.
     if (!this.#isStored && (mode === 'record' || mode === 'record-all')) {
@@ -66,6 +74,9 @@ export class WorkspaceGrading implements WorkspaceServices {
   }
 
   async #runAfresh({ run, timeoutSeconds }: GradingCommand, overlay: Fixture | undefined): Promise<Ending> {
+    if (HiddenText.of(this.#transcript).isIn(this.#outcome.files?.map(({ path, after }) => [path, after]))) {
+      throw new HiddenTextError(`the command cannot be run on files in which ${REDACTED} hides a secret`);
+    }
     const { workspaces, shell, interrupt } = this.#context;
     const sandbox = sandboxOf(this.#trial.cell.agent);
     await shell.require(sandbox);

@@ -25,10 +25,12 @@ export function prepareFakes(specs: readonly (readonly [name: string, spec: Tool
 function prepareFake(name: string, spec: ToolSpec): () => Tool {
   const definition = { name, description: spec.description ?? '', input: spec.input ?? { type: 'object' } };
   const rules = rulesOf(name, spec);
+  const dependsOn = rules.flatMap(({ args }) => Object.keys(args ?? {}));
   return () => {
     const callsByRule: number[] = [];
     return {
       definition,
+      dependsOn,
       run(args, step) {
         const index = rules.findIndex((rule) => !rule.args || matchesPattern(args, rule.args));
         const calls = callsByRule[index] ?? 0;

@@ -4,6 +4,7 @@ import { pathToFileURL } from 'node:url';
 import { inspect } from 'node:util';
 import { describeError, type Problem } from '../core/error.ts';
 import type { CodeVerdict } from '../core/grader.ts';
+import { HiddenText, REDACTED } from '../core/hidden.ts';
 import { isRecord, type JsonObject } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { clip } from '../core/text.ts';
@@ -77,7 +78,13 @@ export class Host {
     readState: async () => toJson(this.#state) as JsonObject,
     grade: async ({ module, transcript, options }) => {
       const grader = await this.#find(module, 'a grader', isFunction);
-      return verdictOf(await grader(transcript, options));
+      const { result, wasRead } = HiddenText.of(transcript).watch(transcript, (watched) => grader(watched, options));
+      const found = verdictOf(await result);
+      if (!wasRead()) return found;
+      return {
+        verdict: 'unknown',
+        reason: `it read text in which ${REDACTED} hides a secret, and gave ${found.verdict}`,
+      };
     },
     abort: async ({ id }) => {
       this.#running.get(id)?.abort();

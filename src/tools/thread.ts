@@ -77,8 +77,9 @@ export class Thread {
     const cancel = typeof limit === 'number' ? this.#stopAfter(limit, id) : this.#forwardAbort(limit.signal, id);
     const reply = await new Promise<Reply<Output<K>>>((answer) => this.#pending.set(id, { operation, answer }));
     cancel();
-    // Before anything shortens it.
-    return this.#redactor?.value(reply) ?? reply;
+    // Before anything shortens it. State and the answers of hooks and approvers are needed as they are.
+    const isKept = 'value' in reply && ['open', 'readState', 'call'].includes(operation);
+    return isKept ? reply : (this.#redactor?.forModel(reply) ?? reply);
   }
 
   stop(cause: string): void {

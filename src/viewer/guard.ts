@@ -7,7 +7,7 @@ const MAX_BODY_BYTES = 64 * 1024;
 
 /** Why a request is turned away, if it is. */
 export function refusalOf(
-  { method, headers }: IncomingMessage,
+  { method, url = '', headers }: IncomingMessage,
   token: string,
 ): [status: number, why: string] | undefined {
   // Another site's name may be made to resolve to loopback. The port is free to differ, as it does through a tunnel.
@@ -17,12 +17,14 @@ export function refusalOf(
   if (headers.origin !== undefined && headers.origin !== `http://${headers.host}`) {
     return [403, 'The viewer answers only its own page.'];
   }
-  if (method === 'GET' || method === 'HEAD') return undefined;
+  const isRead = method === 'GET' || method === 'HEAD';
+  // The page itself holds no data.
+  if (isRead && url.split('?')[0] === '/') return undefined;
   const digest = (text: unknown) => Buffer.from(shortHash(String(text)));
   if (!timingSafeEqual(digest(headers[TOKEN_HEADER]), digest(token))) {
-    return [403, 'Saving needs the token of this start. Open the address that `evals view` printed.'];
+    return [403, 'The viewer needs the token of this start. Open the address that `evals view` printed.'];
   }
-  if (!(Number(headers['content-length']) <= MAX_BODY_BYTES)) {
+  if (!isRead && !(Number(headers['content-length']) <= MAX_BODY_BYTES)) {
     return [413, `A request must state its length, and may hold ${MAX_BODY_BYTES / 1024} kB at most.`];
   }
   return undefined;

@@ -171,7 +171,7 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
   test('shows every kind of event in its place', async () => {
     const shop = project();
     storeTrial(shop.dir, 'reports/first', EVERY_EVENT);
-    const page = await open((await view(shop)).origin + TAX);
+    const page = await open((await view(shop)).entry + TAX);
     await textOf(page, '[data-turn="1"] .call .subagent').toContain('It is in src/tax.js.');
     await textsOf(page, '[data-turn="2"] .gate span').toEqual([
       'The gate asked owner: approved by ada',
@@ -200,7 +200,7 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
   test('says so when a transcript cannot be drawn, and still shows the rest', async () => {
     const shop = project();
     storeTrial(shop.dir, 'reports/first', [call(1, 0, 'edit', { files: [{ path: 'a', after: 7 }] })]);
-    const page = await open((await view(shop)).origin + TAX);
+    const page = await open((await view(shop)).entry + TAX);
     await textOf(page, '[role=alert]').toMatch(/cannot be drawn|damaged transcript/);
     await page.keyboard.press('1');
     await textsOf(page, TASKS).toEqual(['tax']);
@@ -211,7 +211,7 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
     const suite = { ...lookups({ call: 'look' }), variants, thresholds: { pass_rate: 0.9 } };
     const shop = project({ 'evals/shop.yaml': suite });
     await shop.run();
-    const page = await open(`${(await view(shop)).origin}/#/runs/run-1/scores`);
+    const page = await open(`${(await view(shop)).entry}#/runs/run-1/scores`);
     await textOf(page, '.card').toMatch(/shop · blind\s+pass_rate\s+90.0%\s+0%\s+missed/);
     await textOf(page, '.card').toMatch(/blind against sighted\s+worse\s+−100.0/);
   });
@@ -240,16 +240,18 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
   test('says so when a label was not saved', async () => {
     const desk = project({ 'evals/desk.yaml': REVIEWED_SUITE });
     await desk.run();
-    const page = await open(`${(await view(desk)).origin}/#/runs/run-1/review`);
+    const page = await open(`${(await view(desk)).entry}#/runs/run-1/review`);
+    await page.getByRole('button', { name: 'pass' }).waitFor();
+    await page.evaluate(() => localStorage.clear());
     await page.getByRole('button', { name: 'pass' }).click();
-    await textOf(page, '[role=alert]').toContain('Not saved. Saving needs the token');
+    await textOf(page, '[role=alert]').toContain('Not saved. The viewer needs the token');
   });
 
   test("follows the system's theme until it is switched, and fits a phone", async () => {
     const shop = project();
     storeTrial(shop.dir, 'reports/first', EVERY_EVENT);
-    const { origin } = await view(shop);
-    const page = await open(origin + TAX, { colorScheme: 'dark', viewport: { width: 360, height: 700 } });
+    const { entry } = await view(shop);
+    const page = await open(entry + TAX, { colorScheme: 'dark', viewport: { width: 360, height: 700 } });
     const isDark = () => page.evaluate(() => Number(/\d+/.exec(getComputedStyle(document.body).backgroundColor)) < 128);
     await page.locator('.transcript').first().waitFor();
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(360);

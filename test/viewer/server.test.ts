@@ -21,6 +21,15 @@ describe('the server', () => {
     expect((await viewer.done).code).toBe(0);
   });
 
+  test("gives no data without this start's token", async () => {
+    const { ask } = await view(withRun());
+    const trial = 'trial?run=first&suite=s&task=a&variant=default&trial=1';
+    for (const path of ['runs', 'index?run=first', 'search?run=first&text=a', 'review-queue?run=first', trial]) {
+      for (const token of ['', 'wrong']) expect((await ask(`/api/${path}`, { token })).status).toBe(403);
+    }
+    expect((await ask('/', { token: '' })).status).toBe(200);
+  });
+
   test('answers only its own host names and its own origin', async () => {
     const { ask, origin } = await view(withRun());
     const statusWith = async (headers) => (await ask('/api/runs', { headers })).status;

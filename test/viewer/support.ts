@@ -11,7 +11,11 @@ export async function view(project, args = []) {
   const url = new URL(/http\S+/.exec(started.seen.stdout)?.[0] ?? started.seen.stderr);
 
   /** Unlike fetch, it sends the path and the Host as given. */
-  async function ask(path, { body, headers } = {}) {
+  async function ask(
+    path,
+    { body, headers: given, token = body === undefined ? url.searchParams.get('token') : '' } = {},
+  ) {
+    const headers = { 'x-retake-token': token, ...given };
     const method = body === undefined ? 'GET' : 'POST';
     const [response] = await once(
       request({ host: url.hostname, port: url.port, path, method, headers }).end(body),
@@ -20,7 +24,8 @@ export async function view(project, args = []) {
     return { status: response.statusCode, headers: response.headers, body: await text(response) };
   }
   const get = async (path) => JSON.parse((await ask(path)).body);
-  return { ...started, url: url.href, origin: url.origin, token: url.searchParams.get('token'), ask, get };
+  const entry = `${url.origin}/${url.search}`;
+  return { ...started, url: url.href, entry, origin: url.origin, token: url.searchParams.get('token'), ask, get };
 }
 
 /** For a describe block. A page fails its test if it throws, breaks its policy, or asks any other origin for anything. */

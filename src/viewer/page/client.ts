@@ -13,7 +13,7 @@ import {
 } from '../api.ts';
 import { mentions } from '../mentions.ts';
 import { placeOfTask } from '../task-trials.ts';
-import { writeToken } from './preferences.ts';
+import { accessToken } from './preferences.ts';
 
 /** Whether this page is a file that carries its own data, with no server behind it. */
 export const isExported = () => document.getElementById(blockId('runs')) !== null;
@@ -21,7 +21,8 @@ export const isExported = () => document.getElementById(blockId('runs')) !== nul
 export const reports = (): Reports => (isExported() ? embedded : served);
 
 async function request<Value>(path: string, init?: RequestInit): Promise<Value> {
-  const response = await fetch(`api/${path}`, init).catch(() => {
+  const headers = { 'content-type': 'application/json', [TOKEN_HEADER]: accessToken() };
+  const response = await fetch(`api/${path}`, { ...init, headers }).catch(() => {
     throw new Error('The viewer has stopped. Start it again with `evals view`.');
   });
   const value: unknown = parseJson(await response.text());
@@ -49,7 +50,6 @@ export const desk: ReviewDesk = {
   label: (change) =>
     request('label', {
       method: 'POST',
-      headers: { 'content-type': 'application/json', [TOKEN_HEADER]: writeToken() },
       body: JSON.stringify(change),
     }),
 };

@@ -27,6 +27,6 @@ export function keepToken(): void {
   history.replaceState(null, '', location.pathname + location.hash);
 }
 
-export function writeToken(): string {
+export function accessToken(): string {
   return new URLSearchParams(location.search).get('token') ?? storage()?.getItem('retake-token') ?? '';
 }
