@@ -17,7 +17,7 @@ export function isDistinctive(value: string): boolean {
 const isPassword = (value: string) => value.length >= SHORTEST_PASSWORD && !STOCK_PASSWORD.test(value);
 
 /** `NAME=value` in a connection string of ODBC, ADO.NET, Azure, JDBC or libpq, or a member of a JSON object. */
-const SETTING = /([\w.-]+)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|\{([^}"]*)\}|(?!\/\/)([^\s;&,"{]+))/g;
+const SETTING = /(?<![\w.-])([\w.-]+)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|\{([^}"]*)\}|(?!\/\/)([^\s;&,"{]+))/g;
 /** `URL` refuses lists of hosts and nested schemes, which drivers accept. The last two are Oracle's and Go's forms. */
 const USER_INFO = /:\/\/[^\s:/@]*:(\S+)@|:\/\/([^\s:/@]+)@|:thin:[^\s/]+\/(\S+)@|^[\w.-]+:(\S+)@(?:tcp|unix)\(/g;
 

@@ -1,5 +1,6 @@
 import type { Agent } from '../agent/agent.ts';
 import type { Ending } from '../agent/budget.ts';
+import { requireRealArgs } from '../agent/hidden-args.ts';
 import { endingOfReply } from '../agent/loop.ts';
 import { callModel, endingOfFailure } from '../agent/model-call.ts';
 import type { ModelCallEvent, ModelFailureEvent, TrialEvent } from '../core/event.ts';
@@ -102,6 +103,11 @@ export class Session implements Routes {
     const model = modelFor({ ...this.#parts, model: agent.model }, protocol, incoming, ++this.requests);
     const reply = await callModel(scope, prompt, model);
     if (reply.type === 'model_failure') return this.#failed(thread, reply, incoming);
+    // The program runs its own tools for real, even in a replay.
+    for (const { name, args } of reply.message.calls) {
+      const isOurs = this.#parts.names.read({ name, args }).every((action) => this.#parts.names.served(action.name));
+      if (!isOurs) requireRealArgs(agent.journal, name, args);
+    }
     this.#note(thread, reply);
     respond(protocol, incoming, { ...reply, listCostUsd: null }, mask);
   }

@@ -1,12 +1,14 @@
 import { describeError } from '../core/error.ts';
 import type { StopReason } from '../core/event.ts';
 import type { GraderServices } from '../core/grader.ts';
+import { HiddenTextError } from '../core/hidden.ts';
 import { negate } from '../core/settle.ts';
 import { clip } from '../core/text.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Grade } from '../core/trial.ts';
 import { GRADERS, type GraderName } from './families.ts';
 import type { Finding, Grader } from './finding.ts';
+import { gradeVisible } from './hidden-evidence.ts';
 import type { GraderSpec } from './schema.ts';
 import { stopsNamed } from './stop.ts';
 
@@ -34,8 +36,9 @@ export async function gradeOne(spec: GraderSpec, transcript: Transcript, service
   if (transcript.stated?.toolCalls === null)
     return { grader, verdict: 'unknown', reason: 'the source holds a score and no transcript' };
   try {
-    const found = (GRADERS[name] as Grader<unknown>).grade(inner[name], transcript, services, isNegated);
-    const finding = found instanceof Promise ? await found : found;
+    const grade = (evidence: Transcript, given: GraderServices) =>
+      (GRADERS[name] as Grader<unknown>).grade(inner[name], evidence, given, isNegated);
+    const finding = await gradeVisible({ name, spec: inner[name], isNegated }, grade, transcript, services);
     if (finding.needsAllCalls && transcript.stated?.mayLackCalls) {
       const observed = 'the agent may have made calls that the transcript does not show';
       return { grader, verdict: 'unknown', reason: reasonOf({ ...finding, observed }, isNegated) };
@@ -46,7 +49,8 @@ export async function gradeOne(spec: GraderSpec, transcript: Transcript, service
     const opposite = score === undefined ? undefined : 1 - score;
     return { grader, verdict: negate(verdict), reason, score: opposite, asked: asked && { ...asked, negated: true } };
   } catch (error) {
-    return { grader, verdict: 'error', reason: clip(describeError(error), MAX_ERROR_CHARS) };
+    const verdict = error instanceof HiddenTextError ? 'unknown' : 'error';
+    return { grader, verdict, reason: clip(describeError(error), MAX_ERROR_CHARS) };
   }
 }
 

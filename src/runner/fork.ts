@@ -2,6 +2,7 @@ import { isJudgeEvent } from '../core/content.ts';
 import { ConfigError } from '../core/error.ts';
 import type { ModelCallEvent, TrialEvent } from '../core/event.ts';
 import type { ForkOrigin } from '../core/fork.ts';
+import { isScrubbed, withMarksFilled } from '../core/hidden.ts';
 import { firstDifference, formatPath } from '../core/json.ts';
 import { isStub } from '../core/model-spec.ts';
 import { readTranscript } from '../core/transcript.ts';
@@ -90,8 +91,11 @@ function isHistoryAltered(
   warnings: string[],
 ): boolean {
   if (isImported || change.system !== undefined || change.prompt !== undefined) return true;
+  // A signature does not hold for reasoning from which a secret was taken.
+  if (prefix.events.some((event) => isTurn(event) && isScrubbed(event.message))) return true;
   const before = briefingOf(prefix.events);
-  const difference = firstDifference(before, briefingOf(rehearsed).slice(0, before.length));
+  const now = briefingOf(rehearsed).slice(0, before.length);
+  const difference = firstDifference(withMarksFilled(before, now), now);
   if (difference) {
     const what = formatPath(difference.path.slice(1)) || 'a message';
     warnings.push(`the suite now tells the agent something else than in the parent (${what}); the fork uses today's`);
