@@ -1,19 +1,17 @@
 import * as z from 'zod';
 import type { Json, JsonObject } from '../core/json.ts';
 import { type Match, matchValue } from '../core/match.ts';
+import { looksLikeRegex } from '../core/regex.ts';
 import { onceValid } from '../core/schema-parts.ts';
 import { matchCommand } from './command-pattern.ts';
 import { matchPath } from './path-pattern.ts';
-
-/** An anchor, an escape such as `\.` or `\s`, `.+`, `.*` at both ends, or a group of flags. */
-const REGEX_SYNTAX = /^\^|[\w)*]\$$|\\[.bdsw]|\.\+|^\.\*.+\.\*$|^\(\?/;
 
 const pattern = z
   .string()
   .regex(/^[^!\s]/, 'a pattern is not empty, and begins with neither a space nor !')
   // As a glob it would match nothing, and so deny nothing. Quoted text is an argument, as to grep.
   .refine(
-    (written) => !REGEX_SYNTAX.test(written.replace(/'[^']*'|"[^"]*"/g, "''")),
+    (written) => !looksLikeRegex(written.replace(/'[^']*'|"[^"]*"/g, "''")),
     'this is not a regular expression: write * for any text, as in `**/*.pem` or `rm *`',
   );
 const patterns = z.union([pattern, z.array(pattern).min(1)]).optional();

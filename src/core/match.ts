@@ -1,5 +1,7 @@
 import { isRecord, matchesPattern } from './json.ts';
 import { isNearMiss } from './near-miss.ts';
+import { compileRegex, looksLikeRegex, regexProblem } from './regex.ts';
+import { PATTERN_LIMIT_MS, withinTimeLimit } from './time-limit.ts';
 
 /** `unsure` counts as a match for a rule or a check that forbids, and as none for one that permits or requires. */
 export type Match = 'yes' | 'no' | 'unsure';
@@ -51,9 +53,17 @@ function parsed(text: string): unknown {
 
 function spellsAlike(actual: string, wanted: string): boolean {
   const [left, right] = [actual, wanted].map((text) => text.normalize('NFKC').trim().toLowerCase()) as [string, string];
-  if (left === right) return true;
+  if (left === right || fitsAsRegex(actual, wanted)) return true;
   const amount = amountOf(left);
   return amount === undefined ? mayBeOneFile(left, right) : amount === amountOf(right);
+}
+
+/** Values are compared as they stand, so one that was meant as a regular expression would otherwise forbid nothing. */
+function fitsAsRegex(actual: string, wanted: string): boolean {
+  const source = /^\/([^/]*[^\w/.-][^/]*)\/[a-z]?$/.exec(wanted)?.[1] ?? wanted;
+  if (source === wanted && !looksLikeRegex(wanted) && !/\S\.\*|\.\*\S/.test(wanted)) return false;
+  const search = () => compileRegex(source, 'i').test(actual);
+  return !regexProblem(source) && withinTimeLimit(`the search for ${wanted}`, PATTERN_LIMIT_MS, search);
 }
 
 /** Whole numbers stay digits, since neighbouring long ids share one floating-point value. */

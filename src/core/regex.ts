@@ -60,3 +60,8 @@ export function regexProblem(source: string): string | undefined {
     return `Invalid regular expression: /${source}/: ${describeError(error).split(': ').at(-1)}${hint}`;
   }
 }
+
+/** For places that take no regular expression: an anchor, an escape such as `\.`, `.+`, `.*` at both ends, or flags. */
+export function looksLikeRegex(text: string): boolean {
+  return /^\^|[\w)*]\$$|\\[.bdsw]|\.\+|^\.\*.+\.\*$|^\(\?/.test(text);
+}
