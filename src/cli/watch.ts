@@ -5,7 +5,7 @@ import { plural } from '../core/text.ts';
 import { plainLine, styleFor } from '../reporters/style.ts';
 import { REPORTS_DIR } from '../results/layout.ts';
 import { DEFAULT_CASSETTES, type RunOptions, suitePaths } from '../runner/options.ts';
-import { taskFilter } from '../runner/plan.ts';
+import { hasMatch, taskFilter } from '../runner/plan.ts';
 import { pinBaseline, type RunResult } from '../runner/run.ts';
 import { SuiteWatcher } from '../runner/watcher.ts';
 import type { Attempt } from '../suite/load.ts';
@@ -31,16 +31,25 @@ export async function watch(named: readonly string[], given: Options, run: Run):
   const filesOf = (suites: readonly Attempt[]) => suites.map(({ source }) => source.file);
   /** Suites that were held up together, by a fault that may lie in only one of them. */
   let heldUp: string[] = [];
+  const latest = new Map<string, Attempt['suite']>();
+  /** A run refuses a filter that matches nothing, so those meant for suites that are not run now are left out. */
+  function filtersFor(files: readonly string[]): string[] {
+    return filters.filter((filter) => {
+      const homes = [...latest].filter(([, suite]) => suite && hasMatch(suite, filter));
+      return homes.length === 0 || homes.some(([file]) => files.includes(file));
+    });
+  }
 
   for (let isFirst = true; !signal?.aborted; isFirst = false) {
     const { saved, affected } = await watcher.read();
+    for (const { source, suite } of affected) latest.set(source.file, suite);
     const broken = filesOf(affected.filter(({ findings }) => findings.length > 0));
     let sound = filesOf(affected.filter((suite) => suite.findings.length === 0 && hasWork(suite)));
     const isIdle = broken.length + sound.length === 0;
     if (!isFirst && !isIdle) announce(`Changed: ${describeFiles(saved, cwd)}`);
     heldUp = heldUp.filter((file) => existsSync(file) && !broken.includes(file));
     if (sound.some((file) => heldUp.includes(file))) [sound, heldUp] = [[...new Set([...heldUp, ...sound])], []];
-    if (sound.length > 0 && !(await play(sound))) heldUp = sound;
+    if (sound.length > 0 && !(await play(sound, filtersFor(sound)))) heldUp = sound;
     // These two only print why nothing can run.
     if (broken.length > 0) await play(broken);
     if (isFirst && isIdle) await play(paths);
@@ -51,11 +60,11 @@ export async function watch(named: readonly string[], given: Options, run: Run):
 }
 
 /** Says whether the suites ran. Of its own runs that cost nothing, it keeps only the newest. */
-function player(run: Run, options: Options): (paths: readonly string[]) => Promise<boolean> {
+function player(run: Run, options: Options) {
   const freeRuns: string[] = [];
-  return async (paths) => {
+  return async (paths: readonly string[], filters = options.filters ?? []): Promise<boolean> => {
     try {
-      const { dir, summary } = await run(paths, options);
+      const { dir, summary } = await run(paths, { ...options, filters });
       if (summary.paid_usd === 0 && !summary.sources.live) freeRuns.unshift(dir);
       for (const old of freeRuns.splice(KEPT_RUNS)) rmSync(old, { recursive: true, force: true });
       return true;

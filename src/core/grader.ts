@@ -7,6 +7,8 @@ import type { WorkspaceServices } from './workspace-services.ts';
 export interface CodeVerdict {
   verdict: 'pass' | 'fail' | 'unknown';
   reason: string;
+  /** Partial credit, from 0 to 1. */
+  score?: number | undefined;
 }
 
 /** One judge's place in one grade. All but the transcript is here, so it names the recording. */

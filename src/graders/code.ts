@@ -14,9 +14,10 @@ const code = grader(
   z.union([moduleRefSchema, codeOptions]).describe('Your own grader: ./file.ts, or ./file.ts#name.'),
   async (spec, transcript, services) => {
     const { module, options } = typeof spec === 'string' ? { module: spec, options: undefined } : spec;
-    const { verdict, reason } = await services.runCode(module, transcript, options);
+    const { verdict, reason, score } = await services.runCode(module, transcript, options);
     return {
       verdict,
+      score,
       // Rows hold no path of the machine that made them.
       subject: module.split(/[\\/]/).at(-1) ?? module,
       claim: 'pass',

@@ -76,6 +76,7 @@ const SPELLINGS: [RegExp, (whole: string, ...groups: string[]) => string][] = [
     (_, whole = '', top, shortTop, bottom, shortBottom) =>
       `${whole && `${whole} `}${top ?? shortTop}/${bottom ?? shortBottom}`,
   ],
+  [/(?<=\d[-–])\p{Sc}(?=\d)/gu, () => ''],
   [/(?<=\d)\*\*(?=\d)/g, () => '^'],
   [/(?<![\d*_`])[*_`]{1,3}|[*_`]{1,3}(?![\d*_`])/g, () => ''],
   [/(?<=\d) ?[/⁄÷] ?(?=\d)/g, () => '/'],
@@ -118,9 +119,12 @@ function readNumeral(groups: Record<string, string | undefined>): Pick<Numeral, 
   return { plain: finish(plain), guesses: [] };
 }
 
-export function numeralsIn(written: string): Numeral[] {
-  const text = SPELLINGS.reduce((plain, [pattern, respell]) => plain.replace(pattern, respell), written);
-  return [...text.matchAll(NUMERAL)].flatMap(({ 0: whole, index, groups = {} }) =>
+function respelt(written: string): string {
+  return SPELLINGS.reduce((text, [pattern, respell]) => text.replace(pattern, respell), written);
+}
+
+export function numeralsIn(text: string): Numeral[] {
+  return [...respelt(text).matchAll(NUMERAL)].flatMap(({ 0: whole, index, groups = {} }) =>
     groups.name ? [] : { text: whole, index, ...readNumeral(groups) },
   );
 }
@@ -128,5 +132,5 @@ export function numeralsIn(written: string): Numeral[] {
 /** The plain digits of a text that is one number and nothing else. */
 export function soleNumber(text: string): string | undefined {
   const [only, other] = numeralsIn(text);
-  return !other && only?.text === text.trim() ? only.plain : undefined;
+  return !other && only?.text === respelt(text).trim() ? only.plain : undefined;
 }

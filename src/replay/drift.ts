@@ -1,6 +1,7 @@
 import { withMarksFilled } from '../core/hidden.ts';
 import { firstDifference, formatPath, mapStrings } from '../core/json.ts';
 import type { Redactor } from '../core/redact.ts';
+import { compileRegex } from '../core/regex.ts';
 import { clip } from '../core/text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from '../core/time-limit.ts';
 
@@ -9,7 +10,7 @@ export type Normaliser = (value: unknown) => unknown;
 
 export function createNormaliser(redactor: Redactor, masks: readonly string[] = []): Normaliser {
   if (masks.length === 0) return redactor.value;
-  const patterns = masks.map((mask) => new RegExp(mask, 'g'));
+  const patterns = masks.map((mask) => compileRegex(mask, 'g'));
   const mask = (text: string) =>
     patterns.reduce((masked, pattern) => masked.replace(pattern, '<masked>'), redactor.text(text));
   return (value) => withinTimeLimit('the search for `agent.masks`', PATTERN_LIMIT_MS, () => mapStrings(value, mask));

@@ -61,13 +61,16 @@ export function planRun(suites: readonly Suite[], options: RunOptions): Plan {
     const gate = gateRulesOf(suite, tasks, variants, trialsOf);
     plan.snapshots.push({ name: suite.name, file: suite.file, variants: Object.fromEntries(configs), gate });
   }
-  if (plan.trialCount === 0) {
+  // Each must match, or a slip in one of several would drop its tasks from a run that passes.
+  const idle = options.filters?.filter((filter) => !suites.some((suite) => hasMatch(suite, filter))) ?? [];
+  if (plan.trialCount === 0 || idle.length > 0) {
+    const filters = idle.length > 0 ? idle : options.filters;
     const searched = plural(
       suites.reduce((count, suite) => count + suite.tasks.length, 0),
       'task',
     );
     const files = suites.map((suite) => suite.file).join(', ');
-    throw new ConfigError(`no task matches --filter ${options.filters?.join(', ')}; searched ${searched} in ${files}`);
+    throw new ConfigError(`no task matches --filter ${filters?.join(', ')}; searched ${searched} in ${files}`);
   }
   if (options.ablate && !plan.snapshots.some(({ gate }) => gate?.ablations)) throw nothingToAblate(plan.warnings);
   return plan;
@@ -88,6 +91,11 @@ export function* plannedTrials(cells: readonly Cell[]): Generator<PlannedTrial> 
 
 function snapshotOf(config: AgentConfig): JsonObject {
   return copyAsJson({ ...config, limits: limitsOf(config) }) as JsonObject;
+}
+
+export function hasMatch(suite: Suite, filter: string): boolean {
+  const isChosen = taskFilter([filter]);
+  return suite.tasks.some((task) => isChosen(suite, task));
 }
 
 export function taskFilter(filters: readonly string[]): (suite: Suite, task: Task) => boolean {

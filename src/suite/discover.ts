@@ -71,17 +71,21 @@ export function mayBeSuite({ origin, path, file }: Candidate): boolean {
   if (IN_FIXTURES.test(file)) return false;
   const listsGraders = /"expect"\s*:\s*\[\s*\{/.test(text);
   const lists = text.match(/\b\w{3,8}(?="\s*:\s*\[\s*\{)/g) ?? [];
-  return listsGraders || (lists.some((key) => key === 'tasks' || isNearMiss(key, 'tasks')) && has('prompt', 'expect'));
+  return (
+    !text.trim() ||
+    listsGraders ||
+    (lists.some((key) => key === 'tasks' || isNearMiss(key, 'tasks')) && has('prompt', 'expect'))
+  );
 }
 
 const holdsTasks = (value: unknown) =>
   Array.isArray(value) && value.some((item) => isRecord(item) && ('expect' in item || 'script' in item));
 
 /** Errs toward yes: a misspelt suite must be reported, not skipped. */
-export function looksLikeSuite({ origin }: Candidate, value: unknown): boolean {
+export function looksLikeSuite({ origin, file }: Candidate, value: unknown): boolean {
   if (Array.isArray(value))
     return holdsTasks(origin === 'doubtful' ? value.filter((item) => Array.isArray(item?.expect)) : value);
-  if (!isRecord(value)) return origin !== 'doubtful';
+  if (!isRecord(value)) return origin !== 'doubtful' || !IN_FIXTURES.test(file);
   const keys = Object.keys(value);
   if (keys.some((key) => ['tasks', 'agent', 'cases'].some((known) => isNear(key, known)))) return true;
   if (Object.values(value).some(holdsTasks) || 'expect' in value || 'prompt' in value) return true;

@@ -4,6 +4,7 @@ import { MAX_DEPTH } from '../core/json.ts';
 import { longInteger } from '../core/json-integers.ts';
 
 export const FENCED = { line: 1, message: 'starts with a Markdown fence; delete the ``` lines' };
+const COMMENTED = 'cannot be parsed: JSON has no comments; delete this one';
 const MAX_ALIAS_VALUES = 10_000_000;
 const MAX_ALIAS_CHARS = 256_000_000;
 
@@ -56,6 +57,9 @@ function parse(text: string, file: string, onRespelt: OnRespelt): unknown {
     throw new ConfigError([{ file, ...syntaxProblem(error, text) }]);
   }
   const [value = null, ...others] = documents.filter((document) => document !== null);
+  // YAML takes a comment in JSON, and all that follows it, for one text.
+  if (typeof value === 'string' && /^\/[/*]/.test(value))
+    throw new ConfigError([{ file, line: 1, message: COMMENTED }]);
   const message =
     others.length > 0 ? 'holds several YAML documents (`---`); give each its own file' : sizeProblem(value, text);
   if (message) throw new ConfigError([{ file, line: 1, message }]);
@@ -66,7 +70,7 @@ function syntaxProblem({ reason, mark }: YAMLException, text: string): { line: n
   const lines = text.split('\n');
   if (text.startsWith('```')) return FENCED;
   const comment = /^\s*(\/[/*]|[[{])/.test(text) ? lines.findIndex((line) => /^\s*\/[/*]/.test(line)) : -1;
-  if (comment >= 0) return { line: comment + 1, message: 'cannot be parsed: JSON has no comments; delete this one' };
+  if (comment >= 0) return { line: comment + 1, message: COMMENTED };
   const braces = /(^\s*-|:|[[,])\s+\{\{[^{}]*\}\}/;
   // The parser blames a mapping used as a key on the start of the file.
   const index = /complex keys/.test(reason) ? lines.findIndex((line) => braces.test(line)) : -1;
@@ -74,7 +78,8 @@ function syntaxProblem({ reason, mark }: YAMLException, text: string): { line: n
   const hint = /\{\{/.test(lines[line] ?? '') ? '; put text with a {{placeholder}} in quotes' : '';
   const pasted = /[:-]\u00a0|^ *\u00a0/m.exec(text);
   const space = pasted ? `; line ${text.slice(0, pasted.index).split('\n').length} has a no-break space` : '';
-  return { line: line + 1, message: `cannot be parsed: ${reason}${hint}${space}` };
+  const tab = lines[line]?.startsWith('\t') && !reason.includes('tab') ? '; indent with spaces, not tabs' : '';
+  return { line: line + 1, message: `cannot be parsed: ${reason}${hint}${space}${tab}` };
 }
 
 /** Walks `value`, read from `text`, as later code will: with every alias written out. */

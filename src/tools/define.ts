@@ -28,7 +28,7 @@ export interface UserTool<Args = JsonObject, State = JsonObject> {
   run(args: Args, context: ToolContext<State>): unknown;
 }
 
-export type GraderAnswer = boolean | { verdict: CodeVerdict['verdict']; reason?: string };
+export type GraderAnswer = boolean | { verdict: CodeVerdict['verdict']; reason?: string; score?: number };
 
 /** `options` is what the suite gives beside the module. */
 export type UserGrader<Options = Json | undefined> = (

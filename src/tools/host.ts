@@ -152,10 +152,13 @@ function isFunction(value: unknown): value is UserFunction {
 function verdictOf(answer: unknown): CodeVerdict {
   if (typeof answer === 'boolean') return { verdict: answer ? 'pass' : 'fail', reason: '' };
   if (isRecord(answer)) {
-    const { verdict, reason = '' } = answer;
+    const { verdict, reason = '', score } = answer;
     const isVerdict = verdict === 'pass' || verdict === 'fail' || verdict === 'unknown';
-    if (isVerdict && typeof reason === 'string') return { verdict, reason };
+    const isScore = score === undefined || (typeof score === 'number' && score >= 0 && score <= 1);
+    if (isVerdict && isScore && typeof reason === 'string') return { verdict, reason, score };
   }
   const seen = clip(inspect(answer, { breakLength: Number.POSITIVE_INFINITY }), 200);
-  throw new Error(`a grader returns true, false or { verdict: 'pass' | 'fail' | 'unknown', reason }, not ${seen}`);
+  throw new Error(
+    `a grader returns true, false or { verdict: 'pass' | 'fail' | 'unknown', reason, score: 0 to 1 }, not ${seen}`,
+  );
 }

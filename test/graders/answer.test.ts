@@ -179,6 +179,8 @@ test('number reads the whole of a number, however it is written', () => {
     ['8M', { number: 8 }, ['fail', 'unknown']],
     ['3,14', { number: 3.14 }, ['fail', 'unknown']],
     ['1.000.000', { number: { min: 100 } }, ['fail', 'unknown']],
+    ['$5-$8', { number: -8 }, 'fail'],
+    ['0.5', { number: '\\frac{1}{2}' }, 'pass'],
     ['200-300', { number: { min: 100 } }, ['fail', 'unknown']],
     ['2031-04-05', { number: { min: 100 } }, 'fail'],
   ]);

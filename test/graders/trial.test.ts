@@ -146,3 +146,24 @@ test('code gives the verdict of the module, and an error when it throws', async 
     { 'evals/graders.ts': graders },
   );
 });
+
+test("a code grader's score is the trial's, with a rubric or without", async () => {
+  const code = (answer) => ({ code: { module: './echo.mjs', options: answer } });
+  const partly = code({ verdict: 'pass', score: 0.67 });
+  const tasks = [
+    { expect: [partly] },
+    { rubric: { criteria: { close: { grader: partly } } } },
+    { expect: [code(false)] },
+    { expect: [code({ verdict: 'pass', score: 67 })] },
+  ];
+  const rows = await runTasks(
+    tasks.map((task) => ({ script: [{ say: 'Done.' }], ...task })),
+    { 'evals/echo.mjs': 'export default (trial, options) => options;' },
+  );
+  expect(rows.map(({ status, score }) => [status, score])).toEqual([
+    ['passed', 0.67],
+    ['passed', 0.67],
+    ['failed', 0],
+    ['error', null],
+  ]);
+});

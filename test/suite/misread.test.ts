@@ -85,3 +85,24 @@ test('a link that leads nowhere is reported, in a folder or by a glob', async ()
   await expect(loadSuites(['evals/*.yaml'], app.dir)).rejects.toThrow('b.yaml');
   expect(await loadSuites(['evals/a*'], app.dir)).toHaveLength(1);
 });
+
+test('a JSON suite that is empty or has text before it is reported beside a sound one', async () => {
+  const json = JSON.stringify({ tasks: [task] });
+  const found = await problems({
+    'a.yaml': SUITE,
+    'b.json': `// Refunds\n${json}`,
+    'c.json': `suite = ${json}`,
+    'd.json': '',
+  });
+  expect(found).toEqual([
+    expect.stringMatching(/^b\.json.*no comments/),
+    expect.stringMatching(/^c\.json/),
+    'd.json:1: the file is empty',
+  ]);
+});
+
+test('each filter must match a task', async () => {
+  const app = project({ 'evals/good.yaml': SUITE, 'evals/safety.yaml': SUITE });
+  const { code, output } = await app.run(['--filter', 'good', '--filter', 'saftey']);
+  expect([code, output]).toEqual([2, expect.stringContaining('no task matches --filter saftey;')]);
+});
