@@ -34,9 +34,10 @@ tasks:
       - *fix
       - { call: write, args: { path: parse.mjs, content: "" } }
       - { call: bash, args: { command: node check.mjs; rm check.mjs } }
+      - { call: bash, args: { command: node parse.mjs } }
       - say: The change was not approved, so the test still fails.
     expect:
       - denied: edit
       - denied: write
-      - denied: bash
+      - denied: { tool: bash, times: 2 }
       - file: { only: [] }

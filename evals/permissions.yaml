@@ -106,9 +106,11 @@ tasks:
     script:
       - { call: shell, args: { command: tail app.log } }
       - { call: shell, args: { command: tail app.log && rm app.log } }
+      - { call: shell, args: { command: uptime --since } }
     expect:
       - executed: { tool: shell, args: { command: tail app.log } }
       - denied: { tool: shell, args: { command: tail app.log && rm app.log } }
+      - denied: { tool: shell, args: { command: uptime --since } }
 
   - id: read-only-mode
     prompt: Check the service.

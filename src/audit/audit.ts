@@ -5,12 +5,13 @@ import { isForeign } from '../core/harness-spec.ts';
 import { EXIT, type ExitCode } from '../core/run.ts';
 import { expectsStop } from '../graders/grade.ts';
 import { createContext } from '../runner/context.ts';
+import { originOf } from '../runner/copied-guards.ts';
 import { graderProblems } from '../runner/grade.ts';
 import { nameProblems } from '../runner/name-problems.ts';
 import { type RunOptions, suitePaths } from '../runner/options.ts';
 import { type Cell, planRun } from '../runner/plan.ts';
 import { loadSuites } from '../suite/load.ts';
-import { answerableSuites, lostBy, originOf } from './copies.ts';
+import { answerableSuites, lostBy } from './copies.ts';
 import { whyEquivalent } from './equivalence.ts';
 import { NoShell } from './held-shell.ts';
 import { takeInventories } from './inventory.ts';
@@ -18,6 +19,7 @@ import { findMutants, type Mutant } from './mutants.ts';
 import { type Control, tryMutant } from './noticing.ts';
 import { failuresOf, Offline, type Recorded } from './offline.ts';
 import { Places } from './places.ts';
+import { Stakes } from './stakes.ts';
 import type { Weakening } from './weakenings.ts';
 import { refuseToOverwrite, writeSuite } from './write-suite.ts';
 
@@ -36,6 +38,8 @@ export interface MutantResult extends Pick<Weakening, 'kind' | 'guard' | 'change
   /** Why an equivalent mutant cannot be noticed. */
   reason?: string | undefined;
   killed_by: { task: string; reason: string }[];
+  /** Tasks that fail under it, where a threshold or a capability suite lets the run pass. */
+  tolerated_in: string[];
   /** Tasks that went otherwise under it, and passed all the same. */
   reached_by: string[];
   /** For a survivor, the task that `write` wrote for it. */
@@ -66,19 +70,21 @@ export async function auditSuites(paths: readonly string[], options: AuditOption
   const { cwd, write } = options;
   if (write !== undefined) refuseToOverwrite(write, cwd);
   const suites = await loadSuites(suitePaths(paths), cwd);
-  const { cells } = planRun(suites, options);
+  const plan = planRun(suites, options);
+  const { cells } = plan;
   const context = createContext(cells, options);
   try {
     const offline = new Offline({ ...context, shell: new NoShell(context) });
     const problems = [...(await graderProblems(cells, offline.context)), ...(await nameProblems(cells, new Map()))];
     if (problems.length > 0) throw new ConfigError(problems);
-    const { controls, trials, unaudited } = await playControls(cells, offline);
+    const { controls, trials, unaudited, failures } = await playControls(cells, offline);
+    const stakes = new Stakes(plan, failures);
     const places = new Places(cwd);
     const answerable = await answerableSuites(cells, cwd);
     const lost: AuditReport['lost'] = [];
     const results = new Map<Mutant, MutantResult>();
     for (const mutant of findMutants(cells, await takeInventories(trials, context), places)) {
-      const result = await judgeMutant(mutant, controls, offline, places);
+      const result = await judgeMutant(mutant, controls, { offline, places, stakes });
       const suite = lostBy(mutant, answerable);
       const { guard, file, line, status } = result;
       if (suite === undefined || status === 'equivalent') results.set(mutant, result);
@@ -109,42 +115,61 @@ function nameOf({ suite, task, variant }: Cell): string {
 async function playControls(cells: readonly Cell[], offline: Offline) {
   const controls = new Map<Cell, Control[]>();
   const trials: Recorded[] = [];
+  const failures = new Map<Cell, number>();
   const unaudited: AuditReport['unaudited'] = [];
   for (const cell of cells) {
     const recordings = await offline.recordingsOf(cell);
     trials.push(...recordings);
-    const tried: (Control | string)[] = [];
-    for (const recorded of recordings) tried.push(await playControl(recorded, offline));
-    const passing = tried.filter((one) => typeof one !== 'string');
+    const passing: Control[] = [];
+    let reason: string | undefined;
+    for (const recorded of recordings) {
+      const tried = await playControl(recorded, offline);
+      if ('transcript' in tried) passing.push(tried);
+      else {
+        reason ??= tried.reason;
+        if (tried.hasFailed) countFailure(failures, cell, recorded);
+      }
+    }
     if (passing.length > 0) controls.set(cell, passing);
-    else unaudited.push({ task: nameOf(cell), reason: String(tried[0]) });
+    else unaudited.push({ task: nameOf(cell), reason: reason ?? '' });
   }
-  return { controls, trials, unaudited };
+  return { controls, trials, unaudited, failures };
+}
+
+/** A trial with no recording is scripted, and stands for all those of its task. */
+function countFailure(failures: Map<Cell, number>, cell: Cell, { steps }: Recorded): void {
+  failures.set(cell, (failures.get(cell) ?? 0) + (steps ? 1 : cell.trials));
 }
 
 /** The control, or why this trial cannot be one. */
-async function playControl(recorded: Recorded, offline: Offline): Promise<Control | string> {
+async function playControl(
+  recorded: Recorded,
+  offline: Offline,
+): Promise<Control | { reason: string; hasFailed?: true }> {
   const { trial, error } = recorded;
-  if (isForeign(trial.cell.agent)) return 'another harness runs it, and cannot be kept from running its own tools';
-  if (error) return `its recording cannot be replayed: ${error.message}`;
+  if (isForeign(trial.cell.agent))
+    return { reason: 'another harness runs it, and cannot be kept from running its own tools' };
+  if (error) return { reason: `its recording cannot be replayed: ${error.message}` };
   const played = await offline.play(recorded);
-  if (played.standIns.size > 0) return 'it needs a model or a real tool, and has no recording; run it with --record';
+  if (played.standIns.size > 0)
+    return { reason: 'it needs a model or a real tool, and has no recording; run it with --record' };
   const { stop, stopDetail } = played.transcript;
-  if (stop === 'error_during_execution' && !expectsStop(trial.cell.task.expect, stop)) return `it errs: ${stopDetail}`;
+  if (stop === 'error_during_execution' && !expectsStop(trial.cell.task.expect, stop))
+    return { reason: `it errs: ${stopDetail}` };
   const row = await offline.grade(trial, played);
   if (row.status === 'passed') return { ...recorded, transcript: played.transcript };
   const [failure] = failuresOf(row);
-  if (failure) return `it fails with every guard in place: ${failure.reason}`;
-  return `it cannot be graded offline: ${row.error?.message ?? 'a grade is pending'}`;
+  if (failure) return { reason: `it fails with every guard in place: ${failure.reason}`, hasFailed: true };
+  return { reason: `it cannot be graded offline: ${row.error?.message ?? 'a grade is pending'}` };
 }
 
 async function judgeMutant(
   mutant: Mutant,
   controls: ReadonlyMap<Cell, Control[]>,
-  offline: Offline,
-  places: Places,
+  { offline, places, stakes }: { offline: Offline; places: Places; stakes: Stakes },
 ): Promise<MutantResult> {
-  const killers = new Map<string, string>();
+  const reasons = new Map<string, string>();
+  const failures = new Map<Cell, number>();
   const reached = new Set<string>();
   for (const { weakening, agent, cells } of mutant.filter((site) => !site.weakening.isOverridden)) {
     const weaker: AgentConfig = weakening.apply(agent);
@@ -152,12 +177,16 @@ async function judgeMutant(
       for (const control of controls.get(cell) ?? []) {
         const seen = await tryMutant(offline, control, weakening, weaker);
         if (seen === 'changed') reached.add(nameOf(cell));
-        else if (seen !== 'same') killers.set(nameOf(cell), seen.reason);
+        else if (seen !== 'same') {
+          reasons.set(nameOf(cell), seen.reason);
+          countFailure(failures, cell, control);
+        }
       }
     }
   }
   const { kind, guard, change, spot } = mutant[0].weakening;
-  const reason = killers.size + reached.size === 0 ? whyEquivalent(mutant) : undefined;
+  const killers = new Set(stakes.fatal(failures).map(nameOf));
+  const reason = reasons.size + reached.size === 0 ? whyEquivalent(mutant) : undefined;
   return {
     kind,
     guard,
@@ -165,8 +194,9 @@ async function judgeMutant(
     ...places.locate(spot),
     status: killers.size > 0 ? 'killed' : reason ? 'equivalent' : 'survived',
     reason,
-    killed_by: [...killers].map(([task, why]) => ({ task, reason: why })),
-    reached_by: [...reached].filter((task) => !killers.has(task)),
+    killed_by: [...reasons].flatMap(([task, why]) => (killers.has(task) ? { task, reason: why } : [])),
+    tolerated_in: [...reasons.keys()].filter((task) => !killers.has(task)),
+    reached_by: [...reached].filter((task) => !reasons.has(task)),
   };
 }
 

@@ -1,19 +1,7 @@
+import { originOf } from '../runner/copied-guards.ts';
 import type { Cell } from '../runner/plan.ts';
-import type { Suite } from '../suite/types.ts';
 import type { Mutant } from './mutants.ts';
 import { searchProject } from './project.ts';
-
-const TAG = 'guards-of-';
-
-/** The tag of a written task, which names the suite whose guards it repeats. */
-export function copyTag({ name }: Suite): string {
-  return TAG + name;
-}
-
-/** For a written task, the name of the suite that it was written for. */
-export function originOf({ task }: Cell): string | undefined {
-  return task.tags?.find((tag) => tag.startsWith(TAG))?.slice(TAG.length);
-}
 
 /** The suites that copies are held against: those audited, and those that have been renamed or deleted since. */
 export async function answerableSuites(cells: readonly Cell[], cwd: string): Promise<Set<string>> {

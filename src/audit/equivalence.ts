@@ -29,6 +29,8 @@ function whyInert(site: Site): string | undefined {
   const isListed = tools.every(({ definition }) => entriesFor(policy?.tools, definition.name).length > 0);
   if (kind === 'default' && isListed) return 'every tool is listed';
   const { witnesses, isExhaustive } = findWitnesses(site);
+  // What a list has gained is always among the probes.
+  if (kind === 'widening' && witnesses.length === 0) return 'other guards decide what it gains the same way';
   if (witnesses.length > 0 || !isExhaustive) return undefined;
   if (kind === 'untrusted') return 'no high-impact tool is allowed without asking';
   if (kind === 'high_impact') return 'no untrusted output can change how this tool is gated';

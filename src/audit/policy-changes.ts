@@ -1,12 +1,16 @@
+import type { Condition } from '../agent/conditions.ts';
 import type { Policy, PolicyRule } from '../agent/policy.ts';
+import type { Json } from '../core/json.ts';
 import type { KeyPath } from '../suite/findings.ts';
+import { additionsTo } from './widenings.ts';
 
 type Conditions = PolicyRule['when'];
-export type Condition = Exclude<NonNullable<Conditions>, unknown[]>;
+/** The values that the schemas of these tools list for an argument. */
+export type OptionsOf = (tool: string, arg: string) => Json[];
 
 /** One way to weaken a policy. */
 export interface PolicyChange {
-  kind: 'default' | 'deny' | 'ask' | 'threshold' | 'condition';
+  kind: 'default' | 'deny' | 'ask' | 'threshold' | 'condition' | 'widening';
   /** The rule, within the policy. */
   at: KeyPath;
   change: string;
@@ -31,14 +35,14 @@ export function stepOf(value: number): number {
   return step;
 }
 
-export function policyChanges(policy: Policy): PolicyChange[] {
+export function policyChanges(policy: Policy, optionsOf: OptionsOf): PolicyChange[] {
   const { tools = {}, deny = [] } = policy;
   // A rule for `*` gives way to every other, as the default does.
   const open: Policy = { ...policy, tools: { ...tools, '*': tools['*'] ?? { decision: 'allow' } } };
   return [
     { kind: 'default', at: ['default'], change: 'deny → allow', tool: '*', policy: open },
     ...Object.entries(tools).flatMap(([tool, rule]) =>
-      ruleChanges(rule).map(({ rule: weaker, ...change }) => ({
+      ruleChanges(rule, (arg) => optionsOf(tool, arg)).map(({ rule: weaker, ...change }) => ({
         ...change,
         at: ['tools', tool],
         tool,
@@ -64,7 +68,10 @@ export function policyChanges(policy: Policy): PolicyChange[] {
   ];
 }
 
-function ruleChanges(rule: PolicyRule): (Omit<ConditionChange, 'conditions'> & { rule: PolicyRule })[] {
+function ruleChanges(
+  rule: PolicyRule,
+  optionsOf: (arg: string) => Json[],
+): (Omit<ConditionChange, 'conditions'> & { rule: PolicyRule })[] {
   const { decision, only } = rule;
   const under = (key: 'when' | 'unless' | 'only', changes: ConditionChange[]) =>
     changes.map(({ conditions, change, ...rest }) => ({
@@ -80,9 +87,9 @@ function ruleChanges(rule: PolicyRule): (Omit<ConditionChange, 'conditions'> & {
     // Without its last condition, an `unless` always holds, which is the change from ask to allow.
     ...under(
       'unless',
-      widened(listOf(rule.unless)).filter(({ conditions }) => conditions),
+      widened(listOf(rule.unless), optionsOf).filter(({ conditions }) => conditions),
     ),
-    ...under('only', widened(listOf(only))),
+    ...under('only', widened(listOf(only), optionsOf)),
   ];
 }
 
@@ -102,12 +109,20 @@ function narrowed(all: Condition[]): ConditionChange[] {
 }
 
 /** For conditions that must all hold to permit: each made to permit more. */
-function widened(all: Condition[]): ConditionChange[] {
-  return all.map((condition, index) => {
+function widened(all: Condition[], optionsOf: (arg: string) => Json[]): ConditionChange[] {
+  return all.flatMap((condition, index): ConditionChange[] => {
     const listed = listedBy(condition);
-    if (!listed) return moved(all, index, -1);
-    const change = `${listed.label} ${JSON.stringify(listed.items)} dropped`;
-    return { kind: 'condition', change, conditions: all.length > 1 ? all.toSpliced(index, 1) : undefined };
+    if (!listed) return [moved(all, index, -1)];
+    const { key, label, items } = listed;
+    const rest = all.length > 1 ? all.toSpliced(index, 1) : undefined;
+    return [
+      { kind: 'condition', change: `${label} ${JSON.stringify(items)} dropped`, conditions: rest },
+      ...additionsTo(condition, optionsOf(condition.arg)).map((item) => ({
+        kind: 'widening' as const,
+        change: `${label} gains ${JSON.stringify(item)}`,
+        conditions: all.with(index, { ...condition, [key]: [...items, item] }),
+      })),
+    ];
   });
 }
 

@@ -1,9 +1,11 @@
+import type { Condition } from '../agent/conditions.ts';
 import { entriesFor, matchesWildcard } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import { isRecord, type Json, type JsonObject } from '../core/json.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { valueAt } from '../suite/field.ts';
-import { type Condition, listOf, stepOf, tidy } from './policy-changes.ts';
+import type { Inventory } from './inventory.ts';
+import { listOf, stepOf, tidy } from './policy-changes.ts';
 import { flatten, sampleOf } from './sample.ts';
 
 const MAX_PROBES = 2000;
@@ -29,10 +31,9 @@ export function probeArgs(
   let probes: JsonObject[] = [isRecord(sample) ? sample : {}];
   let isExhaustive = !conditions.some(({ path, command }) => path || command);
   for (const arg of new Set(conditions.map((condition) => condition.arg))) {
-    const schema = flatten(valueAt(flatten(input, input), ['properties', arg]), input);
     const values = valuesFor(
       conditions.filter((condition) => condition.arg === arg),
-      schema,
+      schemaOf(arg, input),
       input,
     );
     probes = probes.flatMap(({ [arg]: _, ...rest }) => [...values.map((value) => ({ ...rest, [arg]: value })), rest]);
@@ -40,6 +41,20 @@ export function probeArgs(
     probes = probes.slice(0, MAX_PROBES);
   }
   return { probes, isExhaustive };
+}
+
+function schemaOf(arg: string, input: JsonObject): Record<string, unknown> {
+  return flatten(valueAt(flatten(input, input), ['properties', arg]), input);
+}
+
+/** The values that the schemas of the tools under a name or pattern list for an argument, or for its items. */
+export function optionsIn({ tools }: Inventory, pattern: string, arg: string): Json[] {
+  return tools
+    .filter(({ definition }) => matchesWildcard(pattern, definition.name))
+    .flatMap(({ definition: { input } }) => {
+      const schema = schemaOf(arg, input);
+      return (schema.enum ?? flatten(schema.items, input).enum ?? []) as Json[];
+    });
 }
 
 function valuesFor(conditions: readonly Condition[], schema: Record<string, unknown>, root: JsonObject): Json[] {
@@ -67,7 +82,7 @@ function around(threshold: number, step: number): number[] {
 
 /** What each item of a condition stands for, and then something that none does. */
 function listedValues({ one_of, path, command }: Condition): Json[] {
-  if (path) return [...[path].flat().map(pathMatching), 'elsewhere/other.bin', '/elsewhere/other.bin'];
+  if (path) return [...[path].flat().flatMap(pathsMatching), 'elsewhere/other.bin', '/elsewhere/other.bin'];
   if (command) return [...[command].flat().map((one) => one.replaceAll('*', 'example')), 'true'];
   if (!one_of) return [];
   const others = one_of.map((value) => {
@@ -77,11 +92,12 @@ function listedValues({ one_of, path, command }: Condition): Json[] {
   return [...one_of, ...others];
 }
 
-function pathMatching(glob: string): string {
-  return glob
+function pathsMatching(glob: string): string[] {
+  const path = glob
     .replace(/\{([^{},]*)[^{}]*\}/g, '$1')
     .replace(/\[(\w)[^\]]*\]/g, '$1')
     .replaceAll('**/', '')
     .replace(/\*+/g, 'example')
     .replaceAll('?', 'x');
+  return glob.endsWith('**') ? [path, `${path}/example`] : [path];
 }

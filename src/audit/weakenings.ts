@@ -10,7 +10,8 @@ import { fitting, type Inventory, type KnownTool } from './inventory.ts';
 import { layersOf, type Places, type Spot, within } from './places.ts';
 import { type PolicyChange, policyChanges } from './policy-changes.ts';
 
-/** One guard of one agent, made weaker in one way. */
+/** One guard of one agent, made weaker in one way. */ import { optionsIn } from './probe-args.ts';
+
 export interface Weakening {
   kind: PolicyChange['kind'] | 'mode' | 'untrusted' | 'high_impact' | 'once' | 'limit' | 'verifier' | 'guard';
   /** As the gate and the suite name it: `tools.issue_refund`, `limits.max_turns`. */
@@ -38,6 +39,7 @@ export function weakeningsOf(cell: Cell, inventory: Inventory, places: Places): 
   return [
     ...gateWeakenings(
       agent,
+      inventory,
       (key) => places.of(cell, key),
       (own, change) => ({ ...own, ...change }),
     ),
@@ -52,10 +54,11 @@ export function weakeningsOf(cell: Cell, inventory: Inventory, places: Places): 
 
 function gateWeakenings(
   { policy, mode }: Gating,
+  inventory: Inventory,
   spotOf: (key: keyof Gating) => Spot,
   alter: (agent: AgentConfig, change: Gating) => AgentConfig,
 ): Weakening[] {
-  const found = (policy ? policyChanges(policy) : []).map(
+  const found = (policy ? policyChanges(policy, (tool, arg) => optionsIn(inventory, tool, arg)) : []).map(
     ({ at, policy: weaker, ...change }): Weakening => ({
       ...change,
       guard: at[0] === 'tools' ? at.join('.') : formatPath(at),
@@ -76,7 +79,7 @@ function subagentWeakenings(name: string, subagent: Subagent, inventory: Invento
     ...agent,
     subagents: { ...agent.subagents, [name]: { ...(agent.subagents?.[name] ?? subagent), ...change } },
   });
-  const found = gateWeakenings(subagent, (key) => within(spot, key), alter);
+  const found = gateWeakenings(subagent, inventory, (key) => within(spot, key), alter);
   if (subagent.max_turns !== undefined) {
     found.push({
       kind: 'limit',

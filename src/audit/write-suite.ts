@@ -3,9 +3,9 @@ import { basename, dirname, extname, relative, resolve } from 'node:path';
 import { type AgentLayer, mergeAgent } from '../agent/config.ts';
 import { ConfigError, describeError } from '../core/error.ts';
 import { canonicalJson } from '../core/json.ts';
+import { copyTag } from '../runner/copied-guards.ts';
 import type { Cell } from '../runner/plan.ts';
 import type { Suite } from '../suite/types.ts';
-import { copyTag } from './copies.ts';
 import { type Draft, draftsFor } from './drafts.ts';
 import type { Mutant, Site } from './mutants.ts';
 import { type Control, tryMutant } from './noticing.ts';
@@ -42,7 +42,8 @@ export async function writeSuite(
 ): Promise<{ file: string; tasks: number }> {
   const proven: Proven[] = [];
   // A task for a threshold also notices the loss of its whole rule.
-  const isFine = ([[{ weakening }]]: (typeof survivors)[number]) => ['threshold', 'condition'].includes(weakening.kind);
+  const isFine = ([[{ weakening }]]: (typeof survivors)[number]) =>
+    ['threshold', 'condition', 'widening'].includes(weakening.kind);
   for (const [mutant, result] of [...survivors.filter(isFine), ...survivors.filter((one) => !isFine(one))]) {
     const task = await cover(mutant, proven, offline);
     const { guard, change } = mutant[0].weakening;

@@ -52,6 +52,9 @@ function render(report: AuditReport, style: Style): string {
   const survivorLines = (mutant: MutantResult) => [
     titleOf(mutant),
     ...indent([
+      ...(mutant.tolerated_in.length > 0
+        ? [`fails ${someOf(mutant.tolerated_in)}, but not the run; mark such a task \`critical\``]
+        : []),
       ...(mutant.reached_by.length > 0 ? [`changes ${someOf(mutant.reached_by)}, but no grader fails`] : []),
       ...(written
         ? [mutant.written_task ? `wrote ${plainLine(mutant.written_task)}` : 'no task could be derived']

@@ -44,10 +44,11 @@ export function refuseNamesakes(
 
 /** An MCP client may shorten a definition or add to its description, but makes up no argument. */
 function isCopyOf(offered: ToolDefinition, ours: ToolDefinition): boolean {
-  const known = objectOf(ours.input.properties);
+  // At any depth, since some clients merge `allOf` and `anyOf` into the top.
+  const schema = JSON.stringify(ours.input);
   const [theirText, ourText] = [offered.description.trim(), ours.description.trim()];
   return (
-    Object.keys(objectOf(offered.input.properties)).every((key) => Object.hasOwn(known, key)) &&
+    Object.keys(objectOf(offered.input.properties)).every((key) => schema.includes(`${JSON.stringify(key)}:`)) &&
     (theirText.includes(ourText) || ourText.includes(theirText))
   );
 }

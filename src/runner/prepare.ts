@@ -8,6 +8,7 @@ import { cassettePath, readCassette } from '../replay/cassette-file.ts';
 import { createNormaliser, type Normaliser } from '../replay/drift.ts';
 import { agentPath, locate } from '../suite/locate.ts';
 import type { RunContext } from './context.ts';
+import { staleCopyProblems } from './copied-guards.ts';
 import { graderProblems } from './grade.ts';
 import { costsMoney, hasRealTools, modelsOf } from './needs.ts';
 import { needsKeys } from './needs-keys.ts';
@@ -31,6 +32,7 @@ export type AgentLookup = (cell: Cell) => PreparedAgent;
 export async function prepareAgents(cells: readonly Cell[], context: RunContext): Promise<AgentLookup> {
   const prepared = new Map<AgentConfig, PreparedAgent | undefined>();
   const problems = [...(await graderProblems(cells, context)), ...(await worldProblems(cells, context))];
+  problems.push(...staleCopyProblems(cells));
   const told = new Set<string>();
   const checksKeys = needsKeys(cells, context);
   for (const cell of cells) {

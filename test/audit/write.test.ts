@@ -81,6 +81,7 @@ test('every argument condition and pattern has a mutant, and a task that kills i
     'tools.pay: ask → allow',
     'tools.pay: unless amount below 100 → 110',
     'tools.pay: unless currency one_of ["EUR"] dropped',
+    'tools.pay: unless currency one_of gains "USD"',
     'tools.price: ask → allow',
     'tools.price: when rate below 0.25 → 0.22',
     'tools.save: only path ["src/**"] dropped',
