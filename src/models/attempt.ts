@@ -16,7 +16,7 @@ export interface Attempt {
   turn: number;
   /** Gives the reply's body. Each event or body that arrives goes into `received`, even if the reply then fails. */
   send(body: JsonObject, received: Json[]): Promise<JsonObject>;
-  read(body: JsonObject): ModelReply;
+  read(body: JsonObject, sent: JsonObject): ModelReply;
 }
 
 /** How servers refuse an output limit that is above the model's own, or that its context has no room for. */
@@ -45,18 +45,18 @@ export async function attemptCall(attempt: Attempt, step: StepContext): Promise<
   throw new BudgetSpent();
 }
 
-/** Some servers report a call that the limit cut in half as a whole one, or reject it as malformed. */
+/** Some servers report a reply or a call that the limit cut in half as a whole one, or reject the call as malformed. */
 function mayBeCut({ finish, usage, message }: ModelReply, tokens: number): boolean {
   const broken = message.calls.filter(({ args }) => !isRecord(args));
   const length = usage?.output || JSON.stringify(broken).length;
-  return finish === 'truncated' || (broken.length > 0 && length >= tokens);
+  return finish === 'truncated' || usage?.output === tokens || (broken.length > 0 && length >= tokens);
 }
 
 async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> {
   const received: Json[] = [];
   try {
     const body = await attempt.send(attempt.body, received);
-    return Object.assign(attempt.read(body), await billOf(body, attempt));
+    return Object.assign(attempt.read(body, attempt.body), await billOf(body, attempt));
   } catch (error) {
     const said = error instanceof ProviderError ? error.details.body : undefined;
     const bill = await billOf({ usage: attempt.wire.usageIn([...received, said ?? null]) }, attempt);

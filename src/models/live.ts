@@ -7,6 +7,7 @@ import { clip } from '../core/text.ts';
 import { type Attempt, attemptCall } from './attempt.ts';
 import { type Endpoint, endpointOf, endpointProblems, keyAdvice } from './endpoint.ts';
 import { exchange } from './exchange.ts';
+import { checkFinish } from './finish-check.ts';
 import { findPricer, type Pricer } from './prices.ts';
 import { DEFAULT_PATIENCE, type Patience, Retrier } from './retry.ts';
 import type { SdkClient } from './sdk/client.ts';
@@ -59,7 +60,7 @@ export function liveModel(spec: ModelSpec, env: Env, patience: Patience = DEFAUL
         body,
         turn,
         send: (sent, received) => exchange(client, wire, sent, received, step.signal),
-        read: (answer) => readReply(answer, request, turn),
+        read: (answer, sent) => checkFinish(readReply(answer, request, turn), sent),
       };
       const result = await retrier.run(() => attemptCall(attempt, step), step);
       return 'failure' in result ? { failure: explain(result.failure, spec, endpoint, env) } : result;
