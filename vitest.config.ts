@@ -12,11 +12,12 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/corpus/**'],
+          exclude: ['test/agents/**', 'test/corpus/**', 'test/live/**'],
           ...timeouts,
         },
       },
       { test: { name: 'agents', include: ['test/agents/**/*.test.ts'], testTimeout: 300_000 } },
+      { test: { name: 'live', include: ['test/live/**/*.test.ts'], testTimeout: 300_000 } },
       { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...timeouts } },
     ],
   },
