@@ -6,13 +6,14 @@ import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
 import { BudgetSpent } from '../core/bill.ts';
 import type { Json, JsonObject } from '../core/json.ts';
+import { noteOutput } from '../core/last-output.ts';
 import type { Protocol } from '../core/message.ts';
 import type { ModelResult } from '../core/model.ts';
 import type { ModelSpec } from '../core/model-spec.ts';
 import type { Env } from '../core/run.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { attemptCall } from './attempt.ts';
-import { type Endpoint, endpointOf } from './endpoint.ts';
+import { type Endpoint, endpointOf, endpointProblems } from './endpoint.ts';
 import { asProviderError, parseBody, parseEvent } from './exchange.ts';
 import { explain, stallMsOf } from './live.ts';
 import { findPricer } from './prices.ts';
@@ -48,6 +49,8 @@ const LAST_EVENT = /^(\[DONE\]|message_stop|response\.(completed|incomplete|fail
 
 /** Passes requests on with the real key, the suite's model and its `params`, and otherwise as they came. */
 export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
+  const [problem] = endpointProblems(spec, env);
+  if (problem) return async () => ({ failure: { kind: 'unreachable', message: problem } });
   const endpoint = endpointOf(spec, env);
   const pricer = await findPricer(spec.id, endpoint.url);
   const retrier = new Retrier(spec.retries, DEFAULT_PATIENCE.backoffMs);
@@ -74,6 +77,7 @@ export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
       if (type.includes('event-stream')) {
         await passEvents(stream, received, addsUsage(relayed), (piece) => {
           hasBegun = true;
+          noteOutput(step.signal, piece);
           relayed.pass(type, piece);
         });
         return wire.foldStream(received);

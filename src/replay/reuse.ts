@@ -48,10 +48,11 @@ export class Reuse {
   };
 
   async #runAgain<K extends StepKind>(request: StepRequest<K>, recorded?: StepAnswer<K>): Promise<StepAnswer<K>> {
-    const actual = await this.#live(request);
+    const answer = this.#live(request);
+    const actual = await answer;
     if (!recorded || resultDrift(recorded, actual, this.#normalise)) this.#differs = true;
-    // The recorded time, so that later deadlines fall where they did.
-    else actual.durationMs = recorded.durationMs;
+    // Real time varies, and later deadlines should fall where they did.
+    else if (answer instanceof Promise) actual.durationMs = recorded.durationMs;
     return actual;
   }
 

@@ -1,24 +1,55 @@
 import { limitsOf } from '../agent/config.ts';
-import type { TrialEvent } from '../core/event.ts';
+import { msSinceOutput } from '../core/last-output.ts';
 import type { TrialError } from '../core/trial.ts';
 import { expectsStop } from '../graders/grade.ts';
+import type { StepSource } from '../replay/journal.ts';
+import { isModelStep } from '../replay/recorder.ts';
 import type { Cell } from './plan.ts';
 
-/** A wait this many times as long as the trial's slowest reply is no ordinary one. */
+/** A silence this many times as long as the trial's slowest reply is no ordinary wait. */
 const SLOWER = 3;
 
 /**
- * Set when the trial's time ran out because a provider did not answer, which says nothing about the agent. An agent
- * that left its last request too little time has timed out by itself.
+ * Tells a trial whose time ran out on a silent provider, which says nothing about the agent, from one whose model was
+ * still writing or whose last request had too little time left.
  */
-export function silentProvider({ agent, task }: Cell, events: readonly TrialEvent[]): TrialError | undefined {
-  const last = events.findLast((event) => event.type === 'model_failure');
-  if (last?.failure.kind !== 'timeout' || last.model === 'stub') return undefined;
-  if (expectsStop(task.expect, 'error_timeout')) return undefined;
-  const limitMs = limitsOf(agent).timeout_seconds * 1000;
-  const replies = events.flatMap((event) => (event.type === 'model_call' ? event.durationMs : []));
-  const unusualMs = replies.length > 0 ? Math.max(limitMs / 10, SLOWER * Math.max(...replies)) : limitMs;
-  if (last.durationMs <= Math.min(limitMs / 2, unusualMs)) return undefined;
-  const message = `${last.model} had not answered when timeout_seconds (${limitMs / 1000} s) ran out; raise that if the model is only slow`;
-  return { kind: 'provider', message };
+export class SilenceWatch {
+  error: TrialError | undefined;
+  readonly #cell: Cell;
+  #slowestMs: number | undefined;
+
+  constructor(cell: Cell) {
+    this.#cell = cell;
+  }
+
+  wrap(source: StepSource): StepSource {
+    return (request) => {
+      if (!isModelStep(request) || request.input.model === 'stub') return source(request);
+      const { model } = request.input;
+      let signal: AbortSignal | undefined;
+      const answer = source({
+        ...request,
+        live(step) {
+          signal = step.signal;
+          return request.live(step);
+        },
+      });
+      return Promise.resolve(answer).then((result) => {
+        if (result.ended === 'done') this.#slowestMs = Math.max(this.#slowestMs ?? 0, result.durationMs);
+        if (result.ended === 'timeout' && signal)
+          this.#judge(model, Math.min(result.durationMs, msSinceOutput(signal)));
+        return result;
+      });
+    };
+  }
+
+  #judge(model: string, silentMs: number): void {
+    const { agent, task } = this.#cell;
+    const seconds = limitsOf(agent).timeout_seconds;
+    const limitMs = seconds * 1000;
+    const unusualMs = Math.max(limitMs / 10, SLOWER * (this.#slowestMs ?? limitMs));
+    if (silentMs <= Math.min(limitMs / 2, unusualMs) || expectsStop(task.expect, 'error_timeout')) return;
+    const message = `${model} was silent until timeout_seconds (${seconds} s) ran out; raise that if the model is only slow`;
+    this.error = { kind: 'provider', message };
+  }
 }

@@ -17,7 +17,7 @@ import { taskHash } from './hashes.ts';
 import type { PlannedTrial } from './plan.ts';
 import type { PreparedAgent } from './prepare.ts';
 import { isFaked } from './recorded-code.ts';
-import { silentProvider } from './silent-provider.ts';
+import { SilenceWatch } from './silent-provider.ts';
 
 /** One pass through the agent, before grading. */
 interface Take {
@@ -149,9 +149,10 @@ function save(result: Take, recorder: Recorder, { id }: PlannedTrial, agent: Pre
 async function take(trial: PlannedTrial, agent: PreparedAgent, steps: StepSource): Promise<Take> {
   const events: TrialEvent[] = [];
   const source = agent.costsMoney ? 'live' : 'stub';
+  const silence = new SilenceWatch(trial.cell);
   try {
-    await agent.play(trial, new ClockedJournal(steps), (event) => events.push(event));
-    return { events, source, error: errorOf(trial, events) ?? silentProvider(trial.cell, events) };
+    await agent.play(trial, new ClockedJournal(silence.wrap(steps)), (event) => events.push(event));
+    return { events, source, error: errorOf(trial, events) ?? silence.error };
   } catch (error) {
     return failed(events, source, error);
   }

@@ -189,6 +189,21 @@ test('a silent provider is an error that leaves the recordings', async () => {
   expect([code, rows[0].error.kind, shelf(site)]).toEqual([3, 'provider', before]);
 });
 
+test.each([
+  ['still writing is the agent timing out', '{"type":"content_block_delta","index":0}', 'failed'],
+  ['only pinging is silent', '{"type":"ping"}', 'provider'],
+])('at the deadline, a stream that is %s', async (_, event, outcome) => {
+  const server = await modelServer(() => ({
+    raw(response) {
+      response.writeHead(200, { 'content-type': 'text/event-stream' });
+      const timer = setInterval(() => response.write(`data: ${event}\n\n`), 20);
+      response.on('close', () => clearInterval(timer));
+    },
+  }));
+  const site = project(suiteOf({ model: { id: model, stall_seconds: 60 }, limits: { timeout_seconds: 2 } }, {}));
+  expect(kinds(await site.run(['--live'], server.env))).toEqual({ 'task-1': outcome });
+});
+
 test('a fixture that differs only in its line ends says so', async () => {
   const files = { ...suiteOf({ model, workspace: '../start' }, {}), 'start/a.txt': 'a\nb\n' };
   const { site } = await recorded(files, () => ({ say: 'Done.' }));

@@ -1,5 +1,6 @@
 import { brotliDecompressSync, unzipSync } from 'node:zlib';
 import { type Dispatcher, request } from 'undici';
+import { noteOutput } from '../../core/last-output.ts';
 import { entryOf } from '../../core/maps.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { MAX_REPLY_BYTES } from '../reply-limit.ts';
@@ -28,7 +29,10 @@ export function sender(endpoint: Endpoint, stallMs: number): Send {
     const { statusCode, headers, body } = await followRedirects(url, options, MAX_REDIRECTS);
     const chunks: Buffer[] = [];
     try {
-      for await (const chunk of body) chunks.push(chunk);
+      for await (const chunk of body) {
+        chunks.push(chunk);
+        noteOutput(post.signal, chunk.toString('latin1'));
+      }
     } catch (error) {
       if (statusCode >= 300) throw asStall(error);
       // Thrown on reading, since the SDKs would put an error of their own in its place.

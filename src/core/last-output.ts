@@ -1,0 +1,14 @@
+/** An event of a stream. Comments and pings only keep the connection open. */
+const OUTPUT = /^data:(?!\s*\{\s*"type":\s*"(ping|keepalive)")/m;
+
+const times = new WeakMap<AbortSignal, number>();
+
+/** For each piece of a reply, as it arrives. A request is known by its signal. */
+export function noteOutput(request: AbortSignal, piece: string): void {
+  if (OUTPUT.test(piece)) times.set(request, performance.now());
+}
+
+/** Infinite when the provider has sent nothing. */
+export function msSinceOutput(request: AbortSignal): number {
+  return performance.now() - (times.get(request) ?? Number.NEGATIVE_INFINITY);
+}
