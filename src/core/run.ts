@@ -53,12 +53,25 @@ export interface RunManifest {
   fork?: (ForkOrigin & { change: ForkChange }) | undefined;
   shard?: Shard | undefined;
   /** What `--resume` goes on with, beside `mode` and `selection`. */
-  settings?: { concurrency?: number | undefined; max_cost_usd?: number | undefined; traces: boolean } | undefined;
+  settings?: RunSettings | undefined;
   /** A hash of each file and fixture folder that decides the trials, by path. */
   inputs?: Record<string, string> | undefined;
   /** What was spent on attempts that have no row, since they were tried again. */
   retried?: Outlay | undefined;
   suites: SuiteSnapshot[];
+}
+
+export interface RunSettings {
+  concurrency?: number | undefined;
+  max_cost_usd?: number | undefined;
+  traces: boolean;
+  queue?: QueueAddress | undefined;
+}
+
+export interface QueueAddress {
+  url: string;
+  /** Whether credentials, or options that may hold some, were left out of it. */
+  is_partial: boolean;
 }
 
 export const EXIT = { passed: 0, failed: 1, usage: 2, unevaluated: 3, drift: 4, interrupted: 130 } as const;

@@ -52,7 +52,12 @@ const manifestSchema = z.object({
   fork: forkOriginSchema.extend({ change: forkChangeSchema }).optional(),
   shard: z.object({ index: z.int().min(1), count: z.int().min(1) }).optional(),
   settings: z
-    .object({ concurrency: z.int().min(1).optional(), max_cost_usd: amount.optional(), traces: z.boolean() })
+    .object({
+      concurrency: z.int().min(1).optional(),
+      max_cost_usd: amount.optional(),
+      traces: z.boolean(),
+      queue: z.object({ url: text, is_partial: z.boolean() }).optional(),
+    })
     .optional(),
   inputs: z.record(text, text).optional(),
   retried: outlaySchema.optional(),

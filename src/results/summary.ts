@@ -43,6 +43,8 @@ export interface RunSummary
   retried?: RunManifest['retried'];
   /** Set where `evals run --resume` has something to do. */
   resumable?: true;
+  /** Set where that needs `--queue`, since the queue's credentials are not stored. */
+  needs_queue_url?: true;
   /** Trials with an unknown or pending grade, whatever their status. */
   undecided: number;
   /** What was paid for in this run, which is what its live trials, their users and its live judges cost; null if unknown. */
@@ -155,7 +157,7 @@ export function createSummariser(): Summariser {
 
 /** Allows for a run that was resumed, can be, or is one part of a whole. */
 function withSittings(
-  { retried, shard, inputs }: Pick<RunManifest, 'retried' | 'shard' | 'inputs'>,
+  { retried, shard, inputs, settings }: Pick<RunManifest, 'retried' | 'shard' | 'inputs' | 'settings'>,
   summary: RunSummary,
 ): RunSummary {
   const { usage, cost_usd, paid_usd, gate, complete, errors, error_kinds, selection } = summary;
@@ -163,6 +165,7 @@ function withSittings(
   return {
     ...summary,
     ...(inputs && (!complete || errors > (error_kinds.drift ?? 0)) && { resumable: true }),
+    ...(settings?.queue?.is_partial && { needs_queue_url: true }),
     ...(retried && {
       retried,
       usage: addUsage(usage ?? NO_USAGE, retried.usage),

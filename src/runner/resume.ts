@@ -13,6 +13,7 @@ import { extraOrder } from './extra-trials.ts';
 import { describeChanges, type Inputs } from './inputs.ts';
 import { optionsOf, type RunOptions, selectionOf } from './options.ts';
 import { type Plan, trialIdOf } from './plan.ts';
+import { resumedQueue } from './queue/address.ts';
 import type { Sitting } from './sitting.ts';
 
 /** A stopped run that this process alone may now write. */
@@ -47,7 +48,8 @@ export class Resumption {
     this.lock = lock;
     this.paths = paths.length > 0 ? [...paths] : stored.paths;
     const own = { concurrency: settings?.concurrency, maxCost: settings?.max_cost_usd, mode, shard };
-    this.options = { ...stored.options, ...own, ...said, traces: settings?.traces, out: run.ref };
+    const queue = given.queue ?? resumedQueue(run.ref, settings?.queue);
+    this.options = { ...stored.options, ...own, ...said, queue, traces: settings?.traces, out: run.ref };
     const words = (options: RunOptions) =>
       [...selectionOf(stored.paths, options), ...(options.shard ? ['--shard', shardName(options.shard)] : [])].join(
         ' ',

@@ -19,6 +19,7 @@ import { localCrew } from './local-crew.ts';
 import { checkOptions, type RunOptions, selectionOf, suitePaths } from './options.ts';
 import { type Plan, plannedTrials, planRun } from './plan.ts';
 import { playBatches } from './play-batches.ts';
+import { storedAddress } from './queue/address.ts';
 import type { Resumption } from './resume.ts';
 import { shardTrials } from './shard.ts';
 import type { Crew, Sitting } from './sitting.ts';
@@ -148,7 +149,12 @@ async function manifestOf(
     selection,
     fork,
     shard: options.shard,
-    settings: { concurrency: options.concurrency, max_cost_usd: options.maxCost, traces: options.traces ?? true },
+    settings: {
+      concurrency: options.concurrency,
+      max_cost_usd: options.maxCost,
+      traces: options.traces ?? true,
+      queue: options.queue === undefined ? undefined : storedAddress(options.queue),
+    },
     inputs: fork ? undefined : await inputsOf(plan.cells, context),
     suites: plan.snapshots.map(({ gate, ...suite }) => ({ ...context.pathMask.hide(suite), gate })),
   };

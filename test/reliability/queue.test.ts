@@ -88,13 +88,30 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
       arrivals.push(performance.now());
       return index === 20 ? { status: 429, headers: { 'retry-after': '2' } } : sleep(20, healthy(request));
     };
-    const { queue, server, evals } = await fleet(suite, limited, [suite, suite]);
+    const { queue, server, evals, read } = await fleet(suite, limited, [suite, suite]);
     const first = await evals(['run', '--live', '--queue', queue.url, '--max-cost', '0.25', '--out', 'r', '--json']);
     expect(JSON.parse(first.stdout)).toMatchObject({ paid_usd: 0.25, halted: { kind: 'budget' } });
     expect(arrivals[21] - arrivals[20]).toBeGreaterThan(1900);
+    const unnamed = await evals(['run', '--resume', 'r', '--max-cost', '5'], server.env);
+    expect(unnamed).toMatchObject({ code: 2, stderr: expect.stringContaining('Add --queue') });
+    const shown = await evals(['show', 'r']);
+    expect(shown.stdout).toContain('evals run --resume r --queue QUEUE_URL --max-cost');
+    expect(unnamed.output + shown.output + read('r/run.json')).not.toContain(PASSWORD);
     const second = await evals(['run', '--resume', 'r', '--queue', queue.url, '--max-cost', '5', '--json']);
     expect(JSON.parse(second.stdout)).toMatchObject({ complete: true, trials: 30, errors: 0, paid_usd: 0.6 });
     expect(server.requests).toHaveLength(61);
+  });
+
+  test('is used again by a resume, which spends no key of its own', async () => {
+    const suite = suiteOf(3);
+    const { queue, server, evals } = await fleet(suite, healthy, [suite]);
+    const admin = new Redis(queue.url);
+    await admin.config('SET', 'requirepass', '');
+    admin.disconnect();
+    const open = `redis://${new URL(queue.url).host}`;
+    expect((await evals(['run', '--live', '--queue', open, '--max-cost', '0.02', '--out', 'r'])).code).toBe(3);
+    expect((await evals(['run', '--resume', 'r', '--max-cost', '5'], server.env)).code).toBe(0);
+    expect(server.requests.map(workerOf)).toEqual(Array(6).fill(0));
   });
 
   test("brings back a command grader's recording", async () => {
