@@ -58,7 +58,7 @@ export function checkText(check: Check): string {
 /** What was measured, or why that decides nothing. */
 export function checkFinding({ metric, k, value, result, gates }: Check): string {
   const note = gates ? '' : ' (does not gate)';
-  if (metric.startsWith('cost_')) {
+  if (metric.startsWith('cost_') && (result !== 'unknown' || value === null)) {
     return (value === null && result === 'missed' ? 'nothing passed' : `got ${formatCost(value)}`) + note;
   }
   if (result === 'unknown') {

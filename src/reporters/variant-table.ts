@@ -37,7 +37,9 @@ export function variantMetrics(summary: RunSummary): Metric[] {
     );
   const counted = ({ graded, trials }: VariantSummary) => `${formatCount(graded)} of ${formatCount(trials)}`;
   const cost = (key: 'mean' | 'worst') => (variant: VariantSummary) =>
-    variant.cost_usd === null ? formatCost(null) : orNone(variant.cost_per_pass_usd?.[key], formatCost);
+    variant.graded > 0 && variant.cost_per_trial_usd === null
+      ? formatCost(null)
+      : orNone(variant.cost_per_pass_usd?.[key], formatCost);
   const tasks: Metric = { label: 'Tasks', text: ({ graded_tasks }) => formatCount(graded_tasks) };
   const metrics: Metric[] = [
     { label: 'Pass rate', text: ({ pass_rate }) => orNone(pass_rate, formatPercent) },

@@ -1,9 +1,9 @@
 import type { GateRules, Thresholds } from '../core/gate-rules.ts';
 import type { SuiteSnapshot } from '../core/run.ts';
 import { largestK, passHatK } from '../stats/pass-at-k.ts';
+import { costPerPass, costPerTrial } from './costs.ts';
 import type { RunDiff, TaskChange } from './diff-types.ts';
 import type { TaskId } from './digest.ts';
-import { costPer } from './profile.ts';
 import type { Section, TaskCount } from './tallies.ts';
 
 const MAX_LISTED = 100;
@@ -133,10 +133,10 @@ function* measures(thresholds: Thresholds | undefined, tasks: readonly TaskCount
     yield { metric: 'pass_hat_k', k: Number(k), ...atLeast(limit, Number(k), tasks) };
   }
   if (cost_per_trial_usd !== undefined) {
-    yield { metric: 'cost_per_trial_usd', ...atMost(cost_per_trial_usd, 'attempts', tasks) };
+    yield { metric: 'cost_per_trial_usd', ...atMost(cost_per_trial_usd, costPerTrial(tasks), tasks) };
   }
   if (cost_per_pass_usd !== undefined) {
-    yield { metric: 'cost_per_pass_usd', ...atMost(cost_per_pass_usd, 'passes', tasks) };
+    yield { metric: 'cost_per_pass_usd', ...atMost(cost_per_pass_usd, costPerPass(tasks)?.mean ?? null, tasks) };
   }
 }
 
@@ -151,8 +151,8 @@ function atLeast(limit: number, k: number, tasks: readonly TaskCount[]): Omit<Me
 }
 
 /** Where the cost is known and nothing passed, a pass was not to be had at any price. */
-function atMost(limit: number, unit: 'passes' | 'attempts', tasks: readonly TaskCount[]): Omit<Measure, 'metric'> {
-  const value = costPer(unit, tasks);
-  if (tasks.some(({ costUsd }) => costUsd === null)) return { limit, value, result: 'unknown' };
+function atMost(limit: number, value: number | null, tasks: readonly TaskCount[]): Omit<Measure, 'metric'> {
+  if (tasks.some(({ costUsd, trials, attempts }) => costUsd === null || trials < attempts))
+    return { limit, value, result: 'unknown' };
   return { limit, value, result: value !== null && value <= limit ? 'met' : 'missed' };
 }

@@ -2,7 +2,7 @@ import { STOP_REASONS, type StopReason } from '../core/event.ts';
 import { entryOf } from '../core/maps.ts';
 import { scoreOf } from '../core/settle.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { roundUsd } from '../core/usage.ts';
+import { type CostPerPass, costPerPass } from './costs.ts';
 import { isGraded } from './scores.ts';
 import { sortedObject, type TaskCount } from './tallies.ts';
 
@@ -25,8 +25,7 @@ export interface Profile {
   mean_turns: number | null;
   mean_tokens: number | null;
   latency_ms: { p50: number; p95: number } | null;
-  /** The cost of all trials for each that passed: over all tasks, and for the dearest task that passed at all. */
-  cost_per_pass_usd: { mean: number; worst: number } | null;
+  cost_per_pass_usd: CostPerPass | null;
 }
 
 /** Sums whole billionths, so that the result does not depend on the order of the values. */
@@ -85,8 +84,6 @@ export class Profiler {
     const criteria = [...this.#criteria].map(
       ([name, { score, ...counts }]) => [name, { ...counts, mean_score: score.value }] as const,
     );
-    const mean = costPer('passes', tasks);
-    const worst = tasks.reduce((most, task) => Math.max(most, costPer('passes', [task]) ?? 0), 0);
     return {
       mean_score: this.#score.value,
       criteria: sortedObject(new Map(criteria)),
@@ -95,22 +92,11 @@ export class Profiler {
       mean_turns: this.#turns.value,
       mean_tokens: this.#tokens.value,
       latency_ms: ascending.length > 0 ? { p50: percentile(50), p95: percentile(95) } : null,
-      cost_per_pass_usd: mean === null ? null : { mean, worst },
+      cost_per_pass_usd: costPerPass(tasks),
     };
   }
 }
 
 export function countsByStop(stops: ReadonlyMap<StopReason | null, number>): Partial<Record<StopReason, number>> {
   return Object.fromEntries(STOP_REASONS.filter((stop) => stops.has(stop)).map((stop) => [stop, stops.get(stop)]));
-}
-
-/** Null where a cost is unknown, or there is nothing to divide by. */
-export function costPer(unit: 'passes' | 'attempts', tasks: readonly TaskCount[]): number | null {
-  let [usd, count] = [0, 0];
-  for (const task of tasks) {
-    if (task.costUsd === null) return null;
-    usd = roundUsd(usd + task.costUsd);
-    count += task[unit];
-  }
-  return count === 0 ? null : roundUsd(usd / count);
 }

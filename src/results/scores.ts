@@ -1,8 +1,9 @@
 import type { TrialRow } from '../core/trial.ts';
 import { addCost, addUsage, NO_USAGE, type Usage } from '../core/usage.ts';
 import { largestK, passAtK, passHatK } from '../stats/pass-at-k.ts';
-import { passRate, type TaskTally } from '../stats/pass-rate.ts';
+import { passRate } from '../stats/pass-rate.ts';
 import type { Interval } from '../stats/wilson.ts';
+import { type CostTally, costPerTrial } from './costs.ts';
 
 const MAX_K = 100;
 
@@ -30,6 +31,8 @@ export interface Scores {
   interval: Interval | null;
   pass_at_k: Record<string, number>;
   pass_hat_k: Record<string, number>;
+  /** Also null where a cost is unknown. */
+  cost_per_trial_usd: number | null;
 }
 
 export function emptyTotals(): Totals {
@@ -48,7 +51,7 @@ export function countRow(totals: Totals, row: TrialRow): void {
   totals.cost_usd = addCost(totals.cost_usd, row.cost_usd);
 }
 
-export function scoresOf(tasks: readonly TaskTally[]): Scores {
+export function scoresOf(tasks: readonly CostTally[]): Scores {
   const estimate = passRate(tasks);
   const ks = Array.from({ length: Math.min(largestK(tasks), MAX_K) }, (_, index) => index + 1);
   return {
@@ -57,5 +60,6 @@ export function scoresOf(tasks: readonly TaskTally[]): Scores {
     interval: estimate?.interval ?? null,
     pass_at_k: Object.fromEntries(ks.map((k) => [k, passAtK(tasks, k)])),
     pass_hat_k: Object.fromEntries(ks.map((k) => [k, passHatK(tasks, k)])),
+    cost_per_trial_usd: costPerTrial(tasks),
   };
 }

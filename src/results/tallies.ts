@@ -1,15 +1,14 @@
 import { entryOf } from '../core/maps.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { addCost } from '../core/usage.ts';
-import type { TaskTally } from '../stats/pass-rate.ts';
+import type { CostTally } from './costs.ts';
 import { kindOf } from './digest.ts';
 import { countRow, emptyTotals, isGraded, type Totals } from './scores.ts';
 
 /** One task under one variant. `passes` and `trials` count graded trials only, so `trials` may be 0. */
-export interface TaskCount extends TaskTally {
+export interface TaskCount extends CostTally {
   /** Graded or not. */
   attempts: number;
-  costUsd: number | null;
   /** Whether every graded trial was scripted, and so is no sample. */
   isExact: boolean;
 }
@@ -33,8 +32,8 @@ export function countInSection(section: Section, row: TrialRow, order: number): 
   countRow(section.totals, row);
   const task = entryOf(section.tasks, row.task, emptyTaskCount);
   task.attempts++;
-  task.costUsd = addCost(task.costUsd, row.cost_usd);
   if (!isGraded(row)) return;
+  task.costUsd = addCost(task.costUsd, row.cost_usd);
   task.trials++;
   if (row.status === 'passed') task.passes++;
   if (kindOf(row) !== 'scripted') task.isExact = false;

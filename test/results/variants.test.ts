@@ -165,6 +165,22 @@ test('latency and cost per pass are worked out from every trial', () => {
   expect(summaryOf([...rows, row('z', { cost_usd: null })]).variants[0].cost_per_pass_usd).toBeNull();
 });
 
+test('cost figures cover the graded trials, and the worst is never below the mean', () => {
+  const rows = [
+    row('cheap', { cost_usd: 0.1 }),
+    failed('dear', { cost_usd: 1 }),
+    errored('cheap', {}, { trial: 2, cost_usd: 0 }),
+    row('dear', { trial: 2, status: 'pending', cost_usd: 7 }),
+  ];
+  const { variants, suites } = summaryOf(rows);
+  expect(variants[0]).toMatchObject({
+    cost_usd: 8.1,
+    cost_per_trial_usd: 0.55,
+    cost_per_pass_usd: { mean: 1.1, worst: 1.1 },
+  });
+  expect(suites[0].cost_per_trial_usd).toBe(0.55);
+});
+
 test.each([2, 3, 4, 9])('%i variants fit 80 columns, and lose no figure', (count) => {
   const rows = Array.from({ length: count }, (_, index) => {
     const variant = `anthropic/claude-haiku-5-5~no-part${index}`;

@@ -1,6 +1,6 @@
 import { formatCount, formatPercent } from '../../core/figures.ts';
 import type { Usage } from '../../core/usage.ts';
-import type { Scores, Totals } from '../../results/scores.ts';
+import type { Scores } from '../../results/scores.ts';
 
 export function formatDate(iso: string): string {
   return new Date(iso).toLocaleString(undefined, {
@@ -16,10 +16,6 @@ export const formatRate = (rate: number | null | undefined) => (typeof rate === 
 export const formatTokens = ({ input, output }: Usage) => `${formatCount(input)} in, ${formatCount(output)} out`;
 
 export const formatInterval = ({ interval }: Scores) => interval?.map(formatPercent).join(' – ') ?? '';
-
-export function costPerTrial({ cost_usd, trials }: Totals): number | null {
-  return cost_usd === null || trials === 0 ? null : cost_usd / trials;
-}
 
 /** A difference between two rates, in percentage points. */
 export function formatPoints(delta: number): string {

@@ -7,7 +7,7 @@ import type { Overview } from '../api.ts';
 import { CostQuality } from './charts/cost-quality.tsx';
 import { seriesClass } from './charts/frame.tsx';
 import { Comparisons, Thresholds } from './findings.tsx';
-import { costPerTrial, formatInterval, formatRate } from './format.ts';
+import { formatInterval, formatRate } from './format.ts';
 import { useTitle } from './hooks.ts';
 import { Card, Table } from './parts.tsx';
 import { Behaviour, Criteria } from './profile.tsx';
@@ -86,7 +86,7 @@ function RateTable({ head, rows }: { head: string; rows: RateRow[] }) {
           </td>
           {repeated.length > 0 && <td>{formatRate(scores.pass_at_k[k])}</td>}
           {repeated.length > 0 && <td>{formatRate(scores.pass_hat_k[k])}</td>}
-          <td>{formatCost(costPerTrial(scores))}</td>
+          <td>{scores.graded === 0 ? '–' : formatCost(scores.cost_per_trial_usd)}</td>
         </tr>
       ))}
     </Table>

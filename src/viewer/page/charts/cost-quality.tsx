@@ -1,12 +1,12 @@
 import { formatCost, formatPercent } from '../../../core/figures.ts';
 import type { VariantSummary } from '../../../results/summary.ts';
-import { costPerTrial, formatInterval } from '../format.ts';
+import { formatInterval } from '../format.ts';
 import { costTick, Frame, Legend, RATE_TICKS, rateTick, seriesClass, ticksTo } from './frame.tsx';
 
 /** Each variant's pass rate and its interval, over what a trial costs. */
 export function CostQuality({ variants }: { variants: VariantSummary[] }) {
   const points = variants.flatMap((variant, place) => {
-    const [cost, rate] = [costPerTrial(variant), variant.pass_rate];
+    const [cost, rate] = [variant.cost_per_trial_usd, variant.pass_rate];
     return cost === null || rate === null ? [] : [{ variant, place, cost, rate }];
   });
   const leftOut = variants.filter((variant) => !points.some((point) => point.variant === variant));
