@@ -1,7 +1,6 @@
 import type { AgentStartEvent, ToolCallEvent } from '../core/event.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Conversation } from './conversation.ts';
-import type { Gate } from './gate.ts';
 import type { Scope } from './scope.ts';
 import type { ToolShelf } from './tool-shelf.ts';
 
@@ -23,7 +22,6 @@ export interface Agent extends Scope {
   name: string;
   system: string | undefined;
   trial: TrialState;
-  gate: Gate;
   tools: ToolShelf;
   conversation: Conversation;
   /** A subagent's place in the trial, and its own cap. */

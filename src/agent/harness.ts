@@ -53,6 +53,11 @@ export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memor
     parts: config,
     limits,
     budget,
+    gate: new Gate(config.policy, task.approvals, journal, {
+      mode: config.mode,
+      marks: config.marks,
+      approver: setup.approver,
+    }),
     journal,
     world,
     emit,
@@ -78,11 +83,6 @@ export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memor
         subagentsStarted: 0,
         noteChanges: setup.noteChanges,
       },
-      gate: new Gate(config.policy, task.approvals, journal, {
-        mode: config.mode,
-        marks: config.marks,
-        approver: setup.approver,
-      }),
     }),
     route?.tools ? narrowGrant(grant, route.tools) : grant,
   );

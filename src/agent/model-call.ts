@@ -11,6 +11,7 @@ import { costAt } from '../core/usage.ts';
 import type { Ending } from './budget.ts';
 import { hiddenTextOf } from './hidden-args.ts';
 import { type Scope, warn } from './scope.ts';
+import { reportServerCalls, withPermittedTools } from './server-tools.ts';
 
 type Prompt = Omit<ModelRequest, 'model' | 'params' | 'options'>;
 
@@ -23,10 +24,12 @@ export async function callModel(
 ): Promise<ModelCallEvent | ModelFailureEvent> {
   const { journal, budget, emit, turn } = scope;
   const { id, price, script } = model.spec;
-  // The script is what decides the stub's answers, so a recording is checked against it.
-  const params = isStub(model.spec) ? ({ script } as ModelRequest['params']) : model.spec.params;
-  const thread = purpose ?? scope.id ?? MAIN_THREAD;
+  // A simulated user is no part of the agent, so the policy is not about it.
   const isApart = purpose === 'user';
+  const offered = isApart ? model.spec.params : withPermittedTools(model.spec.params, scope.gate);
+  // The script is what decides the stub's answers, so a recording is checked against it.
+  const params = isStub(model.spec) ? ({ script } as ModelRequest['params']) : offered;
+  const thread = purpose ?? scope.id ?? MAIN_THREAD;
   const timeoutMs = isApart ? scope.limits.timeout_seconds * 1000 : budget.remainingMs;
   const atMs = journal.nowMs;
   const result = await journal.step(
@@ -68,6 +71,7 @@ export async function callModel(
   if (isApart) budget.excuse(durationMs);
   else budget.charge(event.usage, event.costUsd);
   emit(event);
+  if (!isApart) reportServerCalls(scope, event);
   for (const message of reply.warnings ?? []) warn(scope, message);
   if (!reply.usage) warn(scope, `${id} reported no usage, so token and cost caps cannot count it`);
   return event;

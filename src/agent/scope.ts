@@ -8,6 +8,7 @@ import type { CallStatus, Tool, ToolDefinition } from '../core/tool.ts';
 import type { CommandResult } from '../core/workspace-spec.ts';
 import type { Budget } from './budget.ts';
 import type { Marked } from './decision.ts';
+import type { Gate } from './gate.ts';
 import type { Limits } from './limits.ts';
 import type { Parts } from './parts.ts';
 
@@ -31,6 +32,7 @@ export interface Scope {
   parts: Parts;
   limits: Limits;
   budget: Budget;
+  gate: Gate;
   journal: Journal;
   world: World;
   emit: Emit;

@@ -14,9 +14,10 @@ export function contentOf(events: readonly TrialEvent[]): Record<string, unknown
   });
 }
 
-/** The same for a live trial and its replay. Labels are found by it, so it must never change. */
+/** The same for a live trial and its replay. Labels are found by it, so it must never change.
+ * It is older than the events of server tools, and leaves them out. */
 export function transcriptHash(events: readonly TrialEvent[]): string {
-  return shortHash(canonicalJson(contentOf(events)));
+  return shortHash(canonicalJson(contentOf(events.filter((event) => event.type !== 'tool_call' || !event.server))));
 }
 
 function entryOf(event: TrialEvent): Record<string, unknown> | undefined {

@@ -86,6 +86,8 @@ export interface ToolCallEvent extends EventBase {
   callId: string;
   name: string;
   args: Json;
+  /** For a call that the vendor ran: the server tool or MCP server that it belongs to. */
+  server?: string | undefined;
   status: CallStatus;
   /** What the model was told. */
   output: string;

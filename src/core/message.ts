@@ -10,6 +10,14 @@ export interface ToolCall {
   rejected?: string;
 }
 
+/** A call that the vendor ran itself, such as a web search. */
+export interface ServerCall extends ToolCall {
+  /** The server tool or MCP server that it belongs to, by the name under which that is offered. */
+  server: string;
+  status: 'ok' | 'failed' | 'skipped';
+  output: string;
+}
+
 export type Protocol = 'anthropic' | 'openai' | 'openai-chat';
 
 /** A reply in the vendor's own shape, sent back untouched so that signed reasoning stays valid. */
@@ -37,6 +45,8 @@ export interface AssistantMessage {
   /** The words of a refusal, where the vendor keeps them apart. They are shown, but they are no answer. */
   refusal?: string;
   calls: ToolCall[];
+  /** Set where `raw` does not tell of them. Read them with `serverCallsOf`. */
+  serverCalls?: ServerCall[];
   /** Set where the reply holds `[redacted]` as the model's own word, and not in place of a secret. */
   literal?: true;
   raw?: VendorContent;

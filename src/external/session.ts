@@ -3,11 +3,13 @@ import type { Ending } from '../agent/budget.ts';
 import { requireRealArgs } from '../agent/hidden-args.ts';
 import { endingOfReply } from '../agent/loop.ts';
 import { callModel, endingOfFailure } from '../agent/model-call.ts';
+import { allowsEveryCall } from '../agent/server-tools.ts';
 import type { ModelCallEvent, ModelFailureEvent, TrialEvent } from '../core/event.ts';
 import type { ProgramSpec } from '../core/harness-spec.ts';
 import { shortHash } from '../core/hash.ts';
 import { canonicalJson, type JsonObject } from '../core/json.ts';
 import type { Protocol } from '../core/message.ts';
+import { withAllowedTools } from '../core/server-tools.ts';
 import { SERVED } from '../models/served/protocols.ts';
 import type { ServedRequest } from '../models/served/served.ts';
 import { textOf } from '../models/wire/fields.ts';
@@ -48,7 +50,9 @@ export class Session implements Routes {
     this.ledger = new Ledger(parts, this.threads.main);
   }
 
-  model(protocol: Protocol, incoming: Incoming): void {
+  model(protocol: Protocol, given: Incoming): void {
+    const body = withAllowedTools(given.body, (name) => allowsEveryCall(this.#parts.agent.gate, name));
+    const incoming = body === given.body ? given : { ...given, body, text: JSON.stringify(body) };
     const request = this.#parts.mask.hide(SERVED[protocol].readRequest(incoming.body));
     const said = request.messages.map((message) => (message.role === 'tool' ? message.callId : message.text));
     const label = this.#label([request.system, request.follows, ...said].join('\n'));
@@ -88,7 +92,11 @@ export class Session implements Routes {
     const thread = this.threads.place(request, harness.markOf?.(incoming));
     this.ledger.settle(thread);
     refuseNamesakes(request.tools, agent, names, this.#mcp !== undefined);
-    if (!harness.tools) refuseUngated(request.tools, agent, names);
+    if (!harness.tools) {
+      const withoutServerTools = withAllowedTools(incoming.body, () => false);
+      const own = withoutServerTools === incoming.body ? request : SERVED[protocol].readRequest(withoutServerTools);
+      refuseUngated(own.tools, agent, names);
+    }
     this.ending ??= agent.budget.exhausted() ?? this.ledger.stalls.ending;
     if (this.ending) return;
 

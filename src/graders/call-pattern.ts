@@ -36,7 +36,7 @@ function matchName(name: string, tool: string, { events, calls }: Transcript): M
 }
 
 export function matchCall(call: ToolCallEvent, { tool, args, status }: CallPattern, transcript: Transcript): Match {
-  const byName = matchName(call.name, tool, transcript);
+  const byName = call.server === tool ? 'yes' : matchName(call.name, tool, transcript);
   if (byName === 'no' || (status && call.status !== status)) return 'no';
   return args ? allMatch([byName, matchValue(call.args, args)]) : byName;
 }

@@ -2,6 +2,7 @@ import type { StopReason } from '../core/event.ts';
 import type { Finish } from '../core/finish.ts';
 import type { Json, JsonObject } from '../core/json.ts';
 import type { ModelReply } from '../core/model.ts';
+import { withoutRaw } from '../core/server-calls.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { addUsage, type Usage } from '../core/usage.ts';
 import { anthropicWire } from '../models/wire/anthropic.ts';
@@ -58,10 +59,9 @@ export function readTools(tools: Json | undefined): ToolDefinition[] {
 /** The vendor's own blocks repeat the text, so they are kept only where they hold signed reasoning. */
 export function fromWire(reply: ModelReply): Reply {
   const { message, finish, vendorFinish, usage, reasoningTokens, responseId, responseModel } = reply;
-  if (!objectsOf(message.raw?.content).some((block) => block.signature || block.encrypted_content))
-    message.raw = undefined;
+  const isSigned = objectsOf(message.raw?.content).some((block) => block.signature || block.encrypted_content);
   return {
-    message,
+    message: isSigned ? message : withoutRaw(message),
     model: responseModel,
     // A log that gives no reason does not say that anything went wrong.
     finish: finish === 'unknown' && !vendorFinish ? 'done' : finish,

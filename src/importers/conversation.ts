@@ -10,6 +10,7 @@ import type {
   UserMessageEvent,
 } from '../core/event.ts';
 import { entryOf } from '../core/maps.ts';
+import { serverCallEvents } from '../core/server-calls.ts';
 import { clip } from '../core/text.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 
@@ -108,6 +109,10 @@ export class Conversation {
       responseModel,
     });
     if (purpose) return [];
+    for (const call of serverCallEvents({ message, turn, atMs, durationMs })) {
+      this.entries.push(call);
+      this.calls.push(call);
+    }
     return message.calls.map(({ id: callId, name, args }) => {
       const call: ToolCallEvent = {
         type: 'tool_call',

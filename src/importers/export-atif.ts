@@ -1,6 +1,7 @@
 import type { AgentStartEvent, ModelCallEvent, ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { shortHash } from '../core/hash.ts';
 import { isRecord } from '../core/json.ts';
+import { serverCallsOf } from '../core/server-calls.ts';
 import { type TrialRecord, trialKey } from '../core/trial.ts';
 import { VERSION } from '../core/version.ts';
 import { chatTools } from './export-messages.ts';
@@ -94,7 +95,7 @@ function stepsOf(all: readonly TrialEvent[], agent: string | undefined, system: 
 }
 
 function replyStep({ message, model, usage, costUsd, purpose, finish }: ModelCallEvent): Step {
-  const calls = message.calls.map(({ id, name, args }) => ({
+  const calls = [...serverCallsOf(message), ...message.calls].map(({ id, name, args }) => ({
     tool_call_id: id,
     function_name: name,
     arguments: isRecord(args) ? args : { input: args },

@@ -2,6 +2,7 @@ import type { TrialEvent } from '../core/event.ts';
 import type { Json } from '../core/json.ts';
 import type { Message } from '../core/message.ts';
 import type { ModelRequest } from '../core/model.ts';
+import { serverCallsOf } from '../core/server-calls.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import type { TrialRecord, TrialStatus } from '../core/trial.ts';
 import { chatWire } from '../models/wire/chat.ts';
@@ -31,7 +32,10 @@ export function toOpenAiMessages({ row, events }: TrialRecord): object {
 
 function messageOf(event: TrialEvent): Message[] {
   if (event.type === 'user_message') return [{ role: 'user', text: event.text }];
-  if (event.type === 'model_call' && !event.purpose) return [{ ...event.message, raw: undefined }];
+  if (event.type === 'model_call' && !event.purpose) {
+    const { message } = event;
+    return [{ ...message, calls: [...serverCallsOf(message), ...message.calls], raw: undefined }];
+  }
   if (event.type !== 'tool_call') return [];
   return [{ role: 'tool', callId: event.callId, name: event.name, text: event.output, isError: event.status !== 'ok' }];
 }

@@ -1,5 +1,7 @@
 import type { ToolCallEvent } from '../core/event.ts';
 import type { Json, JsonObject } from '../core/json.ts';
+import type { ServerCall } from '../core/message.ts';
+import { argumentsOf, outputText } from '../core/server-calls.ts';
 import type { CallStatus } from '../core/tool.ts';
 import type { Usage } from '../core/usage.ts';
 import { countOf, joinParts, listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
@@ -139,10 +141,24 @@ function resultOf(content: Json | undefined, error: Json | undefined): Result {
     : { status: 'ok', output: contentText(content) };
 }
 
+function serverCallOf({ id, tool_type, name, context, arguments: args, result, error }: JsonObject): ServerCall {
+  const server = textOf(tool_type === 'mcp_call' ? context : tool_type) || textOf(name);
+  return {
+    id: textOf(id) || server,
+    // For a web search, `name` is the action that it took.
+    name: tool_type === 'web_search' ? server : textOf(name) || server,
+    server,
+    args: argumentsOf(args),
+    status: error ? 'failed' : 'ok',
+    output: outputText(error || result),
+  };
+}
+
 function replyOf(output: JsonObject, turn: number): Reply {
   const choice = objectsOf(output.choices)[0] ?? {};
   const { content, tool_calls } = objectOf(choice.message);
   const parts = objectsOf(content);
+  const serverCalls = parts.filter(({ type }) => type === 'tool_use').map(serverCallOf);
   const calls = objectsOf(tool_calls).map((call) => ({ id: call.id, name: call.function, args: call.arguments }));
   return {
     message: {
@@ -156,6 +172,7 @@ function replyOf(output: JsonObject, turn: number): Reply {
           '\n\n',
         ) || undefined,
       calls: readCalls(calls, turn),
+      ...(serverCalls.length > 0 && { serverCalls }),
     },
     ...finishOf(choice.stop_reason === 'unknown' ? '' : textOf(choice.stop_reason)),
     usage: usageOf(output.usage),

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../core/json.ts';
+import { isServerBlock } from '../core/server-calls.ts';
 import { chatWire } from '../models/wire/chat.ts';
 import { objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 import { anthropicReply, contentText, fromWire } from './content.ts';
@@ -73,6 +74,7 @@ function readAssistant(message: JsonObject, turn: number): Reply {
   const isAnthropic =
     'stop_reason' in message ||
     'input_tokens' in objectOf(message.usage) ||
+    blocks.some(isServerBlock) ||
     blocks.some(({ type }) => ANTHROPIC_BLOCKS.includes(textOf(type)));
   if (blocks.some(({ type }) => type === 'output_text')) return responseReply([{ ...message, type: 'message' }], turn);
   if (isAnthropic && !message.tool_calls) return anthropicReply(message, turn);

@@ -1,4 +1,6 @@
 import type { Json, JsonObject } from '../core/json.ts';
+import type { ServerCall } from '../core/message.ts';
+import { argumentsOf, outputText } from '../core/server-calls.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import type { Usage } from '../core/usage.ts';
 import { countOf, jsonOrText, listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
@@ -113,11 +115,32 @@ export function toolsOf(span: Span): ToolDefinition[] {
   ]);
 }
 
+/** Pydantic AI marks an ordinary part as `builtin`, where the conventions have a type of its own. */
+const isServerPart = ({ type, builtin }: JsonObject) =>
+  type === 'server_tool_call' || (type === 'tool_call' && builtin);
+
+function serverCallsIn(parts: readonly JsonObject[]): ServerCall[] {
+  return parts.filter(isServerPart).map((part, index) => {
+    const { type, ...details } = objectOf(part.server_tool_call);
+    const name = textOf(part.name) || textOf(type);
+    const answer = parts.find((other) => other.id === part.id && textOf(other.type).endsWith('tool_call_response'));
+    return {
+      id: textOf(part.id) || `server_${index + 1}`,
+      name,
+      server: textOf(details.server_label) || name,
+      args: argumentsOf(part.arguments ?? details.arguments ?? details),
+      status: 'ok',
+      output: outputText(answer?.server_tool_call_response ?? answer?.response ?? answer?.result),
+    };
+  });
+}
+
 export function replyOf(span: Span, turn: number): Reply {
   const { parts, finish_reason } = messagesOf(span, 'output')[0] ?? {};
   const calls = objectsOf(parts)
-    .filter(({ type }) => type === 'tool_call')
+    .filter((part) => part.type === 'tool_call' && !isServerPart(part))
     .map(({ id, name, arguments: args }) => ({ id, name, args }));
+  const serverCalls = serverCallsIn(objectsOf(parts));
   const reason = [attribute(span, 'gen_ai.response.finish_reasons', 'llm.finish_reason') ?? finish_reason].flat()[0];
   const plain =
     span.attributes['gen_ai.output.type'] === 'text'
@@ -130,6 +153,7 @@ export function replyOf(span: Span, turn: number): Reply {
       commentary: partsText(parts, (part) => part.phase === 'commentary') || undefined,
       reasoning: partsText(parts, ({ type }) => type === 'reasoning' || type === 'thinking') || undefined,
       calls: readCalls(calls, turn),
+      ...(serverCalls.length > 0 && { serverCalls }),
     },
     ...finishOf(textOf(reason)),
     model: textOf(attribute(span, 'gen_ai.request.model', 'gen_ai.response.model', 'llm.model_name')) || undefined,

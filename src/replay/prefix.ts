@@ -1,6 +1,7 @@
 import { ConfigError } from '../core/error.ts';
 import type { ModelCallEvent, ToolCallEvent, TrialEvent } from '../core/event.ts';
 import type { ForkChange } from '../core/fork.ts';
+import { withoutRaw } from '../core/server-calls.ts';
 import { plural } from '../core/text.ts';
 import { wasExecuted } from '../core/tool.ts';
 import { isTurn, type Tape, type Turn } from './tape.ts';
@@ -57,7 +58,7 @@ function chooseCall({ calls }: Turn, turn: number, { approval, call }: ForkChang
 export function portableReplies(replies: readonly ModelCallEvent[]): ModelCallEvent[] {
   let count = 0;
   return replies.map((reply) => {
-    const { raw: _, ...message } = reply.message;
+    const message = withoutRaw(reply.message);
     const calls = message.calls.map((call) => ({ ...call, id: `fork${String(++count).padStart(5, '0')}` }));
     return { ...reply, message: { ...message, calls } };
   });

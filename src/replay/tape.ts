@@ -4,6 +4,8 @@ import { isRecord, type JsonObject } from '../core/json.ts';
 /** What an agent did from one reply up to the next. */
 export interface Stretch {
   calls: ToolCallEvent[];
+  /** Those that the vendor ran, which no loop answers. */
+  serverCalls: ToolCallEvent[];
   subagents: Tape[];
   /** User messages, compactions, model calls that are no turns, and notes. */
   others: TrialEvent[];
@@ -27,7 +29,7 @@ export interface Tape {
 /** The agent's tape first, then those of its subagents at any depth. Empty for a trial that never started. */
 export function readTapes(events: readonly TrialEvent[]): Tape[] {
   const tapes = new Map<string | undefined, Tape>();
-  const emptyStretch = (): Stretch => ({ calls: [], subagents: [], others: [] });
+  const emptyStretch = (): Stretch => ({ calls: [], serverCalls: [], subagents: [], others: [] });
   const latest = (tape: Tape) => tape.turns.at(-1) ?? tape.opening;
   for (const [place, event] of events.entries()) {
     const tape = tapes.get(event.agent);
@@ -39,7 +41,7 @@ export function readTapes(events: readonly TrialEvent[]): Tape[] {
       tapes.set(event.agent, started);
     } else if (event.type === 'model_call' && !event.purpose) {
       tape.turns.push({ reply: event, place, ...emptyStretch() });
-    } else if (event.type === 'tool_call') latest(tape).calls.push(event);
+    } else if (event.type === 'tool_call') latest(tape)[event.server ? 'serverCalls' : 'calls'].push(event);
     else if (event.type === 'agent_stop') tape.stop = event;
     else latest(tape).others.push(event);
   }

@@ -9,6 +9,7 @@ import { withLabels } from './labelled-row.ts';
 import { headOf, RUN_FILES, transcriptHead } from './layout.ts';
 import { locateRun, readManifest } from './locate.ts';
 import { checkRow, checkTranscript } from './stored-shapes.ts';
+import { upgradeEvents } from './version-1.ts';
 
 /** Whatever is damaged is a `ConfigError` with its file and line, thrown when it is reached. */
 export interface StoredRun {
@@ -36,7 +37,8 @@ export async function openRun(ref: string, cwd: string): Promise<StoredRun> {
   const manifest = readManifest(folder, cwd);
   const warnings = new Set<string>();
   const rows = () => readRows(join(folder, RUN_FILES.trials), cwd, warnings);
-  const events = transcriptReader(join(folder, RUN_FILES.transcripts), cwd);
+  const stored = transcriptReader(join(folder, RUN_FILES.transcripts), cwd);
+  const events = manifest.version === 1 ? (id: TrialId) => stored(id).then(upgradeEvents) : stored;
   async function* records(): AsyncGenerator<TrialRecord> {
     const startedAt = Date.parse(manifest.date);
     for await (const row of rows()) yield { row, events: await events(row), startedAt };

@@ -18,7 +18,7 @@ function refuse(why: string): never {
 }
 
 function callsIn({ prefix }: ForkPoint): ToolCallEvent[] {
-  return prefix.events.filter((event) => event.type === 'tool_call');
+  return prefix.events.filter((event) => event.type === 'tool_call').filter(({ server }) => !server);
 }
 
 export function filesChangedIn(point: ForkPoint): FileChange[] {

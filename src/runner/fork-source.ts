@@ -46,6 +46,7 @@ export class ForkSource {
     this.#asks = [...point.prefix.asks];
     this.#calls = point.prefix.events
       .filter((event) => event.type === 'tool_call')
+      .filter(({ server }) => !server)
       .filter(({ status, gate }) => wasExecuted(status) || (status !== 'denied' && (gate || point.isImported)));
   }
 

@@ -5,11 +5,13 @@ import { namesFromParts, strayNames, writtenNames } from '../agent/stray-names.t
 import type { Problem } from '../core/error.ts';
 import { entryOf } from '../core/maps.ts';
 import { isNearMiss } from '../core/near-miss.ts';
+import { serverToolNames } from '../core/server-tools.ts';
 import { toolsNamedBy } from '../graders/named-tools.ts';
 import { isNear } from '../suite/explain.ts';
 import { agentPath, locate, taskPath } from '../suite/locate.ts';
 import type { Suite } from '../suite/types.ts';
 import { gradersOf } from './grading-plan.ts';
+import { modelsOf } from './needs.ts';
 import type { Cell } from './plan.ts';
 import { builtInNames } from './toolbox.ts';
 
@@ -81,9 +83,9 @@ function namesIn(suite: Suite, served: ServedNames): string[] | undefined {
     const agent = mergeAgent(suite.agent, layer);
     const ofServers = agent.mcp ? served.get(agent.mcp) : [];
     if (!ofServers) return undefined;
-    for (const name of [...builtInNames(agent), ...Object.keys(agent.tools), ...ofServers, ...namesFromParts(agent)]) {
-      names.add(name);
-    }
+    const own = [...builtInNames(agent), ...Object.keys(agent.tools), ...namesFromParts(agent)];
+    const ofVendors = modelsOf(agent).flatMap(({ params }) => serverToolNames(params));
+    for (const name of [...own, ...ofServers, ...ofVendors]) names.add(name);
   }
   return [...names];
 }

@@ -96,6 +96,15 @@ class WatchedGate extends Gate {
     return gate;
   }
 
+  /** A server tool is offered only where all its calls are allowed. */
+  decideOffer(call: ServedCall): void {
+    if (!this.#rules.policy) return;
+    const { name, server = name } = call.recorded;
+    const own = super.decide(name, {});
+    const { decision, rule } = own.rule === 'default' ? super.decide(server, {}) : own;
+    this.decisions.push({ ...call, gate: { decision: decision === 'allow' ? 'allow' : 'deny', rule } });
+  }
+
   /** Nobody is asked about a call that cannot run, and a call to an unknown tool is never decided. */
   #wouldMeet({ decision }: GateDecision, { recorded, tape }: ServedCall): boolean {
     const { isForeign } = this.#rules;
@@ -211,8 +220,9 @@ class Reel {
     this.#deck.played.add(reply);
     this.#deck.journal.pass(reply);
     this.#deck.chargeSideCalls(turn);
+    for (const recorded of turn.serverCalls) this.#deck.gate.decideOffer({ recorded, turn, tape: this.#tape });
     return {
-      message: { ...reply.message, calls: this.#callsOf(turn) },
+      message: { ...reply.message, serverCalls: [], calls: this.#callsOf(turn) },
       // Other harnesses go on after a reply that was cut off or refused; ours never does.
       finish: this.#deck.rules.isForeign || wasCompacted ? 'done' : reply.finish,
       vendorFinish: reply.vendorFinish,

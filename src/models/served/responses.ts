@@ -2,6 +2,7 @@ import type { Finish } from '../../core/finish.ts';
 import type { Json, JsonObject } from '../../core/json.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
+import { isServerItem, resultItem } from '../../core/server-calls.ts';
 import type { ToolDefinition } from '../../core/tool.ts';
 import { NO_USAGE } from '../../core/usage.ts';
 import { objectOf, objectsOf, textOf } from '../wire/fields.ts';
@@ -93,7 +94,11 @@ function callsOf(items: readonly JsonObject[], turn: number): ToolCall[] {
 
 function readReply(body: JsonObject, turn: number): ModelReply {
   const reply = responsesWire.readReply(body, turn);
-  reply.message.calls = callsOf(objectsOf(body.output), turn);
+  const items = objectsOf(body.output);
+  reply.message.calls = callsOf(
+    items.filter((item) => !isServerItem(item) && !resultItem(item, items)),
+    turn,
+  );
   return reply;
 }
 

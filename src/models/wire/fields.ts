@@ -1,22 +1,7 @@
-import { isRecord, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../../core/json.ts';
+import { textOf } from '../../core/fields.ts';
+import type { JsonObject } from '../../core/json.ts';
 
-// Compatible servers leave out, null or retype almost any field, so parsed JSON is read through these.
-
-export function objectOf(value: unknown): JsonObject {
-  return isRecord(value) ? (value as JsonObject) : {};
-}
-
-export function listOf(value: Json | undefined): Json[] {
-  return Array.isArray(value) ? value : [];
-}
-
-export function objectsOf(value: Json | undefined): JsonObject[] {
-  return listOf(value).filter((item): item is JsonObject => isRecord(item));
-}
-
-export function textOf(value: unknown): string {
-  return typeof value === 'string' ? value : '';
-}
+export { jsonOrText, listOf, objectOf, objectsOf, textOf } from '../../core/fields.ts';
 
 export function countOf(value: unknown): number | undefined {
   return typeof value === 'number' && value >= 0 ? value : undefined;
@@ -25,13 +10,4 @@ export function countOf(value: unknown): number | undefined {
 /** The `field` of every part of one type, joined. */
 export function joinParts(parts: readonly JsonObject[], type: string, field: string, separator = ''): string {
   return parts.flatMap((part) => (part.type === type && textOf(part[field])) || []).join(separator);
-}
-
-/** Text that is not JSON, or is nested too deep, stays text. */
-export function jsonOrText(text: string): Json {
-  try {
-    return parseJson(text, MAX_DEPTH);
-  } catch {
-    return text;
-  }
 }
