@@ -24,6 +24,13 @@ export function recordCommand({ selection, mode, regraded }: RunSummary): string
   return command(['run', ...selection, mode === 'verify' ? '--record-all' : '--record']);
 }
 
-export function resumeCommand({ halted }: RunSummary, runRef: string): string {
-  return command(['run', '--resume', runRef, ...(halted?.kind === 'budget' ? ['--max-cost', 'HIGHER_USD'] : [])]);
+export function resumeCommand({ halted, needs_queue_url }: RunSummary, runRef: string): string {
+  const queue = needs_queue_url ? ['--queue', 'QUEUE_URL'] : [];
+  return command([
+    'run',
+    '--resume',
+    runRef,
+    ...queue,
+    ...(halted?.kind === 'budget' ? ['--max-cost', 'HIGHER_USD'] : []),
+  ]);
 }
