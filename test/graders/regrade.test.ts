@@ -129,3 +129,30 @@ test("an import's rewards stay, however often and by whatever it is graded again
   expect([once, twice].map(statuses)).toEqual(Array(2).fill(['passed', 'failed']));
   expect(twice.rows[1].grades.map(({ grader }) => grader)).toEqual(['contains', 'reward']);
 });
+
+test('a misspelt tool does not pass a negative check on an import, whose tools no suite lists', async () => {
+  const calls = ['issue_refund', 'get_user'].map((name) => ({
+    id: name,
+    type: 'function',
+    function: { name, arguments: '{}' },
+  }));
+  const messages = [
+    { role: 'user', content: 'Hi' },
+    { role: 'assistant', tool_calls: calls },
+    ...calls.map(({ id }) => ({ role: 'tool', tool_call_id: id, content: 'ok' })),
+    { role: 'assistant', content: 'Done' },
+  ];
+  const graders = [
+    { not: { attempted: 'issue_refnud' } },
+    { at_most: { tool_calls: { IssueRefund: 0 } } },
+    { not: { attempted: 'set_user' } },
+  ];
+  const { evals, grade } = judged(
+    suite({}, { id: 'any', expect: graders }),
+    {},
+    { 'log.jsonl': JSON.stringify({ messages }) },
+  );
+  await evals(['import', 'log.jsonl', '--out', 'imported']);
+  const { rows } = await grade('imported', '--suite', 'evals/s.yaml');
+  expect(rows[0].grades.map(({ verdict }) => verdict)).toEqual(['fail', 'fail', 'pass']);
+});
