@@ -3,10 +3,12 @@ import type { Protocol } from '../core/message.ts';
 import type { Model, ModelReply, ModelRequest, ModelResult } from '../core/model.ts';
 import { isStub } from '../core/model-spec.ts';
 import type { PathMask } from '../core/path-mask.ts';
+import type { Redactor } from '../core/redact.ts';
 import type { Relay } from '../models/relay.ts';
 import { SERVED } from '../models/served/protocols.ts';
 import { speaks } from '../models/wire/requests.ts';
 import { type Incoming, sendEvents, sendJson } from './gateway.ts';
+import { withScrubbedResults } from './scrub-results.ts';
 import type { ToolNames } from './tool-names.ts';
 
 export interface Backend {
@@ -16,17 +18,18 @@ export interface Backend {
   relay(): Promise<Relay>;
   mask: PathMask;
   names: ToolNames;
+  redactor: Redactor;
 }
 
 /** What answers one request when it is not replayed. `number` counts the trial's requests. */
 export function modelFor(backend: Backend, protocol: Protocol, incoming: Incoming, number: number): Model {
-  const { model, mask, names } = backend;
+  const { model, mask, names, redactor } = backend;
   const { spec } = model;
   if (!speaks(spec, protocol)) {
     return {
       spec,
       call(request, step) {
-        const result = model.call({ ...request, cache: true }, step);
+        const result = model.call({ ...withScrubbedResults(request, redactor), cache: true }, step);
         return isStub(spec) ? inOwnTerms(result as ModelResult, request, names, number) : result;
       },
     };
@@ -36,7 +39,9 @@ export function modelFor(backend: Backend, protocol: Protocol, incoming: Incomin
     async call({ params }, step) {
       const relay = await step.offClock(backend.relay());
       const pass = (type: string, piece: string) => passOn(incoming.response, type, piece);
-      return mask.hide(await relay({ ...incoming, protocol, params, pass }, number, step));
+      const body = withScrubbedResults(incoming.body, redactor);
+      const sent = body === incoming.body ? incoming : { ...incoming, body, text: JSON.stringify(body) };
+      return mask.hide(await relay({ ...sent, protocol, params, pass }, number, step));
     },
   };
 }

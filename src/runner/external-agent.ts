@@ -59,6 +59,7 @@ export async function prepareProgram(
       harness,
       spec,
       steady,
+      redactor: context.redactor,
       relay,
       mask: workspace.mask,
       files: filesIn(folders.workspace),
