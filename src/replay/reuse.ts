@@ -2,7 +2,8 @@ import { DriftError } from '../core/error.ts';
 import type { StepKind } from '../core/journal.ts';
 import { isRecord } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
-import { REDACTED } from '../core/redact.ts';
+import type { ModelResult } from '../core/model.ts';
+import { isScrubbed } from '../core/hidden.ts';
 import { findDrift, type Normaliser } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
 import { type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';
@@ -59,7 +60,7 @@ export class Reuse {
   #reply<K extends StepKind>(request: StepRequest<K>): StepAnswer<K> | Promise<StepAnswer<K>> {
     const left = this.#replies.get(conversationOf(request)) ?? [];
     const step = left.shift();
-    const recorded = step && this.#fits(step, request) && !hasScrubbedCall(step) && recordedAnswer(step, request);
+    const recorded = step && this.#fits(step, request) && !holdsScrubbedReply(step) && recordedAnswer(step, request);
     if (recorded) {
       this.#isInSession ||= request.kind === 'session';
       if (isRecord(step.output)) this.keptMessages.add(step.output.message);
@@ -94,8 +95,8 @@ export function cannotBeRepeated({ kind, input }: Step): boolean {
   return kind === 'date' || (kind === 'approval' && isRecord(input) && input.source === 'terminal');
 }
 
-/** A real tool must never get the scrubber's mark in place of an argument. */
-function hasScrubbedCall({ output }: RecordedStep): boolean {
-  const calls = isRecord(output) && isRecord(output.message) && output.message.calls;
-  return JSON.stringify(calls ?? '').includes(REDACTED);
+/** A real tool must never get the scrubber's mark in place of what the model said. */
+function holdsScrubbedReply({ output }: RecordedStep): boolean {
+  const reply = output as ModelResult | undefined;
+  return reply !== undefined && 'message' in reply && isScrubbed(reply.message);
 }
