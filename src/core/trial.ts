@@ -81,6 +81,8 @@ export interface TrialRow extends TrialId {
   transcript_hash?: string | undefined;
   /** What judges were paid in this run, whatever `source` is; null if unknown. Absent when none was called live. */
   judge_paid_usd?: number | null | undefined;
+  /** The part of a live trial's cost, its simulated user's included, that was kept from its earlier recording. */
+  replayed_usd?: number | undefined;
   /** A fork's parent, and the part of `cost_usd` that was not replayed from it. */
   fork?: (ForkOrigin & { paid_usd: number | null }) | undefined;
   stop_detail?: string | undefined;

@@ -1,9 +1,11 @@
 import { DriftError } from '../core/error.ts';
+import type { TrialEvent } from '../core/event.ts';
+import { isScrubbed } from '../core/hidden.ts';
 import type { StepKind } from '../core/journal.ts';
 import { isRecord } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import type { ModelResult } from '../core/model.ts';
-import { isScrubbed } from '../core/hidden.ts';
+import { roundUsd } from '../core/usage.ts';
 import { findDrift, type Normaliser } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
 import { type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';
@@ -17,8 +19,7 @@ type Step = { kind: StepKind; input: unknown };
 export class Reuse {
   /** Whether a model has been called. */
   wentLive = false;
-  /** The messages of the replies that were kept. */
-  readonly keptMessages = new Set<unknown>();
+  readonly #keptMessages = new Set<unknown>();
   readonly #replies: Map<string, RecordedStep[]>;
   readonly #others: RecordedStep[];
   readonly #normalise: Normaliser;
@@ -36,6 +37,14 @@ export class Reuse {
   /** Whether the trial took all the recorded steps and no others, with the recorded results. */
   get isUnchanged(): boolean {
     return !this.#differs && [this.#others, ...this.#replies.values()].every((left) => left.length === 0);
+  }
+
+  /** What the replies that were kept had cost, at today's prices. */
+  keptUsd(events: readonly TrialEvent[]): number {
+    const costs = events.map(
+      (event) => event.type === 'model_call' && this.#keptMessages.has(event.message) && event.costUsd,
+    );
+    return roundUsd(costs.reduce((sum: number, usd) => sum + (usd || 0), 0));
   }
 
   readonly source: StepSource = (request) => {
@@ -63,7 +72,7 @@ export class Reuse {
     const recorded = step && this.#fits(step, request) && !holdsScrubbedReply(step) && recordedAnswer(step, request);
     if (recorded) {
       this.#isInSession ||= request.kind === 'session';
-      if (isRecord(step.output)) this.keptMessages.add(step.output.message);
+      if (isRecord(step.output)) this.#keptMessages.add(step.output.message);
       return recorded;
     }
     if (request.kind === 'session' && this.#isInSession) {

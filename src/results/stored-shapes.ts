@@ -92,6 +92,7 @@ const rowSchema = z.object({
   task_hash: text.optional(),
   grader_hash: text.optional(),
   transcript_hash: text.optional(),
+  replayed_usd: z.number().optional(),
   judge_paid_usd: z.number().nullable().optional(),
   fork: forkOriginSchema.extend({ paid_usd: z.number().nullable() }).optional(),
   stop_detail: text.optional(),

@@ -105,6 +105,7 @@ export function createSummariser(): Summariser {
       if (row.apart) addApart(apart, row.apart);
       if (row.source === 'live' && !row.fork && row.apart?.user)
         usersPaid = addCost(usersPaid, row.apart.user.cost_usd);
+      if (row.source === 'live' && row.replayed_usd) agentPaid = addCost(agentPaid, -row.replayed_usd);
       if (row.judge_paid_usd !== undefined)
         judgePaid = addCost(judgePaid === undefined ? 0 : judgePaid, row.judge_paid_usd);
       // Extra trials follow failures, so they would skew every rate and threshold.

@@ -81,22 +81,25 @@ export class Resumption {
     const run = this.#run;
     const orderOf = orderFinder(plan, manifest.adaptive?.depth);
     const kept = new Set<string>();
-    const dropped = new Map<string, { outlay: Outlay; kind: TrialError['kind'] | undefined }>();
+    const dropped = new Map<string, { id: TrialId; outlay: Outlay; kind: TrialError['kind'] | undefined }>();
     let spentUsd = 0;
     const lines = await chooseLines(run, (row, isWhole) => {
       const order = orderOf(row);
       if (order === undefined) throw new ConfigError(`${run.ref} holds ${trialKey(row)}, which is not in its plan.`);
       const outlay = outlayOf(row);
-      if (row.status === 'error' || !isWhole) return void dropped.set(trialKey(row), { outlay, kind: row.error?.kind });
+      if (row.status === 'error' || !isWhole)
+        return void dropped.set(trialKey(row), { id: row, outlay, kind: isWhole ? row.error?.kind : undefined });
       kept.add(trialKey(row));
-      spentUsd += cappedUsd(outlay);
+      spentUsd += cappedUsd({ ...outlay, cost_usd: addCost(outlay.cost_usd, -(row.replayed_usd ?? 0)) });
       onKept(row, order);
       return order;
     });
+    const cutOff = new Set<string>();
+    for (const [key, { id, kind }] of dropped) if (kind === 'provider' && (await wasCutOff(run, id))) cutOff.add(key);
     const ledger = new Ledger(run.dir);
     await ledger.load(
       (key) => kept.has(key),
-      (key, reply) => mayReuse(dropped.get(key)?.kind, reply),
+      (key, reply) => cutOff.has(key) || mayReuse(dropped.get(key)?.kind, reply),
     );
     for (const [key, { outlay }] of dropped) if (!ledger.knows(key)) ledger.carry(outlay);
     await tidyRun(run);
@@ -123,15 +126,21 @@ function shardName({ index, count }: NonNullable<RunOptions['shard']>): string {
   return `${index}/${count}`;
 }
 
+/** Whether the provider failed for reasons of its own, such as a quota or an outage, and not for anything in a reply. */
+async function wasCutOff(run: StoredRun, id: TrialId): Promise<boolean> {
+  const last = (await run.events(id)).findLast((event) => event.type === 'model_failure');
+  return last !== undefined && !['rejected', 'context_overflow'].includes(last.failure.kind);
+}
+
 /** What caused an error is asked for again. */
 function mayReuse(error: TrialError['kind'] | undefined, { isJudge }: SavedReply): boolean {
   return error !== 'provider' && !(error === 'grader' && isJudge);
 }
 
-function outlayOf({ source, usage, cost_usd, apart, judge_paid_usd = 0 }: TrialRow): Outlay {
+function outlayOf({ source, usage, cost_usd, apart, replayed_usd = 0, judge_paid_usd = 0 }: TrialRow): Outlay {
   if (source === 'replay') return { usage: NO_USAGE, cost_usd: 0, paid_usd: judge_paid_usd };
   const agentUsd = source === 'live' ? addCost(cost_usd, apart?.user ? apart.user.cost_usd : 0) : 0;
-  return { usage: usage ?? NO_USAGE, cost_usd, paid_usd: addCost(agentUsd, judge_paid_usd) };
+  return { usage: usage ?? NO_USAGE, cost_usd, paid_usd: addCost(addCost(agentUsd, -replayed_usd), judge_paid_usd) };
 }
 
 /** The cap also counts what a priced stub would have cost. */

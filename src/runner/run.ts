@@ -55,11 +55,16 @@ export async function runSuite(suites: string | readonly string[] = [], given: R
       : await (await import('./resume.ts')).Resumption.open(given.resume, named, given, cwd);
   let context: RunContext | undefined;
   let crew: Crew | undefined;
+  let unlockRecordings: (() => void) | undefined;
   try {
     const { paths, options } = resumption ?? { paths: named, options: await pinBaseline(given, cwd) };
     const plan = planRun(await loadSuites(suitePaths(paths), cwd), options);
     context = createContext(plan.cells, options);
     resumption?.check(await inputsOf(plan.cells, context));
+    if (context.mode === 'record' || context.mode === 'record-all') {
+      const { lockRecordings } = await import('./recording-lock.ts');
+      unlockRecordings = await lockRecordings(plan.cells, context, options.shard);
+    }
     crew =
       options.queue === undefined
         ? await localCrew(plan, context, options)
@@ -68,6 +73,7 @@ export async function runSuite(suites: string | readonly string[] = [], given: R
   } finally {
     await crew?.close?.();
     context?.close();
+    unlockRecordings?.();
     resumption?.lock.release();
   }
 }

@@ -25,6 +25,7 @@ interface Take {
   source: TrialRow['source'];
   error?: TrialError | undefined;
   recording?: string;
+  replayedUsd?: number;
 }
 
 /** Plays one trial, from its recording or for real as the mode says, and grades it. Throws only for our own bugs. */
@@ -33,10 +34,11 @@ export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, contex
   // Before grading, because a reason may quote only part of a secret, which no later scrub would find.
   const taking = chooseTake(trial, agent, context).then(context.redactor.value<Take>);
   context.rivals.offer(trial, taking);
-  const { events, source, error, recording } = await taking;
+  const { events, source, error, recording, replayedUsd } = await taking;
   const transcript = readTranscript(events);
   const row = buildRow(trial.id, transcript, { grades: [], source, error });
   row.recording = recording;
+  if (replayedUsd) row.replayed_usd = replayedUsd;
   row.task_hash = taskHash(trial.cell, context.pathMask);
   return Object.assign(await gradeRecord(trial, row, transcript, context), { startedAt });
 }
@@ -88,6 +90,7 @@ async function bringUpToDate(
   const recorder = new Recorder();
   const result = await take(trial, agent, recorder.wrap(reuse.source));
   if (result.source === 'live' && !reuse.wentLive) result.source = 'replay';
+  if (result.source === 'live') result.replayedUsd = reuse.keptUsd(result.events);
   if (hasDrifted || result.error || !reuse.isUnchanged) return save(result, recorder, trial, agent, context);
   const code = agent.code.stampOf(cassette.lines);
   if (code) context.codeIndex.add(trial.id, { id: cassette.id, code });

@@ -59,7 +59,7 @@ test('the model is called from the first result that differs, and a failure ther
   rmSync(site.path('calls.log'));
   const { code, stdout } = await site.run(['--record', '--json'], server.env);
   expect([code, server.requests.map(({ turn }) => turn), site.read('calls.log')]).toEqual([0, [3], '12']);
-  expect(JSON.parse(stdout)).toMatchObject({ cost_usd: 0.03 });
+  expect(JSON.parse(stdout)).toMatchObject({ cost_usd: 0.03, paid_usd: 0.01 });
   expect((await site.run()).code).toBe(0);
 });
 
@@ -177,6 +177,31 @@ test("a local MCP server's script and command count, and its data does not", asy
   expect([(await site.run(['--record'])).code, (await site.run()).code]).toEqual([0, 0]);
   site.write('evals/suite.yaml', suite('--flag')['evals/suite.yaml']);
   expect((await site.run()).output).toContain('the MCP server own is not the one');
+});
+
+test('a resumed trial keeps the replies that it paid for before the quota ran out', async () => {
+  const quota = {
+    status: 429,
+    body: { error: { type: 'insufficient_quota', code: 'insufficient_quota', message: 'No credit.' } },
+  };
+  const server = await modelServer((request, index) => (index === 2 ? quota : looksTwice(request)));
+  const site = project(suiteOf({ model: 'openai-chat/some-model', tools: { look: { returns: 1 } } }, {}), server.env);
+  const { code, out } = await site.run(['--record']);
+  expect([code, (await site.evals(['run', '--resume', out])).code]).toEqual([3, 0]);
+  expect(server.requests.map(({ turn }) => turn)).toEqual([1, 2, 3, 3]);
+});
+
+test('one run at a time records a suite, but its shards may do so together', async () => {
+  const held = [];
+  const server = await modelServer(() => new Promise((resolve) => held.push(resolve)));
+  const site = project(suiteOf({ model }, {}, {}), server.env);
+  const shards = ['1/2', '2/2'].map((shard) => site.run(['--record', '--shard', shard]));
+  await expect.poll(() => held.length, { timeout: 30_000 }).toBe(2);
+  const second = await site.run(['--record']);
+  expect([second.code, second.stderr]).toEqual([2, expect.stringContaining('is being written by')]);
+  for (const answer of held) answer({ say: 'Done.' });
+  expect((await Promise.all(shards)).map(({ code }) => code)).toEqual([0, 0]);
+  expect([server.requests.length, Object.keys(shelf(site)).length]).toEqual([2, 2]);
 });
 
 test('a silent provider is an error that leaves the recordings', async () => {

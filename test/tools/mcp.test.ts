@@ -30,7 +30,7 @@ async function overHttp(handle) {
   return { url: `http://127.0.0.1:${server.address().port}/mcp`, seen };
 }
 
-test('the real filesystem server works on the workspace, and a replay does not start it', async () => {
+test('the real filesystem server works on the workspace, and its recording replays until its command changes', async () => {
   const files = node(
     join(repoRoot, 'node_modules/@modelcontextprotocol/server-filesystem/dist/index.js'),
     '<workspace>',
@@ -54,8 +54,9 @@ test('the real filesystem server works on the workspace, and a replay does not s
   expect(app.read(app.recordings()[0])).not.toContain(app.dir);
   expect((await app.run(['--verify'])).code).toBe(0);
 
-  app.writeSuite([{ script }], { mcp: { files: { command: 'no-such-program' } } });
   expect((await app.seen()).calls).toEqual(live.calls);
+  app.writeSuite([{ script }], { mcp: { files: { command: 'no-such-program' } } });
+  expect((await app.run()).code).toBe(4);
   expect([app.leftovers(), processesWith(app.dir)]).toEqual([[], []]);
 });
 
