@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { healthy, pairwise, site as siteOf } from '../reliability/support.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 
@@ -82,6 +83,22 @@ describe('a reliable task with no pass', () => {
     }
     const { code, stdout } = await site.evals(['merge', 's1', 's2', '--json']);
     expect([code, JSON.parse(stdout).baseline.regressed_tasks]).toEqual([1, ['b']]);
+  });
+
+  test('under one variant has its rival played beside it, for a pairwise judge', async () => {
+    let isBroken = false;
+    const { run, evals } = await siteOf(pairwise(1), (request) =>
+      isBroken && JSON.stringify(request.body.system ?? '').includes('Be warm') ? { say: 'wrong' } : healthy(request),
+    );
+    await run(['--live', '--trials', '5']);
+    await evals(['baseline']);
+    isBroken = true;
+    const { code, rows, out } = await run([...GATE, '--live']);
+    expect([code, rows.map(({ variant, status }) => `${variant} ${status}`)]).toEqual([
+      1,
+      Array(4).fill(['old passed', 'new failed']).flat(),
+    ]);
+    expect((await evals(['show', out, '--trial', '2'])).code).toBe(0);
   });
 
   test('meets no threshold through its extra trials', async () => {
