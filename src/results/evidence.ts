@@ -73,7 +73,8 @@ export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA:
     const { a, b } = task;
     if (task.broke || b.marks.every(hasPassed)) continue;
     const tallies = { before: sampleOf(a, withoutExtras(gradedMarks(a))), after: tallyOf(gradedMarks(b)) };
-    const standing = standingOf(tallies, suite);
+    const extraTrials = gradedMarks(b).filter(({ extra }) => extra).length;
+    const standing = standingOf({ ...tallies, extraTrials }, suite);
     // More trials of a script would fail as these did.
     task.broke = standing === 'confirmed' || (standing === 'unresolved' && b.kind === 'scripted');
     task.isUnresolved = standing === 'unresolved' && !task.broke;

@@ -1,6 +1,6 @@
 import type { RunDigest } from './digest.ts';
 
-/** Enough to confirm a break against a baseline of one trial. */
+/** Enough to show that one of two variants fails a task outright. */
 const FRESH_TRIALS = 10;
 
 /** The arguments of the `evals` command that gives B's unresolved tasks more trials. Null where B was imported. */

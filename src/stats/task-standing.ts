@@ -2,15 +2,20 @@ import { mean, type TaskTally } from './pass-rate.ts';
 import { chanceOfDrop, type TallyPair } from './permutation.ts';
 import { LEVEL } from './verdict.ts';
 
-/** A baseline with fewer trials of a task is too small to test against. */
+/** A baseline with fewer trials of a task may be too small for any test to tell. */
 const TESTABLE_TRIALS = 5;
-/** The failures in a row that confirm a break against such a baseline. */
-const UNTESTED_FAILURES = 10;
+/** The extra trials that settle a task against such a baseline all the same. */
+const MOST_EXTRA_TRIALS = 10;
 /** A mean of fractions that is exactly a limit may miss it in the last digit. */
 const ROUNDING = 1e-12;
 
 /** `unresolved`: it looks broken, and more trials would tell. `confirmed`: they have told. */
 export type Standing = 'clear' | 'unresolved' | 'confirmed';
+
+export interface WatchedTask extends TallyPair {
+  /** How many of `after` were played because the task looked broken. */
+  extraTrials: number;
+}
 
 export interface SuiteState {
   /** The number of tasks in the baseline, which share the chance of a false alarm. */
@@ -35,11 +40,11 @@ export function hasCollapsed(tasks: readonly TallyPair[]): boolean {
  * A suite can lose most of its passes in tasks that were never reliable. Then every task that passed half its trials,
  * and is down to under half of its rate, looks broken too.
  */
-export function standingOf(task: TallyPair, suite: SuiteState): Standing {
+export function standingOf(task: WatchedTask, suite: SuiteState): Standing {
   const { before, after } = task;
   const hasHalved = rateOf(before) >= 0.5 && rateOf(after) < rateOf(before) / 2;
   if (!hasStoppedPassing(task) && !(suite.hasCollapsed && hasHalved)) return 'clear';
-  if (!isEnoughToConfirm(before, after.trials, suite.size)) return 'unresolved';
+  if (!isEnoughToConfirm(task, suite.size)) return 'unresolved';
   return after.passes === 0 ? 'confirmed' : 'clear';
 }
 
@@ -47,7 +52,7 @@ export function standingOf(task: TallyPair, suite: SuiteState): Standing {
  * Whether so many failures and no pass are beyond chance, by Fisher's exact test with Bonferroni's correction. The
  * number that it takes follows from the baseline alone, so stopping at the first pass adds no false alarm.
  */
-function isEnoughToConfirm(before: TaskTally, trials: number, suiteSize: number): boolean {
-  if (before.trials < TESTABLE_TRIALS) return trials >= UNTESTED_FAILURES;
-  return chanceOfDrop([{ before, after: { passes: 0, trials } }]) <= LEVEL / suiteSize;
+function isEnoughToConfirm({ before, after, extraTrials }: WatchedTask, suiteSize: number): boolean {
+  if (before.trials < TESTABLE_TRIALS && extraTrials >= MOST_EXTRA_TRIALS) return true;
+  return chanceOfDrop([{ before, after: { passes: 0, trials: after.trials } }]) <= LEVEL / suiteSize;
 }

@@ -169,6 +169,7 @@ describe('no all-clear without the evidence', () => {
   const many = (count, rowsOf) => Array.from({ length: count }, (_, index) => rowsOf(index)).flat();
   const twenty = (lettersOf) => many(20, (index) => trials(`t${index}`, lettersOf(index)));
   const first = (letters, others) => twenty((index) => (index === 0 ? letters : others));
+  const withExtras = (index) => ({ source: 'live', model: 'm', extra: index > 0 || undefined });
   const healthy = twenty(() => 'PPPPP');
   const renamed = (make) => [row('same'), ...many(19, (index) => make(`new${index}`))];
   const named = [row('same'), ...many(19, (index) => row(`old${index}`))];
@@ -177,7 +178,8 @@ describe('no all-clear without the evidence', () => {
     ['a reliable task with no pass', first('PPPPF', 'PPPPP'), first('F', 'P'), 3, 'inconclusive'],
     ['a task that was never reliable', first('PPPFF', 'PPPPP'), first('F', 'P'), 0, 'inconclusive'],
     ['an unresolved task beside great gains', first('PPPPP', 'FFFFF'), first('F', 'PPPPP'), 3, 'inconclusive'],
-    ['ten failures after a lone pass', first('P', 'P'), first('FFFFFFFFFF', 'P'), 1, 'regressed'],
+    ['ten failures after a lone pass', first('P', 'P'), first('FFFFFFFFFF', 'P'), 3, 'inconclusive'],
+    ['ten extra failures after a lone pass', trials('x', 'P'), trials('x', 'F'.repeat(11), withExtras), 1, 'regressed'],
     ['a collapse of flaky tasks', trials('x', 'PPPFF'), trials('x', 'FFF'), 3, 'inconclusive'],
     ['a repeated script against a model', trials('x', 'PPPPPPPP', {}), trials('x', 'FFF'), 3, 'inconclusive'],
     ['a script that fails where a model passed', trials('x', 'PPP'), [failed('x')], 1, 'regressed'],

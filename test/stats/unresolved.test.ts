@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { healthy, pairwise, site as siteOf } from '../reliability/support.ts';
+import { healthy, isJudge, pairwise, site as siteOf } from '../reliability/support.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 
@@ -88,7 +88,9 @@ describe('a reliable task with no pass', () => {
   test('under one variant has its rival played beside it, for a pairwise judge', async () => {
     let isBroken = false;
     const { run, evals } = await siteOf(pairwise(1), (request) =>
-      isBroken && JSON.stringify(request.body.system ?? '').includes('Be warm') ? { say: 'wrong' } : healthy(request),
+      isBroken && !isJudge(request) && JSON.stringify(request.body).includes('Be warm')
+        ? { say: 'wrong' }
+        : healthy(request),
     );
     await run(['--live', '--trials', '5']);
     await evals(['baseline']);
