@@ -40,16 +40,18 @@ export async function attemptCall(attempt: Attempt, step: StepContext): Promise<
     if (isRefused && LIMIT_TOO_HIGH.test(error.message)) return billed(attempt, step);
     throw error;
   }
-  if (!mayBeCut(reply, tokens)) return reply;
+  // llama.cpp's Responses says `completed` for a reply that the limit cut off.
+  const isFull = limit.field === 'max_output_tokens' && reply.usage?.output === tokens;
+  if (!isFull && !mayBeCut(reply, tokens)) return reply;
   step.billing?.charge(reply);
   throw new BudgetSpent();
 }
 
-/** Some servers report a reply or a call that the limit cut in half as a whole one, or reject the call as malformed. */
+/** Some servers report a call that the limit cut in half as a whole one, or reject it as malformed. */
 function mayBeCut({ finish, usage, message }: ModelReply, tokens: number): boolean {
   const broken = message.calls.filter(({ args }) => !isRecord(args));
   const length = usage?.output || JSON.stringify(broken).length;
-  return finish === 'truncated' || usage?.output === tokens || (broken.length > 0 && length >= tokens);
+  return finish === 'truncated' || (broken.length > 0 && length >= tokens);
 }
 
 async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> {

@@ -76,6 +76,7 @@ export class CostCap {
       this.#heldUsd = --this.#inFlight > 0 ? this.#heldUsd - holdUsd : 0;
       this.#spentUsd = roundUsd(this.#spentUsd + (costUsd ?? expectedUsd));
       if (wasCutShort) this.#refuse('what was left did not pay for a whole reply');
+      if (this.#spentUsd > this.#capUsd) this.#refuse('a call cost more than was set aside for it');
       if (costUsd === null) this.#refusal ??= `--max-cost cannot be enforced, because a reply reported no usage`;
       if (costUsd) this.#dearestExtraUsd.set(kind, Math.max(costUsd - inputUsd, this.#dearestExtraUsd.get(kind) ?? 0));
       this.#serve();

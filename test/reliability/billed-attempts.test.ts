@@ -61,6 +61,12 @@ test('calls in flight together cannot pass the cap, however short the first repl
   expect(summary).toMatchObject({ code: 3, failed: 0, passed: 7, paid_usd: 3.00005 });
 });
 
+test('a server that ignores the limit cannot pass the cap unnoticed', async () => {
+  const { json } = await site(suiteOf(1), () => ({ say: 'right', usage: { input: 10, output: 50_000 } }));
+  const summary = await json('run', '--live', '--max-cost', '0.01');
+  expect(summary).toMatchObject({ code: 3, paid_usd: 0.5, halted: { kind: 'budget' } });
+});
+
 test('a limit above what the model can write is left out again', async () => {
   const refusal = { status: 400, body: { error: { message: 'max_tokens is too large: at most 8192' } } };
   const { json } = await site(suiteOf(1), (request) => (limitOf(request) > 8192 ? refusal : healthy(request)));
