@@ -31,8 +31,7 @@ interface Take {
 /** Plays one trial, from its recording or for real as the mode says, and grades it. Throws only for our own bugs. */
 export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, context: RunContext): Promise<TrialRecord> {
   const startedAt = performance.timeOrigin + performance.now();
-  // Before grading, because a reason may quote only part of a secret, which no later scrub would find.
-  const taking = chooseTake(trial, agent, context).then(context.redactor.value<Take>);
+  const taking = chooseTake(trial, agent, context);
   context.rivals.offer(trial, taking);
   const { events, source, error, recording, replayedUsd } = await taking;
   const transcript = readTranscript(events);
