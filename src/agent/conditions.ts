@@ -61,6 +61,6 @@ function match(condition: Condition, value: Json | undefined): Match {
   }
   if (path) return typeof value === 'string' ? matchPath([path].flat(), value) : 'unsure';
   if (command) return typeof value === 'string' ? matchCommand([command].flat(), value) : 'unsure';
-  if (typeof value !== 'number') return 'unsure';
+  if (typeof value !== 'number' && typeof value !== 'bigint') return 'unsure';
   return value > (above ?? Number.NEGATIVE_INFINITY) && value < (below ?? Number.POSITIVE_INFINITY) ? 'yes' : 'no';
 }

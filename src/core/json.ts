@@ -107,6 +107,7 @@ export function matchesPattern(actual: unknown, pattern: unknown): boolean {
   }
   // Many APIs carry a long id as text, and it is the same id.
   if (typeof pattern === 'bigint' && actual === String(pattern)) return true;
+  if (typeof actual === 'bigint' && pattern === String(actual)) return true;
   if (!isRecord(pattern)) return isSameScalar(actual, pattern);
   return (
     isRecord(actual) &&

@@ -1,4 +1,4 @@
-import { isRecord, matchesPattern } from './json.ts';
+import { isRecord, matchesPattern, parseJson } from './json.ts';
 import { isNearMiss } from './near-miss.ts';
 import { compileRegex, looksLikeRegex, regexProblem } from './regex.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from './time-limit.ts';
@@ -45,7 +45,7 @@ function resembles(actual: unknown, pattern: unknown): boolean {
 
 function parsed(text: string): unknown {
   try {
-    return /^\s*[[{]/.test(text) ? JSON.parse(text) : undefined;
+    return /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
   } catch {
     return undefined;
   }

@@ -1,3 +1,4 @@
+import '../../src/core/json-integers.ts';
 import { readFileSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
@@ -296,4 +297,15 @@ test('what cannot be removed after Ctrl-C is named too', async () => {
   });
   const running = project(suiteOf(base, {})).start(['run', '--live'], service.env);
   expect((await running.done).output).toContain('the agent agents_0 is left on the service');
+});
+
+test("a long id in a call's arguments keeps its digits", async () => {
+  const args = { id: 1851234567890123457n };
+  const turns = [{ calls: [{ name: 'lookup', input: args }] }, { say: 'Done.' }];
+  const { code, output } = await live(
+    turns,
+    { tools: { lookup } },
+    { expect: [{ executed: { tool: 'lookup', args } }] },
+  );
+  expect(code, output).toBe(0);
 });

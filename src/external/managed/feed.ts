@@ -1,5 +1,6 @@
 import type { BetaManagedAgentsStreamSessionEvents as StreamEvent } from '@anthropic-ai/sdk/resources/beta/sessions/events';
 import { describeError } from '../../core/error.ts';
+import { restoreLongIntegers } from '../../core/json-integers.ts';
 import { ProviderError } from '../../models/wire/provider-error.ts';
 import { isWanted } from './events.ts';
 import { PATIENCE_MS, type Service } from './service.ts';
@@ -28,7 +29,7 @@ export class Feed {
         const event = this.#missed.shift() ?? (await this.#read());
         if (!event || !('id' in event) || this.#seen.has(event.id)) continue;
         this.#seen.add(event.id);
-        if (isWanted(event.type)) return event;
+        if (isWanted(event.type)) return restoreLongIntegers(event);
       }
     }, this.#closed);
   }

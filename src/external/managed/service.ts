@@ -2,6 +2,8 @@ import type { ClientOptions } from '@anthropic-ai/sdk';
 import { Agents } from '@anthropic-ai/sdk/resources/beta/agents/agents';
 import { Environments } from '@anthropic-ai/sdk/resources/beta/environments/environments';
 import { Sessions } from '@anthropic-ai/sdk/resources/beta/sessions/sessions';
+import { markLongIntegers } from '../../core/json-integers.ts';
+import { markingFetch } from '../../core/json-integers-stream.ts';
 import type { ModelFailure } from '../../core/model.ts';
 import type { ModelSpec } from '../../core/model-spec.ts';
 import type { Env } from '../../core/run.ts';
@@ -19,6 +21,9 @@ export const PATIENCE_MS = 30_000;
 /** Statuses which say that a request had no effect. */
 const TURNED_AWAY: unknown[] = [429, 503, 529];
 
+/** The SDK would round a long integer in a call's arguments. `Feed` restores it. */
+const markCalls = (json: string) => (json.includes('tool_use"') ? markLongIntegers(json) : json);
+
 /** The Managed Agents API of one endpoint, for any number of trials at once. */
 export interface Service {
   agents: Agents;
@@ -34,7 +39,11 @@ export async function openService(spec: ModelSpec, env: Env): Promise<Service> {
   const endpoint = endpointOf(spec, env);
   // Node's own `fetch`, since events are needed as they arrive. It would take the key along on a redirect.
   const fetchOptions = { redirect: 'manual', ...(endpoint.proxy && { dispatcher: dispatcherFor(endpoint, 0) }) };
-  const options = { fetch, fetchOptions: fetchOptions as ClientOptions['fetchOptions'], timeout: PATIENCE_MS };
+  const options = {
+    fetch: markingFetch(markCalls),
+    fetchOptions: fetchOptions as ClientOptions['fetchOptions'],
+    timeout: PATIENCE_MS,
+  };
   const client = new Client(endpoint, { ...options, streamIdleTimeout: PATIENCE_MS });
   const retrier = new Retrier(spec.retries, DEFAULT_PATIENCE.backoffMs);
   return {

@@ -10,6 +10,7 @@ import {
 import { describeError } from '../../core/error.ts';
 import type { JsonObject } from '../../core/json.ts';
 import { restoreLongIntegers } from '../../core/json-integers.ts';
+import { markingFetch } from '../../core/json-integers-stream.ts';
 import { fillVariables, type McpServerSpec } from '../../core/mcp-spec.ts';
 import type { Env } from '../../core/run.ts';
 import { LONGEST_TIMER_MS } from '../../core/step-context.ts';
@@ -17,7 +18,7 @@ import { clip } from '../../core/text.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import { VERSION } from '../../core/version.ts';
 import { answerOf, definitionOf, resultOf, resultValidator } from './content.ts';
-import { markingFetch } from './integers.ts';
+import { markMessage } from './integers.ts';
 import { TreeTransport } from './stdio.ts';
 
 const DEFAULT_START_SECONDS = 30;
@@ -144,7 +145,7 @@ function transportOf({ spec, folder, project, env, workspace }: Launch, signal: 
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   if (spec.url) {
     return new StreamableHTTPClientTransport(new URL(fill(spec.url)), {
-      fetch: markingFetch,
+      fetch: markingFetch(markMessage),
       requestInit: { headers: fillAll(spec.headers) },
     });
   }

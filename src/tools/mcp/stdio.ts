@@ -1,8 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { describeError } from '../../core/error.ts';
+import { lineMarker } from '../../core/json-integers-stream.ts';
 import { type ProcessTree, spawnTree, type TreeOptions } from '../sandbox/process-tree.ts';
-import { lineMarker } from './integers.ts';
+import { markMessage } from './integers.ts';
 
 const KEPT_LOG_CHARS = 1500;
 /** How long a server has to finish by itself once its input is closed. */
@@ -36,7 +37,7 @@ export class TreeTransport implements Transport {
     tree.stderr.setEncoding('utf8').on('data', (text) => {
       this.log = (this.log + text).slice(-KEPT_LOG_CHARS);
     });
-    const mark = lineMarker();
+    const mark = lineMarker(markMessage);
     tree.stdout.setEncoding('utf8').on('data', (piece: string) => {
       try {
         buffer.append(Buffer.from(mark(piece)));
