@@ -89,6 +89,8 @@ export interface ToolCallEvent extends EventBase {
   /** For a call that the vendor ran: the server tool or MCP server that it belongs to. */
   server?: string | undefined;
   status: CallStatus;
+  /** Set on a `skipped` call of an imported log that holds no result for it. */
+  mayHaveRun?: true | undefined;
   /** What the model was told. */
   output: string;
   /** The length before cutting, where the output was cut. */
@@ -135,6 +137,10 @@ export interface StatedTotals {
   toolCalls?: null | undefined;
   /** The agent may have made tool calls that the events do not show. */
   mayLackCalls?: true | undefined;
+  /** The same, but only of calls that were not let run. */
+  mayLackBlockedCalls?: true | undefined;
+  /** Part of an imported log could not be read, and may have been a reply. */
+  mayLackReplies?: true | undefined;
   usage?: Usage | null | undefined;
   costUsd?: number | null | undefined;
   /** When null, the times on the events mean nothing either. */

@@ -47,6 +47,9 @@ export function checkAnswer(transcript: Transcript, check: TextCheck, read: (tex
   const last = answer === null ? { isMet: undefined, observed: missing } : read(answer);
   const together = check.spansReplies && earlier.length > 0 ? [[...earlier, answer ?? ''].join('\n')] : [];
   const readings = [last, ...(last.isMet ? [] : [...earlier, ...together].map(read))];
+  if ((readsAll || check.isNegated) && transcript.stated?.mayLackReplies) {
+    readings.push({ isMet: undefined, observed: 'part of the log could not be read' });
+  }
   const { isMet, observed } =
     readings.find((one) => one.isMet) ?? readings.find((one) => one.isMet === undefined) ?? last;
   const subject = earlier.length > 0 ? 'a reply' : 'the answer';

@@ -9,6 +9,7 @@ import type { Grade } from '../core/trial.ts';
 import { GRADERS, type GraderName } from './families.ts';
 import type { Finding, Grader } from './finding.ts';
 import { gradeVisible } from './hidden-evidence.ts';
+import { gradeDespiteGaps } from './log-gaps.ts';
 import type { GraderSpec } from './schema.ts';
 import { stopsNamed } from './stop.ts';
 
@@ -29,7 +30,11 @@ export function reasonOf({ subject, claim, observed }: Finding, isNegated: boole
 }
 
 /** Never rejects: a grader that throws gives `error`. */
-export async function gradeOne(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
+export function gradeOne(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
+  return gradeDespiteGaps(graderName(spec), transcript, (known) => gradeAsShown(spec, known, services));
+}
+
+async function gradeAsShown(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
   const { inner, isNegated } = unwrap(spec);
   const name = graderName(inner);
   const grader = spec.not ? 'not' : name;

@@ -7,6 +7,7 @@ import { readCalls } from '../models/wire/replies.ts';
 import { contentText, oneOf, timeOf } from './content.ts';
 import type { Conversation, Reply } from './conversation.ts';
 import type { Log } from './log.ts';
+import { unreadCalls, unreadParts } from './unread.ts';
 
 const SPEAKERS = ['script', 'model', 'verifier', 'harness'] as const;
 
@@ -32,10 +33,14 @@ export function addStep(conversation: Conversation, step: JsonObject, tally: Tal
     const { from } = objectOf(objectOf(step.extra).retake);
     if (text) conversation.user(text, at, oneOf(SPEAKERS, from));
   } else if (step.source === 'agent') addReply(conversation, step, tally, at);
-  else if (step.source !== 'system') log.unknownType(step.source);
-  else if (objectOf(step.extra).context_management) conversation.compaction({ summary: text || null }, at);
+  else if (step.source !== 'system') {
+    log.unknownType(step.source);
+    conversation.gap();
+  } else if (objectOf(step.extra).context_management) conversation.compaction({ summary: text || null }, at);
   else if (answered && results[0]) tally.early.set(answered, results.splice(0)[0] ?? {});
   else conversation.instruct(text, at);
+
+  for (const what of unreadCalls(step, step.source === 'agent' ? ['tool_calls'] : [])) conversation.gap(what);
 
   for (const [id, result] of tally.early) {
     const call = conversation.waiting(({ callId }) => callId === id);
@@ -46,6 +51,7 @@ export function addStep(conversation: Conversation, step: JsonObject, tally: Tal
     const call = conversation.waiting(({ callId, turn }) =>
       id ? callId === id : step.source === 'agent' && turn === conversation.turns,
     );
+    if (id && !conversation.calls.some(({ callId }) => callId === id)) conversation.totals.mayLackCalls = true;
     if (call) answer(conversation, call, result);
     // An agent with no tool calls is told what happened in a message.
     else if (result.content) conversation.user(contentText(result.content), at, 'harness');
@@ -86,6 +92,7 @@ function addReply(conversation: Conversation, step: JsonObject, tally: Tally, at
     model: textOf(step.model_name) || undefined,
     finish: oneOf(FINISHES, own.finish),
     purpose,
+    unread: unreadParts(step.message),
     costUsd,
     usage:
       input === undefined

@@ -1,14 +1,15 @@
 import { existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, resolve, sep } from 'node:path';
 import { STOP_REASONS } from '../core/event.ts';
-import type { Json, JsonObject } from '../core/json.ts';
-import { countOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
+import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { countOf, listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 import { addStep, resultsOf } from './atif-step.ts';
 import { idOf, oneOf, readTools } from './content.ts';
 import { Conversation } from './conversation.ts';
 import type { Importer } from './importer.ts';
 import type { Log } from './log.ts';
 import { ownLabels } from './own-labels.ts';
+import { unreadTrial } from './unread-trial.ts';
 
 const isTrajectory = (record: JsonObject) =>
   Array.isArray(record.steps) && ('schema_version' in record || 'agent' in record);
@@ -30,6 +31,7 @@ export const atif: Importer = {
     for await (const { value, line } of log.records()) {
       if (!isTrajectory(value)) {
         log.unknownType(value.type, line);
+        yield* unreadTrial(value);
         continue;
       }
       const conversation = await readTrajectory(value, log, new Set([log.path, value]));
@@ -64,6 +66,7 @@ async function readTrajectory(first: JsonObject, log: Log, read: Set<unknown>): 
   let last = first;
   for (let part: JsonObject | undefined = first; part; part = await load(continuation(part, log))) {
     last = part;
+    if (!listOf(part.steps).every(isRecord)) conversation.gap('a step of no known shape');
     for (const step of objectsOf(part.steps).filter((one) => !one.is_copied_context)) {
       for (const { result, call } of addStep(conversation, step, tally, log)) {
         for (const ref of referencesOf(result)) {
@@ -73,8 +76,10 @@ async function readTrajectory(first: JsonObject, log: Log, read: Set<unknown>): 
           if (read.has(embedded)) continue;
           const found = embedded ?? (await load(fileBeside(log, ref.trajectory_path)));
           const name = idOf(ref.trajectory_path ?? ref.trajectory_id ?? ref.session_id);
-          if (!found) log.warn(`the subagent trajectory ${name} was not found, so its calls and tokens are left out`);
-          else {
+          if (!found) {
+            log.warn(`the subagent trajectory ${name} was not found, so its calls and tokens are left out`);
+            conversation.gap();
+          } else {
             const subagent = await readTrajectory(found, log, read.add(found));
             tally.calls += subagent.totals.modelCalls ?? 0;
             conversation.adopt(subagent, call);
@@ -82,7 +87,14 @@ async function readTrajectory(first: JsonObject, log: Log, read: Set<unknown>): 
         }
       }
     }
+    for (const embedded of objectsOf(part.subagent_trajectories).filter((one) => !read.has(one))) {
+      const subagent = await readTrajectory(embedded, log, read.add(embedded));
+      tally.calls += subagent.totals.modelCalls ?? 0;
+      conversation.adopt(subagent);
+    }
   }
+  if (last.continued_trajectory_ref) conversation.gap();
+  if (tally.early.size > 0) conversation.totals.mayLackCalls = true;
   conversation.totals.modelCalls = tally.calls;
   if (tally.priced < conversation.turns)
     conversation.totals.costUsd = countOf(objectOf(last.final_metrics).total_cost_usd);

@@ -27,7 +27,9 @@ export const claudeSession: Importer = {
   parts: subagentFiles,
 
   async *read(log) {
-    const lines = await linesOf(log);
+    // A resumed session may write earlier lines again, and a subagent's file may begin with its parent's.
+    const reading: Reading = { seen: new Set(), hasGap: false };
+    const lines = await linesOf(log, reading);
     // A subagent's file, given alone, is a conversation of its own.
     const hasMain = lines.some((line) => line.message && !line.isSidechain);
     const keys = new Map<unknown, string>();
@@ -41,15 +43,19 @@ export const claudeSession: Importer = {
     const parts: JsonObject[][] = [];
     for (const path of subagentFiles(log)) {
       const agentId = basename(path, '.jsonl').replace(/^agent-/, '');
-      parts.push((await linesOf(await log.open(path))).map((line) => ({ agentId, ...line, isSidechain: true })));
+      parts.push(
+        (await linesOf(await log.open(path), reading)).map((line) => ({ agentId, ...line, isSidechain: true })),
+      );
     }
     const { main, subagents } = splitThreads([...lines, ...parts.flat()], keyOf);
     if (main.conversation.isEmpty) return;
-    for (const id of main.launches.keys()) {
-      if (!subagents.has(id))
-        log.warn(`the file of subagent ${id} was not found, so its calls and tokens are left out`);
+    for (const id of [main, ...subagents.values()].flatMap(({ launches }) => [...launches.keys()])) {
+      if (subagents.has(id)) continue;
+      log.warn(`the file of subagent ${id} was not found, so its calls and tokens are left out`);
+      reading.hasGap = true;
     }
     const conversation = joinThreads(main, subagents);
+    if (reading.hasGap) conversation.gap();
     const bill = lines.findLast(({ type }) => type === 'cost-state');
     if (bill && !bill.hasUnknownModelCost) conversation.totals.costUsd = countOf(bill.totalCostUSD);
     if (bill && conversation.ending.stop === null && ranOutOfBudget(lines, bill)) {
@@ -72,14 +78,20 @@ function subagentFiles({ path }: Log): string[] {
     .map((name) => join(folder, name));
 }
 
-async function linesOf(log: Log): Promise<JsonObject[]> {
+interface Reading {
+  seen: Set<unknown>;
+  hasGap: boolean;
+}
+
+async function linesOf(log: Log, reading: Reading): Promise<JsonObject[]> {
   const lines: JsonObject[] = [];
-  // A resumed session may write earlier lines again.
-  const seen = new Set<unknown>();
-  for await (const { value, line } of log.records()) {
+  const { seen } = reading;
+  for await (const { value, line } of log.records({ keepPlace: true })) {
     const type = textOf(value.type);
     if (!READ.includes(type)) {
-      if (!BOOKKEEPING.test(type)) log.unknownType(value.type, line);
+      if (BOOKKEEPING.test(type)) continue;
+      log.unknownType(value.type, line);
+      reading.hasGap = true;
     } else if (!value.uuid || !seen.has(value.uuid)) lines.push(essentials(value));
     seen.add(value.uuid);
   }

@@ -12,6 +12,8 @@ const READ = ['system', 'user', 'assistant', 'result'];
 const BOOKKEEPING =
   /^(rate_limit_event|tool_progress|tool_use_summary|auth_status|keep_alive|prompt_suggestion|control_\w+)$/;
 
+const UNREAD: JsonObject = {};
+
 /** What Claude Code and the Claude Agent SDK print as stream-json. Each session in the file is a trial. */
 export const claudeStream: Importer = {
   recognises: ({ head }) => head.some((line) => 'session_id' in line && READ.includes(textOf(line.type))),
@@ -20,16 +22,19 @@ export const claudeStream: Importer = {
     const lines: JsonObject[] = [];
     let session: unknown;
     const streaming = new Map<unknown, JsonObject>();
-    for await (const { value, line } of log.records()) {
+    for await (const { value, line } of log.records({ keepPlace: true })) {
       if (value.subtype === 'init' || value.type === 'result') {
         if (session !== undefined && value.session_id !== session) yield readSession(lines.splice(0));
         session = value.session_id;
       }
       if (value.type === 'stream_event') addFinalUsage(lines, value, streaming);
       else if (READ.includes(textOf(value.type))) lines.push(essentials(value));
-      else if (!BOOKKEEPING.test(textOf(value.type))) log.unknownType(value.type, line);
+      else if (!BOOKKEEPING.test(textOf(value.type))) {
+        log.unknownType(value.type, line);
+        lines.push(UNREAD);
+      }
     }
-    if (lines.length > 0) yield readSession(lines);
+    if (lines.some((one) => one !== UNREAD)) yield readSession(lines);
   },
 };
 
@@ -47,6 +52,7 @@ function addFinalUsage(lines: JsonObject[], line: JsonObject, streaming: Map<unk
 function readSession(lines: readonly JsonObject[]): ImportedTrial {
   const { main, subagents } = splitThreads(lines, (line) => textOf(line.parent_tool_use_id));
   const conversation = joinThreads(main, subagents);
+  if (lines.includes(UNREAD)) conversation.gap();
   const init = lines.find(({ subtype }) => subtype === 'init') ?? {};
   conversation.model = textOf(init.model) || conversation.model;
   conversation.tools = readTools(init.tools);
@@ -55,7 +61,10 @@ function readSession(lines: readonly JsonObject[]): ImportedTrial {
   for (const { tool_use_id, tool_name } of results.flatMap((result) => objectsOf(result.permission_denials))) {
     const call = calls.findLast(({ callId }) => callId === tool_use_id);
     if (call) call.status = 'denied';
-    else conversation.warn(`a call of ${textOf(tool_name)} was denied, but the log does not hold the call`);
+    else {
+      conversation.warn(`a call of ${textOf(tool_name)} was denied, but the log does not hold the call`);
+      conversation.totals.mayLackCalls = true;
+    }
   }
   const last = results.at(-1);
   if (last) applyResult(conversation, last, results);

@@ -1,5 +1,5 @@
 import type { StopReason, ToolCallEvent } from '../core/event.ts';
-import type { JsonObject } from '../core/json.ts';
+import { isRecord, type JsonObject } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import type { CallStatus } from '../core/tool.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
@@ -55,6 +55,7 @@ class ClaudeThread {
     const earlier = this.replies.get(replyKey(line))?.message ?? {};
     const known = objectsOf(earlier.content);
     const blocks = typeof message.content === 'string' ? [{ type: 'text', text: message.content }] : message.content;
+    if (!Array.isArray(blocks) || !blocks.every(isRecord)) this.conversation.gap('a reply of no known shape');
     const added = objectsOf(blocks).filter((block) => !block.id || !known.some(({ id }) => id === block.id));
     const stop_reason = message.stop_reason ?? earlier.stop_reason ?? null;
     const { id = null, model = earlier.model ?? null, usage = earlier.usage ?? null } = message;

@@ -24,9 +24,11 @@ export const codexRollout: Importer = {
 
   async *read(log) {
     const rollout = new Rollout();
-    for await (const { value, line } of log.records()) {
+    for await (const { value, line } of log.records({ keepPlace: true })) {
       const type = value.type === 'response_item' ? objectOf(value.payload).type : value.type;
-      if (!rollout.add(value) && !BOOKKEEPING.includes(textOf(type))) log.unknownType(type, line);
+      if (rollout.add(value) || BOOKKEEPING.includes(textOf(type))) continue;
+      log.unknownType(type, line);
+      rollout.conversation.gap();
     }
     const conversation = rollout.end();
     if (!conversation.isEmpty) yield conversation.finish();
@@ -34,7 +36,7 @@ export const codexRollout: Importer = {
 };
 
 class Rollout {
-  private readonly conversation = new Conversation('codex');
+  readonly conversation = new Conversation('codex');
   /** The reply in progress. Its usage comes before or after its results, so those wait with it. */
   private items: JsonObject[] = [];
   private results: { item: JsonObject; at: number | undefined }[] = [];
@@ -69,6 +71,8 @@ class Rollout {
     const { conversation } = this;
     this.endReply();
     conversation.model ??= this.model ?? null;
+    // A subagent's calls are in a rollout of its own.
+    if (conversation.calls.some(({ name }) => name.startsWith('spawn_agent'))) conversation.totals.mayLackCalls = true;
     // A reply that was cut off reports no usage, and Codex does not count it.
     if (this.counted > 0 && this.counted !== conversation.turns) conversation.totals.modelCalls = this.counted;
     return conversation;

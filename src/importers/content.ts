@@ -8,6 +8,7 @@ import { addUsage, type Usage } from '../core/usage.ts';
 import { anthropicWire } from '../models/wire/anthropic.ts';
 import { jsonOrText, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 import type { Conversation, Ending, Reply } from './conversation.ts';
+import { unreadParts } from './unread.ts';
 
 const MEDIA = /image|audio|video|document|file|blob|^uri$/;
 
@@ -79,7 +80,9 @@ export function anthropicReply(
 ): Reply {
   const blocks = Array.isArray(content) ? content : [{ type: 'text', text: textOf(content) }];
   const body = { id, model, content: blocks, stop_reason: stop_reason ?? null, usage: usage ?? null };
-  return fromWire(anthropicWire.readReply(body, turn));
+  const reply = fromWire(anthropicWire.readReply(body, turn));
+  reply.unread = unreadParts(content, reply.message);
+  return reply;
 }
 
 /** The words of several vendors and conventions, for logs that name no protocol. */

@@ -21,7 +21,10 @@ export interface When {
 }
 
 export type Reply = Pick<ModelCallEvent, 'message'> &
-  Partial<Omit<ModelCallEvent, 'type' | 'atMs' | 'durationMs' | 'turn' | 'agent' | 'replayed'>>;
+  Partial<Omit<ModelCallEvent, 'type' | 'atMs' | 'durationMs' | 'turn' | 'agent' | 'replayed'>> & {
+    /** What the reply held besides, in words. */
+    unread?: string[];
+  };
 export type Result = Pick<ToolCallEvent, 'status' | 'output'> & Partial<Pick<ToolCallEvent, 'gate' | 'fullChars'>>;
 export type Ending = Pick<AgentStopEvent, 'stop' | 'detail'>;
 
@@ -45,6 +48,7 @@ export class Conversation {
   private readonly entries: (TrialEvent | Conversation)[] = [];
   private readonly unanswered = new Set<ToolCallEvent>();
   private readonly subagents = new Map<ToolCallEvent, Conversation[]>();
+  private readonly gaps = new Set<string>();
   private first = UNTIMED;
   private last = UNTIMED;
 
@@ -83,6 +87,8 @@ export class Conversation {
   reply(reply: Reply, when: When = {}): ToolCallEvent[] {
     const { message, purpose, finish = 'done', usage = null, costUsd = null } = reply;
     if (!purpose) {
+      for (const what of reply.unread ?? []) this.gap(what);
+      if (message.calls.some(({ name }) => !name)) this.gap('a call of no known shape');
       this.turns++;
       this.model ??= reply.model ?? null;
       if (message.text) this.answer = message.text;
@@ -149,6 +155,7 @@ export class Conversation {
           this.waiting(({ callId }) => callId.startsWith(`${call}_`)));
     if (!event) {
       this.warn(`the log holds a result for the call "${call}", but not the call`);
+      this.totals.mayLackCalls = true;
       return undefined;
     }
     this.unanswered.delete(event);
@@ -167,6 +174,7 @@ export class Conversation {
       const message = `the model asked for ${call.name} ${JSON.stringify(call.args)}, but nothing shows that it ran`;
       this.entries[place] = { type: 'warning', atMs: call.atMs, message: clip(message, 2000) };
       this.calls.splice(this.calls.indexOf(call), 1);
+      this.totals.mayLackCalls = true;
     }
     this.unanswered.clear();
   }
@@ -186,10 +194,21 @@ export class Conversation {
     this.entries.push({ type: 'warning', atMs: this.last, message });
   }
 
+  /**
+   * Notes something that was not read and may have been a call or a reply, so that no check passes for the lack of one.
+   * `what` is for a warning, where the log has not given one.
+   */
+  gap(what?: string): void {
+    Object.assign(this.totals, { mayLackCalls: true, mayLackReplies: true });
+    if (what) this.gaps.add(what);
+  }
+
   /** Adds a finished subagent: before the call that started it, or here if the log names none. */
   adopt(subagent: Conversation, call?: ToolCallEvent): void {
     if (call) entryOf(this.subagents, call, () => []).push(subagent);
     else this.entries.push(subagent);
+    if (subagent.totals.mayLackCalls) this.totals.mayLackCalls = true;
+    if (subagent.totals.mayLackReplies) this.totals.mayLackReplies = true;
     this.seen(subagent.startedAt);
     if (subagent.startedAt !== undefined) this.seen(subagent.last);
   }
@@ -222,7 +241,11 @@ export class Conversation {
     const add = (event: TrialEvent) => events.push(agent ? Object.assign(event, { agent }) : event);
     const addSubagent = (subagent: Conversation, callId?: string) =>
       subagent.collect(events, { agent: `${subagent.name}-${++subagents.count}`, callId, parent: agent }, subagents);
-    for (const call of this.unanswered) this.warn(`the log holds no result for a call of ${call.name}`);
+    for (const call of this.unanswered) {
+      call.mayHaveRun = true;
+      this.warn(`the log holds no result for a call of ${call.name}`);
+    }
+    for (const what of this.gaps) this.warn(`${what} is left out`);
     add({ type: 'agent_start', atMs: this.first, name, model, system, tools, ...origin });
     for (const entry of this.entries) {
       if (entry instanceof Conversation) addSubagent(entry);

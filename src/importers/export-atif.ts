@@ -5,6 +5,7 @@ import { serverCallsOf } from '../core/server-calls.ts';
 import { type TrialRecord, trialKey } from '../core/trial.ts';
 import { VERSION } from '../core/version.ts';
 import { chatTools } from './export-messages.ts';
+import { isIncomplete } from './unread.ts';
 
 interface Step {
   source: 'system' | 'user' | 'agent';
@@ -24,7 +25,13 @@ export function toAtif({ row, events }: TrialRecord, runId: string): object {
       total_cached_tokens: usage?.cache_read,
       total_cost_usd: cost_usd ?? undefined,
     },
-    extra: { retake: { ...row, tool_calls: tool_calls === null ? null : undefined } },
+    extra: {
+      retake: {
+        ...row,
+        tool_calls: tool_calls === null ? null : undefined,
+        incomplete: isIncomplete(events) || undefined,
+      },
+    },
   };
 }
 

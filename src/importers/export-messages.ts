@@ -6,6 +6,7 @@ import { serverCallsOf } from '../core/server-calls.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import type { TrialRecord, TrialStatus } from '../core/trial.ts';
 import { chatWire } from '../models/wire/chat.ts';
+import { isIncomplete } from './unread.ts';
 
 const REWARDS: Partial<Record<TrialStatus, number>> = { passed: 1, failed: 0 };
 
@@ -26,7 +27,10 @@ export function toOpenAiMessages({ row, events }: TrialRecord): object {
   const { system, tools = [] } = own.find((event) => event.type === 'agent_start') ?? {};
   const body = chatBody({ system, tools, messages: own.flatMap(messageOf) });
   const { suite, task, variant, trial, status, model } = row;
-  const metadata = { suite, task_id: task, variant, trial, reward: REWARDS[status] };
+  const lacksCalls =
+    row.tool_calls === null || events.some((event) => event.type === 'tool_call' && event.agent !== undefined);
+  const incomplete = lacksCalls || isIncomplete(events) || undefined;
+  const metadata = { suite, task_id: task, variant, trial, reward: REWARDS[status], incomplete };
   return { model: model ?? undefined, messages: body.messages, tools: body.tools, metadata };
 }
 

@@ -8,12 +8,17 @@ import { countOf, joinParts, listOf, objectOf, objectsOf, textOf } from '../mode
 import { readCalls } from '../models/wire/replies.ts';
 import { contentText, endingOf, finishOf, readTools, sumUsage, timeOf, unseenMessages } from './content.ts';
 import { Conversation, type Reply, type Result } from './conversation.ts';
+import { ofType, unreadCalls, unreadParts } from './unread.ts';
 
 const ERRORS = new Map<unknown, CallStatus>([
   ['approval', 'denied'],
   ['parsing', 'invalid'],
   ['timeout', 'timeout'],
 ]);
+
+/** Events that hold no call and no reply of the agent's. */
+const BOOKKEEPING =
+  /^(sample_(init|limit)|sandbox|state|store|approval|input|score(_edit)?|error|logger|info|step|subtask|tool|branch|anchor|checkpoint|interrupt)$/;
 
 /** From the sample's events, which hold every model call; failing those, from its final messages. */
 export function readSampleTranscript(sample: JsonObject): Conversation {
@@ -26,6 +31,11 @@ export function readSampleTranscript(sample: JsonObject): Conversation {
     return conversation;
   }
   for (const message of messages) addMessage(conversation, message);
+  const results = Math.max(
+    messages.filter(({ role }) => role === 'tool').length,
+    events.filter(({ event }) => event === 'tool').length,
+  );
+  if (results > conversation.calls.length) conversation.totals.mayLackCalls = true;
   const output = objectOf(sample.output);
   conversation.totals.modelCalls = null;
   conversation.totals.usage =
@@ -82,7 +92,11 @@ function addEvents(main: Conversation, events: readonly JsonObject[], pool: read
       const caller = within.awaitsCall ? within.parent : undefined;
       const call = addToolEvent(caller ?? within.conversation, event, pool);
       if (caller) Object.assign(within, { call, awaitsCall: false });
-    }
+    } else if (within.isScoring) continue;
+    else if (event.event === 'subtask' && event.events) addSubagent(within.conversation, event, pool);
+    else if (event.event === 'approval' && event.modified)
+      main.gap('the call that an approver ran in place of another');
+    else if (!BOOKKEEPING.test(textOf(event.event))) main.gap(ofType('an event', event.event));
   }
   for (const scope of [...scopes.values()].reverse()) closeScope(scope);
 }
@@ -93,10 +107,15 @@ function addToolEvent(conversation: Conversation, event: JsonObject, pool: reado
   const call = event.pending
     ? conversation.waiting(({ callId }) => callId === event.id)
     : conversation.result(textOf(event.id), resultOf(event.result, event.error), when);
-  const subagent = new Conversation(textOf(event.function) || 'subagent');
-  addEvents(subagent, objectsOf(event.events), pool);
-  if (!subagent.isEmpty) conversation.adopt(subagent, call);
+  addSubagent(conversation, event, pool, call);
   return call;
+}
+
+/** Older logs nest the events of a tool or a subtask in its own. */
+function addSubagent(parent: Conversation, event: JsonObject, pool: readonly JsonObject[], call?: ToolCallEvent): void {
+  const subagent = new Conversation(textOf(event.function ?? event.name) || 'subagent');
+  addEvents(subagent, objectsOf(event.events), pool);
+  if (!subagent.isEmpty || subagent.totals.mayLackCalls) parent.adopt(subagent, call);
 }
 
 function addModelCall(
@@ -128,6 +147,7 @@ function addMessage(conversation: Conversation, message: JsonObject): void {
   if (role === 'system') conversation.instruct(contentText(content));
   else if (role === 'user') conversation.user(contentText(content));
   else if (role === 'assistant') conversation.reply(replyOf({ choices: [{ message }] }, conversation.turns + 1));
+  else if (role !== 'tool') conversation.gap(ofType('a message', role));
   else {
     const call = conversation.waiting(({ callId }) => callId === message.tool_call_id);
     if (call) conversation.result(call, resultOf(content, message.error));
@@ -174,6 +194,14 @@ function replyOf(output: JsonObject, turn: number): Reply {
       calls: readCalls(calls, turn),
       ...(serverCalls.length > 0 && { serverCalls }),
     },
+    unread: [
+      ...unreadParts(
+        parts.length > 0
+          ? listOf(content).filter((part) => !/^(data|tool_use)$/.test(textOf(objectOf(part).type)))
+          : content,
+      ),
+      ...unreadCalls(objectOf(choice.message), ['tool_calls']),
+    ],
     ...finishOf(choice.stop_reason === 'unknown' ? '' : textOf(choice.stop_reason)),
     usage: usageOf(output.usage),
     costUsd: countOf(objectOf(output.usage).total_cost) ?? null,

@@ -1,15 +1,12 @@
 import type { StopReason } from '../core/event.ts';
-import { isRecord, type Json, type JsonObject, mapStrings } from '../core/json.ts';
-import { clip } from '../core/text.ts';
-import type { Grade } from '../core/trial.ts';
+import { isRecord, type JsonObject, mapStrings } from '../core/json.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 import { idOf } from './content.ts';
 import type { ImportedTrial, Importer } from './importer.ts';
 import { readSampleTranscript } from './inspect-sample.ts';
-import { isOnScale, numberOf, scoreGrade } from './reward.ts';
+import { gradesOf, readScales, type Scales } from './inspect-scores.ts';
+import { unreadTrial } from './unread-trial.ts';
 
-/** Inspect's own values for its letters and words. */
-const SCORES = new Map(Object.entries({ C: 1, P: 0.5, I: 0, N: 0, YES: 1, NO: 0 }));
 const LIMITS = new Map<unknown, StopReason>([
   ['message', 'error_max_turns'],
   ['turn', 'error_max_turns'],
@@ -26,27 +23,43 @@ export const inspect: Importer = {
   recognises: ({ head }) => head.some((record) => 'task' in objectOf(record.eval)),
 
   async *read(log) {
+    const scales = await readScales(log);
     let header: JsonObject | undefined;
     for await (const { value, line } of log.records()) {
       if (isRecord(value.eval)) {
         header = value.eval as JsonObject;
         if (value.status !== 'success')
           log.warn(`the evaluation did not finish (${textOf(value.status) || 'no status'}), so samples may be missing`);
-        for (const sample of objectsOf(value.samples)) yield readSample(sample, header);
-      } else if (header && 'epoch' in value) yield readSample(value, header);
-      else log.unknownType(value.type, line);
+        for (const sample of objectsOf(value.samples)) yield readSample(sample, header, scales);
+      } else if (header && 'epoch' in value) yield readSample(value, header, scales);
+      else {
+        log.unknownType(value.type, line);
+        yield* unreadTrial(value);
+      }
     }
   },
 };
 
-function readSample(stored: JsonObject, header: JsonObject): ImportedTrial {
-  const { attachments, ...rest } = stored;
-  const texts = objectOf(attachments);
-  const sample = mapStrings(
-    rest,
-    (text) => (text.startsWith('attachment://') && textOf(texts[text.slice('attachment://'.length)])) || text,
-  );
+/** Long texts are kept once, and named where they stand. Older logs say `tc://`, and keep all in `transcript`. */
+function resolved({ attachments, transcript, ...rest }: JsonObject): { sample: JsonObject; isWhole: boolean } {
+  const { content, events: older } = objectOf(transcript);
+  // Those older events are needed only where the final messages have lost some replies.
+  const replies = objectsOf(rest.messages).filter(({ role }) => role === 'assistant').length;
+  const events = objectsOf(older).filter(({ event }) => event === 'model').length > replies ? objectsOf(older) : [];
+  const texts = objectOf(attachments ?? content);
+  let isWhole = true;
+  const sample = mapStrings({ events, ...rest }, (text) => {
+    const key = /^(?:attachment|tc):\/\/(\w+)$/.exec(text)?.[1];
+    if (key !== undefined && typeof texts[key] !== 'string') isWhole = false;
+    return (key && textOf(texts[key])) || text;
+  });
+  return { sample, isWhole };
+}
+
+function readSample(stored: JsonObject, header: JsonObject, scales: Scales): ImportedTrial {
+  const { sample, isWhole } = resolved(stored);
   const conversation = readSampleTranscript(sample);
+  if (!isWhole) conversation.gap('an attachment that the log does not hold');
   conversation.name = textOf(header.solver) || conversation.name;
   conversation.model = textOf(header.model) || conversation.model;
   const seconds = countOf(sample.total_time);
@@ -64,19 +77,7 @@ function readSample(stored: JsonObject, header: JsonObject): ImportedTrial {
     suite: idOf(header.task),
     task: idOf(sample.id),
     trial: countOf(sample.epoch),
-    grades: Object.entries(objectOf(sample.scores)).flatMap(([name, score]) =>
-      gradesOf(name, objectOf(score).value, textOf(objectOf(score).explanation)),
-    ),
+    grades: gradesOf(sample, scales),
     error: message ? { kind: 'harness', message: textOf(message) } : undefined,
   };
-}
-
-function gradesOf(grader: string, value: Json | undefined, explanation: string): Grade[] {
-  if (isRecord(value))
-    return Object.entries(value).flatMap(([key, one]) => gradesOf(`${grader}.${key}`, one as Json, explanation));
-  const score = SCORES.get(textOf(value).toUpperCase()) ?? numberOf(value);
-  const shown = clip(JSON.stringify(value ?? null), 60);
-  if (!isOnScale(score))
-    return [{ grader, verdict: 'unknown', reason: `the score ${shown} is on no known scale of pass and fail` }];
-  return [scoreGrade(grader, score, explanation ? `${shown}: ${clip(explanation, 500)}` : shown)];
 }

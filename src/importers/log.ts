@@ -11,6 +11,9 @@ import { openArchive } from './archive.ts';
 const MAX_DOCUMENT_MB = 480;
 const HEAD_RECORDS = 20;
 
+/** Stands for a line that could not be read. */
+const BROKEN = { type: 'broken line' };
+
 export interface LogRecord {
   value: JsonObject;
   line?: number | undefined;
@@ -34,8 +37,11 @@ export interface Log {
   readonly head: readonly JsonObject[];
   /** Why a file that begins like JSON is not. */
   readonly damage: string | undefined;
-  /** A line that cannot be read is reported and skipped. With `strict`, only the last line may be. */
-  records(options?: { strict?: boolean; quiet?: boolean }): AsyncGenerator<LogRecord>;
+  /**
+   * A line that cannot be read is reported and skipped. With `strict`, only the last line may be.
+   * With `keepPlace`, a record of an unknown type stands for it.
+   */
+  records(options?: { strict?: boolean; quiet?: boolean; keepPlace?: boolean }): AsyncGenerator<LogRecord>;
   /** The rows of a file that holds no JSON. */
   table(columns: readonly string[]): ReturnType<LogServices['parseTable']> | undefined;
   open(path: string): Promise<Log>;
@@ -88,6 +94,7 @@ function createLog(
     putAside: () => reopener(path, name, content.isStreamed ?? false, services),
     warn: (message, line) => services.warn({ file: name, line, message }),
     unknownType(type, line) {
+      if (type === BROKEN.type) return;
       const shown = typeof type === 'string' ? `of the unknown type "${type}"` : 'of no known type';
       if (!unknownTypes.has(shown)) log.warn(`records ${shown} are left out`, line);
       unknownTypes.add(shown);
@@ -172,7 +179,11 @@ function* textLines(text: string): Generator<Parsed> {
   }
 }
 
-async function* recordsOf(content: Content, log: Log, { strict = false, quiet = false }): AsyncGenerator<LogRecord> {
+async function* recordsOf(
+  content: Content,
+  log: Log,
+  { strict = false, quiet = false, keepPlace = false },
+): AsyncGenerator<LogRecord> {
   let broken: Parsed | undefined;
   for await (const next of content.values()) {
     const parsed = 'bytes' in next ? parseLine(next) : next;
@@ -180,10 +191,12 @@ async function* recordsOf(content: Content, log: Log, { strict = false, quiet = 
     if (broken && strict) throw log.refuse(`not valid JSON: ${broken.damage}`, broken.line);
     if (broken && !quiet) log.warn(`the line is not valid JSON, and is left out: ${broken.damage}`, broken.line);
     broken = parsed.damage ? parsed : undefined;
+    if (broken && keepPlace) yield { value: BROKEN, line: parsed.line };
     if (broken) continue;
     for (const value of flatten(parsed.value)) {
       if (isRecord(value)) yield { value: value as JsonObject, line: parsed.line };
       else if (strict) throw log.refuse('a record must be a JSON object', parsed.line);
+      else if (keepPlace) yield { value: {}, line: parsed.line };
       else if (!quiet) log.unknownType(undefined, parsed.line);
     }
   }

@@ -2,10 +2,12 @@ import type { Json, JsonObject } from '../core/json.ts';
 import { isServerBlock } from '../core/server-calls.ts';
 import { chatWire } from '../models/wire/chat.ts';
 import { objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
+import { addAiSdkMessage, isAiSdkMessage } from './ai-sdk.ts';
 import { anthropicReply, contentText, fromWire } from './content.ts';
 import type { Conversation, Reply } from './conversation.ts';
 import type { Log } from './log.ts';
 import { addResponse, isReplyItem, responseReply } from './response-items.ts';
+import { unreadCalls, unreadParts } from './unread.ts';
 
 const ANTHROPIC_BLOCKS = ['tool_use', 'tool_result', 'thinking', 'redacted_thinking'];
 
@@ -18,7 +20,11 @@ export function addMessages(conversation: Conversation, messages: Json[], log: L
   };
   for (const [index, message] of messages.map(objectOf).entries()) {
     // A request to Responses may give the words of a reply in the short form, beside its other items.
-    const isShort = message.role === 'assistant' && typeof message.content === 'string' && !message.tool_calls;
+    const isShort =
+      message.role === 'assistant' &&
+      typeof message.content === 'string' &&
+      unreadCalls(message, []).length === 0 &&
+      !message.parts;
     const next = objectOf(messages[index + 1]);
     if (isShort && (items.length > 0 || (next.type !== 'message' && isReplyItem(next)))) {
       items.push({ type: 'message', content: [{ type: 'output_text', text: textOf(message.content) }] });
@@ -29,16 +35,19 @@ export function addMessages(conversation: Conversation, messages: Json[], log: L
       continue;
     }
     endReply();
-    if (!addMessage(conversation, message)) log.unknownType(message.role ?? message.type, line);
+    if (addMessage(conversation, message)) continue;
+    log.unknownType(message.role ?? message.type, line);
+    conversation.gap();
   }
   endReply();
 }
 
 function addMessage(conversation: Conversation, message: JsonObject): boolean {
-  const { role, content } = message;
-  if (role === 'system' || role === 'developer') conversation.instruct(contentText(content));
+  const { role, content = message.parts } = message;
+  if (isAiSdkMessage(message)) addAiSdkMessage(conversation, message);
+  else if (role === 'system' || role === 'developer') conversation.instruct(contentText(content));
   else if (role === 'user') addUser(conversation, content);
-  else if (role === 'assistant') conversation.reply(readAssistant(message, conversation.turns + 1));
+  else if (role === 'assistant') addAssistant(conversation, message);
   else if (role === 'tool' || role === 'function') addResult(conversation, message.tool_call_id, content);
   else if (textOf(message.type).endsWith('_call_output')) addResult(conversation, message.call_id, message.output);
   else return false;
@@ -69,6 +78,21 @@ export function splitResults(content: Json | undefined): { results: JsonObject[]
   };
 }
 
+function addAssistant(conversation: Conversation, message: JsonObject): void {
+  const reply = readAssistant(message, conversation.turns + 1);
+  const { calls } = reply.message;
+  const others = {
+    ...objectOf(message.additional_kwargs),
+    ...message,
+    ...(calls.length > 0 && { function_call: null }),
+  };
+  reply.unread = [
+    ...unreadParts(message.content, reply.message),
+    ...unreadCalls(others, calls.length > 0 ? ['tool_calls'] : []),
+  ];
+  conversation.reply(reply);
+}
+
 function readAssistant(message: JsonObject, turn: number): Reply {
   const blocks = objectsOf(message.content);
   const isAnthropic =
@@ -78,7 +102,10 @@ function readAssistant(message: JsonObject, turn: number): Reply {
     blocks.some(({ type }) => ANTHROPIC_BLOCKS.includes(textOf(type)));
   if (blocks.some(({ type }) => type === 'output_text')) return responseReply([{ ...message, type: 'message' }], turn);
   if (isAnthropic && !message.tool_calls) return anthropicReply(message, turn);
-  const calls = message.function_call ? [{ function: message.function_call }] : objectsOf(message.tool_calls);
+  const calls = [
+    ...(message.function_call ? [{ function: message.function_call }] : []),
+    ...objectsOf(message.tool_calls),
+  ];
   const whole =
     calls.every((call) => call.function) && !message.function_call
       ? message

@@ -7,24 +7,33 @@ import type { Log } from './log.ts';
 import { addMessages } from './message-list.ts';
 import { isReplyItem } from './response-items.ts';
 import { rewardGrades } from './reward.ts';
+import { unreadTrial } from './unread-trial.ts';
 
 const isMessage = (record: JsonObject) =>
-  typeof record.role === 'string' && ('content' in record || 'tool_calls' in record);
+  typeof record.role === 'string' && ('content' in record || 'tool_calls' in record || 'parts' in record);
 const messagesOf = (record: JsonObject) =>
   [record.messages, record.input, record.conversation].find((list): list is Json[] => objectsOf(list).some(isMessage));
 
-/** OpenAI and Anthropic messages: a list, a request body, one of these a line, or one message a line. */
+/** OpenAI, Anthropic and AI SDK messages: a list, a request body, one of these a line, or one message a line. */
 export const messages: Importer = {
   recognises: ({ head }) => head.some((record) => messagesOf(record) || isMessage(record)),
 
   async *read(log) {
     const loose: JsonObject[] = [];
-    for await (const { value, line } of log.records()) {
+    let hasMessageLine = false;
+    for await (const { value, line } of log.records({ keepPlace: true })) {
       if (messagesOf(value)) yield readConversation(value, log, line);
-      else if (isMessage(value) || isReplyItem(value) || 'call_id' in value) loose.push(value);
-      else log.unknownType(value.type, line);
+      else if (isMessage(value) || isReplyItem(value) || 'call_id' in value) {
+        hasMessageLine = true;
+        loose.push(value);
+      } else {
+        log.unknownType(value.type, line);
+        if (!hasMessageLine) yield* unreadTrial(value);
+        // Where each line is a message, this leaves a gap among them.
+        loose.push({ type: textOf(value.role ?? value.type) || null });
+      }
     }
-    if (loose.length > 0) yield readConversation({ messages: loose }, log, undefined);
+    if (hasMessageLine) yield readConversation({ messages: loose }, log, undefined);
   },
 };
 
@@ -33,8 +42,9 @@ function readConversation(record: JsonObject, log: Log, line: number | undefined
   conversation.model = textOf(record.model) || null;
   conversation.tools = readTools(record.tools ?? record.functions);
   conversation.instruct(contentText(record.system ?? record.instructions));
-  addMessages(conversation, listOf(messagesOf(record)), log, line);
+  addMessages(conversation, [...listOf(messagesOf(record)), ...replyBeside(record)], log, line);
   const label = (name: string) => record[name] ?? objectOf(record.metadata)[name];
+  if (label('incomplete') === true) conversation.gap();
   const { events, startedAt } = conversation.finish();
   return {
     events,
@@ -44,4 +54,12 @@ function readConversation(record: JsonObject, log: Log, line: number | undefined
     variant: idOf(label('variant')),
     grades: rewardGrades(label('reward'), log, line),
   };
+}
+
+/** A log of requests may keep the last reply beside the messages. What it gives is read as any message is. */
+function replyBeside(record: JsonObject): Json[] {
+  const response = record.choices ? record : (record.response ?? record.output);
+  if (typeof response !== 'object' || response === null) return [];
+  const { choices, output, messages } = objectOf(response);
+  return [objectsOf(choices)[0]?.message ?? output ?? messages ?? response].flat();
 }

@@ -8,32 +8,35 @@ import { readCalls } from '../models/wire/replies.ts';
 import { contentText, finishOf, readTools } from './content.ts';
 import type { Reply } from './conversation.ts';
 import type { Span } from './otlp-spans.ts';
+import { unreadParts } from './unread.ts';
 
 // A span's attributes, under the names of the GenAI conventions, of OpenLLMetry and of OpenInference.
 
 const INPUT_TOKENS = ['gen_ai.usage.input_tokens', 'gen_ai.usage.prompt_tokens', 'llm.token_count.prompt'];
 const OUTPUT_TOKENS = ['gen_ai.usage.output_tokens', 'gen_ai.usage.completion_tokens', 'llm.token_count.completion'];
-const CACHE_READ = [
-  'gen_ai.usage.cache_read.input_tokens',
-  'gen_ai.usage.cache_read_input_tokens',
-  'llm.token_count.prompt_details.cache_read',
-];
-const CACHE_WRITE = [
-  'gen_ai.usage.cache_write.input_tokens',
-  'gen_ai.usage.cache_creation.input_tokens',
-  'gen_ai.usage.cache_creation_input_tokens',
-  'llm.token_count.prompt_details.cache_write',
-];
+/** Each library spells these in its own way, such as `cache_read_tokens` or `input_tokens.cached`. */
+const USAGE = /^(gen_ai\.usage|llm\.(usage|token_count)|ai\.usage)\./;
+const CACHE_READ = /cache[._]?(read|hit)|cached/i;
+const CACHE_WRITE = /cache[._]?(write|creation)/i;
+/** Shares of a cached count, and what is no count of tokens. */
+const NO_TOTAL = /cost|audio|image|text|ephemeral|\d[hm]|(un|non[._]?)cached/i;
 
 export const attribute = ({ attributes }: Span, ...keys: string[]) =>
   keys.map((key) => attributes[key]).find((value) => value !== undefined && value !== null);
 export const parsed = (value: Json | undefined) => (typeof value === 'string' ? jsonOrText(value) : value);
 const count = (span: Span, keys: string[]) => countOf(parsed(attribute(span, ...keys)));
 
+function cachedCount(span: Span, kind: RegExp): number | undefined {
+  return count(
+    span,
+    Object.keys(span.attributes).filter((key) => USAGE.test(key) && kind.test(key) && !NO_TOTAL.test(key)),
+  );
+}
+
 export function usageOf(span: Span): Usage | null {
   const input = count(span, INPUT_TOKENS);
   if (input === undefined) return null;
-  const [cache_read = 0, cache_write = 0] = [count(span, CACHE_READ), count(span, CACHE_WRITE)];
+  const [cache_read = 0, cache_write = 0] = [cachedCount(span, CACHE_READ), cachedCount(span, CACHE_WRITE)];
   const cached = cache_read + cache_write;
   return {
     input: input < cached ? input + cached : input,
@@ -88,7 +91,8 @@ export function eventOf({ events }: Span, name: string): JsonObject {
 
 function withParts(message: JsonObject): JsonObject {
   if (message.parts) return message;
-  const content = contentText(message.content ?? unflatten(message, 'contents'));
+  const given = message.content ?? unflatten(message, 'contents');
+  const content = contentText(given);
   if (message.role === 'tool')
     return { ...message, parts: [{ type: 'tool_call_response', id: message.tool_call_id ?? null, response: content }] };
   const calls = [...objectsOf(message.tool_calls), ...unflatten(message, 'tool_calls')].map((call) => ({
@@ -97,7 +101,12 @@ function withParts(message: JsonObject): JsonObject {
     name: call['function.name'] ?? objectOf(call.function).name ?? call.name ?? null,
     arguments: call['function.arguments'] ?? objectOf(call.function).arguments ?? call.arguments ?? null,
   }));
-  return { ...message, parts: [{ type: 'text', content }, ...calls] };
+  // Some writers put a vendor's own blocks here, as they are or as JSON text.
+  const blocks = objectsOf(parsed(given)).filter(({ type }) => /(tool|function)[_-]?(use|call)/.test(textOf(type)));
+  const older = Object.keys(message).some((key) => key.startsWith('function_call') && message[key])
+    ? [{ type: 'function_call' }]
+    : [];
+  return { ...message, parts: [{ type: 'text', content }, ...(calls.length > 0 ? calls : [...blocks, ...older])] };
 }
 
 export function partsText(parts: Json | undefined, wanted = (part: JsonObject) => part.type === 'text'): string {
@@ -136,8 +145,10 @@ function serverCallsIn(parts: readonly JsonObject[]): ServerCall[] {
 }
 
 export function replyOf(span: Span, turn: number): Reply {
-  const { parts, finish_reason } = messagesOf(span, 'output')[0] ?? {};
-  const calls = objectsOf(parts)
+  const messages = messagesOf(span, 'output');
+  const { parts, finish_reason } = messages[0] ?? {};
+  const allParts = messages.flatMap((message) => objectsOf(message.parts));
+  const calls = allParts
     .filter((part) => part.type === 'tool_call' && !isServerPart(part))
     .map(({ id, name, arguments: args }) => ({ id, name, args }));
   const serverCalls = serverCallsIn(objectsOf(parts));
@@ -155,6 +166,7 @@ export function replyOf(span: Span, turn: number): Reply {
       calls: readCalls(calls, turn),
       ...(serverCalls.length > 0 && { serverCalls }),
     },
+    unread: unreadParts(allParts.filter(({ type }) => !/^(text|(server_)?tool_call(_response)?)$/.test(textOf(type)))),
     ...finishOf(textOf(reason)),
     model: textOf(attribute(span, 'gen_ai.request.model', 'gen_ai.response.model', 'llm.model_name')) || undefined,
     usage: usageOf(span),

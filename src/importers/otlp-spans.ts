@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../core/json.ts';
+import { longInteger } from '../core/json-integers.ts';
 import { listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 
 export interface Span {
@@ -61,5 +62,5 @@ function plainValue(typed: Json | undefined): Json {
   const [kind = '', value = null] = Object.entries(objectOf(typed))[0] ?? [];
   if (kind.startsWith('array')) return listOf(objectOf(value).values).map(plainValue);
   if (kind.startsWith('kvlist')) return attributesOf(objectOf(value).values);
-  return /^(int|double)/.test(kind) && typeof value === 'string' ? Number(value) : value;
+  return /^(int|double)/.test(kind) && typeof value === 'string' ? (longInteger(value) ?? Number(value)) : value;
 }

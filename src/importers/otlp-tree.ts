@@ -67,6 +67,16 @@ export function agentTree(given: readonly Span[]): AgentSpans | undefined {
   return main;
 }
 
+/** Whether some span names a tool, and yet is none that we read as a call, nor lies within or around one. */
+export function hasUnreadTool(spans: readonly Span[]): boolean {
+  const ancestors = ancestry(spans);
+  const around = new Set(spans.filter(isTool).flatMap(ancestors));
+  const namesTool = (span: Span) =>
+    attribute(span, 'gen_ai.tool.name', 'tool.name') !== undefined ||
+    span.attributes['mcp.method.name'] === 'tools/call';
+  return spans.some((span) => namesTool(span) && !around.has(span) && ![span, ...ancestors(span)].some(isTool));
+}
+
 /** A span's ancestors, the nearest first. */
 function ancestry(spans: readonly Span[]): (span: Span) => Span[] {
   const byId = new Map(spans.filter(({ id }) => id).map((span) => [span.id, span]));

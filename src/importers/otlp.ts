@@ -10,7 +10,7 @@ import { Conversation, type Reply } from './conversation.ts';
 import type { ImportedTrial, Importer } from './importer.ts';
 import { attribute, blocksText, eventOf, messagesOf, parsed, partsText, replyOf, toolsOf } from './otlp-content.ts';
 import { rawSpans, readSpan, resourcesOf, type Span, traceIdOf } from './otlp-spans.ts';
-import { type AgentSpans, agentTree, isTool } from './otlp-tree.ts';
+import { type AgentSpans, agentTree, hasUnreadTool, isTool } from './otlp-tree.ts';
 import { ownLabels } from './own-labels.ts';
 
 /** OTLP JSON export requests. Each trace with GenAI or OpenInference spans is a trial. */
@@ -21,14 +21,17 @@ export const otlp: Importer = {
     // A trace may be spread over many requests. Knowing each one's last lets it go as soon as it is whole.
     const lastRequest = new Map<string, number>();
     let index = 0;
-    for await (const { value } of log.records({ quiet: true })) {
+    // What cannot be read may hold spans of any trace.
+    let hasGap = false;
+    for await (const { value } of log.records({ quiet: true, keepPlace: true })) {
       index++;
+      hasGap ||= !resourcesOf(value) && !value.resourceMetrics;
       for (const span of rawSpans(value)) lastRequest.set(traceIdOf(span), index);
     }
     const open = new Map<string, Map<unknown, Span>>();
     let others = 0;
     index = 0;
-    for await (const { value, line } of log.records()) {
+    for await (const { value, line } of log.records({ keepPlace: true })) {
       index++;
       if (!resourcesOf(value)) log.unknownType(value.type, line);
       for (const span of rawSpans(value).map(readSpan))
@@ -37,7 +40,7 @@ export const otlp: Importer = {
         if ((lastRequest.get(traceId) ?? 0) > index) continue;
         open.delete(traceId);
         const tree = agentTree([...spans.values()]);
-        if (tree) yield readTrace(tree);
+        if (tree) yield readTrace(tree, hasGap, hasUnreadTool([...spans.values()]));
         else others++;
       }
     }
@@ -45,8 +48,10 @@ export const otlp: Importer = {
   },
 };
 
-function readTrace(tree: AgentSpans): ImportedTrial {
+function readTrace(tree: AgentSpans, hasGap: boolean, hasUnreadCall: boolean): ImportedTrial {
   const conversation = readAgent(tree);
+  if (hasGap) conversation.gap();
+  if (hasUnreadCall) conversation.gap('a tool span of no known kind');
   const { attributes = {}, events = [], error } = tree.span ?? {};
   if (!('retake.trial' in attributes)) return conversation.finish();
   const grades = events
@@ -89,6 +94,9 @@ function readAgent({ span, steps, subagents }: AgentSpans): Conversation {
     if (!reply) continue;
     if (isTool(step)) conversation.totals.modelCalls = null;
     const places = reply.purpose ? [] : placeCalls(reply, tools);
+    // Tool spans show what a part of an unknown type may have asked for.
+    if (places.length > 0) reply.unread = reply.unread?.filter((what) => !/"(tool_use|function_call)"/.test(what));
+    if (!reply.purpose && hidesCalls(reply, steps)) conversation.totals.mayLackCalls = true;
     const calls = conversation.reply(reply, isTool(step) ? {} : step);
     if (!reply.purpose) conversation.ending = endingOf(reply);
     for (const { tool, place } of places) answered.set(tool, addResult(conversation, calls[place], tool));
@@ -107,6 +115,12 @@ function readAgent({ span, steps, subagents }: AgentSpans): Conversation {
     conversation.ending = { stop: stop ?? null, detail: idOf(span?.attributes['retake.stop_detail']) };
   else if (span?.error !== undefined) conversation.ending = { stop: 'error_during_execution', detail: span.error };
   return conversation;
+}
+
+/** Spans often hold no content. Then only the reason for finishing, or spans of tools, tell whether a reply made calls. */
+function hidesCalls({ message, vendorFinish }: Reply, steps: readonly Span[]): boolean {
+  if (message.calls.length > 0) return false;
+  return vendorFinish ? /tool|function/i.test(vendorFinish) : !message.text && !steps.some(isTool);
 }
 
 function describe(conversation: Conversation, span: Span): void {

@@ -14,6 +14,7 @@ export function ownLabels(row: JsonObject, conversation: Conversation): Omit<Imp
   if ('cost_usd' in row) totals.costUsd = countOf(row.cost_usd) ?? null;
   if ('duration_ms' in row) totals.durationMs = countOf(row.duration_ms) ?? null;
   if (row.tool_calls === null) totals.toolCalls = null;
+  if (row.incomplete === true) conversation.gap();
   if ('answer' in row) conversation.answer = typeof row.answer === 'string' ? row.answer : null;
   if (row.usage) {
     const count = (name: string) => countOf(objectOf(row.usage)[name]) ?? 0;

@@ -4,6 +4,7 @@ import { objectsOf, textOf } from '../models/wire/fields.ts';
 import { responsesWire } from '../models/wire/responses.ts';
 import { fromWire } from './content.ts';
 import type { Conversation, Reply, When } from './conversation.ts';
+import { unreadParts } from './unread.ts';
 
 const isCall = (item: JsonObject) => textOf(item.type).endsWith('_call');
 
@@ -18,7 +19,9 @@ export function isReplyItem(item: JsonObject): boolean {
 }
 
 export function responseReply(items: readonly JsonObject[], turn: number): Reply {
-  return fromWire(responsesWire.readReply({ output: items.map(asFunctionCall) }, turn));
+  const reply = fromWire(responsesWire.readReply({ output: items.map(asFunctionCall) }, turn));
+  reply.unread = items.flatMap(({ type, content }) => (type === 'message' ? unreadParts(content) : []));
+  return reply;
 }
 
 /** Adds the reply that `items` make. */

@@ -4,6 +4,7 @@ import { Conversation } from './conversation.ts';
 import type { Importer } from './importer.ts';
 import { addMessages } from './message-list.ts';
 import { rewardGrades } from './reward.ts';
+import { unreadTrial } from './unread-trial.ts';
 
 /** The results of tau-bench: `{ task_id, trial, reward, info, traj }`, with trials counted from 0. */
 export const tauBench: Importer = {
@@ -14,6 +15,7 @@ export const tauBench: Importer = {
       const task = idOf(value.task_id);
       if (!task || !Array.isArray(value.traj)) {
         log.unknownType(value.type, line);
+        yield* unreadTrial(value);
         continue;
       }
       const conversation = new Conversation('agent');
