@@ -1,6 +1,7 @@
 import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
+import { LOOP, lacksSandbox, withProgram } from '../external/support.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 import { suiteOf } from '../support/suites.ts';
@@ -62,6 +63,25 @@ test('the model is called from the first result that differs, and a failure ther
   expect(JSON.parse(stdout)).toMatchObject({ cost_usd: 0.03, paid_usd: 0.01 });
   expect((await site.run()).code).toBe(0);
 });
+
+test.skipIf(lacksSandbox)(
+  'a program as the harness keeps its replies in the same way',
+  async () => {
+    const server = await modelServer(looksTwice);
+    const site = withProgram(LOOP, {}, { ...withModule, model: 'openai-chat/some-model' });
+    site.write('evals/look.mjs', logging('return n'));
+    expect((await site.run(['--record'], server.env)).code).toBe(0);
+    const before = site.cassette();
+    site.write('evals/look.mjs', logging('return n + 0'));
+    expect([(await site.run()).code, (await site.run(['--record'])).code]).toEqual([4, 0]);
+    expect(shelf(site)).toEqual(expect.objectContaining({ 'code.jsonl': expect.any(String) }));
+    expect(site.cassette()).toBe(before);
+    site.write('evals/look.mjs', logging('return n * n'));
+    expect([(await site.run(['--record'], server.env)).code, (await site.run()).code]).toEqual([0, 0]);
+    expect([server.requests.map(({ turn }) => turn), site.read('calls.log')]).toEqual([[1, 2, 3, 3], '121212']);
+  },
+  60_000,
+);
 
 test('other drift keeps the replies before it too', async () => {
   const fake = (second) => ({ model, tools: { look: { sequence: [{ returns: 1 }, second] } } });
