@@ -102,10 +102,8 @@ export class Offline {
       if (!cassette) return recorded;
       recorded.steps = [...recordedSteps(cassette)];
       const { agent } = trial.cell;
-      const changed = entryOf(this.#code, agent, () => new RecordedCode(trial.cell, this.context)).driftOf(
-        trial,
-        cassette,
-      );
+      const code = entryOf(this.#code, agent, () => new RecordedCode(trial.cell, this.context));
+      const changed = code.driftOf(trial.id, cassette, this.context.codeIndex);
       if (changed) throw changed;
       if (isForeign(agent)) return recorded;
       const player = new Player(cassette, createNormaliser(redactor, agent.masks));

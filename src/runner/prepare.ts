@@ -76,7 +76,8 @@ function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cel
     const id = trialIdOf(cell, 1);
     try {
       const cassette = readCassette(cassettePath(context.cassettes, id));
-      if (cassette && code.usesModules(cassette.lines)) return code.driftOf({ id }, cassette) !== undefined;
+      if (cassette && code.usesModules(cassette.lines))
+        return code.driftOf(id, cassette, context.codeIndex) !== undefined;
     } catch (error) {
       // Its own trial reports a recording that cannot be read.
       if (!(error instanceof DriftError || error instanceof HarnessError)) throw error;

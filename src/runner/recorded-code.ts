@@ -7,12 +7,14 @@ import { shortHash } from '../core/hash.ts';
 import type { StepKind } from '../core/journal.ts';
 import { canonicalJson, isRecord } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
+import type { TrialId } from '../core/trial.ts';
 import type { Cassette, CassetteLine } from '../replay/cassette-file.ts';
+import type { CodeIndex } from '../replay/code-index.ts';
 import type { CodeStamp } from '../replay/code-stamp.ts';
 import { splitModuleRef } from '../tools/protocol.ts';
 import type { RunContext } from './context.ts';
 import { modulesOf } from './needs.ts';
-import type { Cell, PlannedTrial } from './plan.ts';
+import type { Cell } from './plan.ts';
 import { serverScripts } from './server-code.ts';
 
 /** Whether the suite itself answers this step, so that a replay can work it out again for nothing. */
@@ -54,12 +56,12 @@ export class RecordedCode {
   }
 
   /** Set when the recording does not speak for today's code. None of that code runs. */
-  driftOf({ id }: Pick<PlannedTrial, 'id'>, cassette: Cassette): DriftError | undefined {
+  driftOf(id: TrialId, cassette: Cassette, index: CodeIndex): DriftError | undefined {
     const roles = this.#rolesIn(cassette.lines);
     if (Object.keys(roles).length === 0) return undefined;
     const change = this.#changeSince(cassette.code, roles);
     if (!change) return undefined;
-    const later = this.#context.codeIndex.find(id);
+    const later = index.find(id);
     const latest = later?.id === cassette.id ? this.#changeSince(later.code, roles) : change;
     const remedy = 'your tools will run for real against the recorded replies';
     return latest

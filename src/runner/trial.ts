@@ -65,7 +65,7 @@ async function playRecording(
   if (!cassette && !agent.costsMoney) return take(trial, agent, context.live);
   if (!cassette) throw new DriftError('there is no recording');
   // `--verify` runs today's code, and so speaks for it whatever was recorded.
-  const changed = context.mode === 'replay' && agent.code.driftOf(trial, cassette);
+  const changed = context.mode === 'replay' && agent.code.driftOf(trial.id, cassette, context.codeIndex);
   if (changed) throw changed;
   return replay(trial, agent, context, cassette);
 }
@@ -81,7 +81,7 @@ async function bringUpToDate(
   if (!cassette || !steps) return record(trial, agent, context);
   const replayed = await replay(trial, agent, context, cassette);
   const hasDrifted = replayed.error?.kind === 'drift';
-  if (!hasDrifted && (replayed.error || !agent.code.driftOf(trial, cassette))) return replayed;
+  if (!hasDrifted && (replayed.error || !agent.code.driftOf(trial.id, cassette, context.codeIndex))) return replayed;
 
   // A hosted session cannot be taken up in the middle.
   const isReusable = !hasDrifted || !steps.some(({ kind }) => kind === 'session');

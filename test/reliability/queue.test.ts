@@ -125,6 +125,20 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     expect(files).toHaveLength(2);
   });
 
+  test('brings back that changed code gave the recorded results', async () => {
+    const suite = suiteOf(1, { agent: { tools: { look: { module: './look.mjs' } } } });
+    const look = (comment) => `export default { run: () => 'seen' }; // ${comment}`;
+    const { queue, server, workers, run, write } = await fleet(suite, healthy, [suite], {
+      'evals/look.mjs': look('old'),
+    });
+    const onQueue = async (...args) => (await run([...args, '--queue', queue.url])).code;
+    expect(await onQueue('--record')).toBe(0);
+    const paid = server.requests.length;
+    for (const edit of [write, workers[0].write]) edit('evals/look.mjs', look('new'));
+    expect([await onQueue(), await onQueue('--record'), await onQueue(), (await run()).code]).toEqual([4, 0, 0, 0]);
+    expect(server.requests).toHaveLength(paid);
+  });
+
   test('a worker whose suite differs refuses the work', async () => {
     const { queue, server, evals } = await fleet(suiteOf(3), healthy, [suiteOf(4)]);
     const { code, stderr } = await evals(['run', '--live', '--queue', queue.url]);
