@@ -7,6 +7,13 @@ const PREFIXES = { anthropic: 'anthropic', 'openai-responses': 'openai', 'openai
 
 export const sha256 = (text) => createHash('sha256').update(text).digest('hex');
 
+/** The corpus gives a reply's own counts, which leave out Anthropic's advisors and compactions. */
+function sideCallsIn(response, sse) {
+  const event = sse?.match(/^data: (.*"iterations".*)$/m)?.[1];
+  const iterations = (event ? JSON.parse(event) : response)?.usage?.iterations ?? [];
+  return iterations.filter(({ type }) => /advisor|compaction/.test(type));
+}
+
 /** Each captured file: per exchange, the model to ask for, the server's answer, and what must be read from it. */
 export const wireFiles = Object.entries(readJson('expected.json').files).map(([name, { exchanges: expected }]) => ({
   name,
@@ -17,7 +24,7 @@ export const wireFiles = Object.entries(readJson('expected.json').files).map(([n
       retries: 0,
     },
     answer: sse ? { status, body: sse, headers: { 'content-type': 'text/event-stream' } } : { status, body: response },
-    expected: expected[index],
+    expected: { ...expected[index], sideCalls: sideCallsIn(response, sse) },
   })),
 }));
 
@@ -25,7 +32,14 @@ export const expectedCalls = ({ tool_calls }) =>
   tool_calls.map((call) => ({ name: call.name, args: call.arguments ?? (call.unparseable_arguments || {}) }));
 
 /** Where the reported total is larger, the rest is reasoning, which we count as output. */
-export function expectedUsage({ usage, reported_total_differs: total }) {
+export function expectedUsage({ usage, reported_total_differs: total, sideCalls }) {
   const { input_total: input, cache_read, cache_write, output } = usage;
-  return { input, output: total ? total - input : output, cache_read, cache_write };
+  const side = (key) => sideCalls.reduce((sum, call) => sum + (call[key] ?? 0), 0);
+  const [read, written] = [side('cache_read_input_tokens'), side('cache_creation_input_tokens')];
+  return {
+    input: input + side('input_tokens') + read + written,
+    output: (total ? total - input : output) + side('output_tokens'),
+    cache_read: cache_read + read,
+    cache_write: cache_write + written,
+  };
 }

@@ -3,6 +3,8 @@ import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 import { expectedCalls, expectedUsage, sha256, wireFiles } from './wire-files.ts';
 
+const SERVER_CALL = /srvtoolu_|mcptoolu_|(search|interpreter|mcp)_call|executed_tools|url_citation/;
+
 const goesOn = ({ tool_calls, stop_reason }) => tool_calls.length > 0 || stop_reason === 'pause_turn';
 
 /**
@@ -50,7 +52,12 @@ function expectRowOf(turns, row) {
     model_calls: turns.length,
     usage: Object.fromEntries(['input', 'output', 'cache_read', 'cache_write'].map((key) => [key, total(key)])),
   });
-  expect(row.tool_calls.map(({ name, args }) => ({ name, args }))).toEqual(replies.flatMap(expectedCalls));
+  // The corpus lists only the calls that the client runs.
+  const asked = replies.flatMap(expectedCalls);
+  const own = row.tool_calls.filter((call) => asked.some(({ name }) => name === call.name));
+  expect(own.map(({ name, args }) => ({ name, args }))).toEqual(asked);
+  const hasServerCalls = turns.some(({ answer }) => SERVER_CALL.test(JSON.stringify(answer.body)));
+  expect(row.tool_calls.length > own.length).toBe(hasServerCalls);
   if (row.stop === 'success') expect(sha256(row.answer)).toBe(replies.at(-1).text_sha256);
 }
 

@@ -27,6 +27,10 @@ const exchanges = wireFiles.flatMap(({ name, exchanges }) =>
 
 test.each(exchanges)('reads %s', async (_name, { spec, answer, expected }) => {
   const result = await (await served(spec, [answer])).ask();
+  if (expected.error?.code === 'tool_use_failed') {
+    expect(result.message.calls).toMatchObject([{ rejected: expect.stringContaining(expected.error.message) }]);
+    return;
+  }
   if (expected.error) {
     expect(result.failure.kind).toBe(expectedFailureKind(expected));
     expect(result.failure.message).toContain(expected.error.message);
