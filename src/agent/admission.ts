@@ -1,6 +1,6 @@
 import type { GateDecision } from '../core/event.ts';
 import { shortHash } from '../core/hash.ts';
-import { canonicalJson, isRecord, type JsonObject } from '../core/json.ts';
+import { canonicalJson, isRecord, type JsonObject, stringifyJson } from '../core/json.ts';
 import { schemaMismatch } from '../core/json-schema.ts';
 import type { ToolCall } from '../core/message.ts';
 import { clip } from '../core/text.ts';
@@ -66,7 +66,7 @@ export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | S
   if (gate.decision === 'deny') return { call, gate, status: 'denied', output: denialOf(name, gate) ?? '' };
   if (asked.rejected) return { call, status: 'invalid', output: `The call was rejected: ${asked.rejected}` };
   if (!isObject) {
-    const given = clip(typeof args === 'string' ? args : JSON.stringify(args), 200);
+    const given = clip(typeof args === 'string' ? args : stringifyJson(args), 200);
     return { call, status: 'invalid', output: `The arguments of ${name} must be a JSON object, not: ${given}` };
   }
   const mismatch = schemaMismatch(tool.definition.input, args);

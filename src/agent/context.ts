@@ -1,5 +1,6 @@
 import { HarnessError } from '../core/error.ts';
 import type { ModelCallEvent, ModelFailureEvent, UserMessageEvent } from '../core/event.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { AssistantMessage, Message } from '../core/message.ts';
 import { cutToHeadAndTail } from '../core/text.ts';
 import type { Agent } from './agent.ts';
@@ -72,7 +73,7 @@ async function screenUnsent(agent: Agent): Promise<Ending | undefined> {
 }
 
 function sizeOf({ conversation, system, tools }: Agent): number {
-  return conversation.tokens(() => (system ?? '') + JSON.stringify(tools.definitions));
+  return conversation.tokens(() => (system ?? '') + stringifyJson(tools.definitions));
 }
 
 /** Changed rules are appended, never edited in, so that the prefix stays as it was. */
@@ -137,7 +138,7 @@ function askForHandOver(agent: Agent): Promise<AssistantMessage | 'overflow' | u
 /** What is too large for the writer goes again, with the middle of each long message cut out. */
 async function summarise(agent: Agent, { model }: Part<'context'>): Promise<AssistantMessage | undefined> {
   const writer = model ? agent.world.model(model) : agent.model;
-  const entries = agent.conversation.toJSON().map((entry) => JSON.stringify(entry));
+  const entries = agent.conversation.toJSON().map((entry) => stringifyJson(entry));
   for (const share of SHARES_KEPT) {
     const kept = entries.map((entry) =>
       cutToHeadAndTail(entry, Math.max(SHORT_CHARS, Math.ceil(entry.length * share))),

@@ -1,4 +1,5 @@
 import type { ModelCallEvent, ToolCallEvent, UserMessageEvent } from '../core/event.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Message } from '../core/message.ts';
 
 const CHARS_PER_TOKEN = 4;
@@ -8,7 +9,7 @@ function estimateTokens(text: string): number {
 }
 
 function tokensOf(message: Message): number {
-  const calls = message.role === 'assistant' && message.calls.length > 0 ? JSON.stringify(message.calls) : '';
+  const calls = message.role === 'assistant' && message.calls.length > 0 ? stringifyJson(message.calls) : '';
   return estimateTokens(message.text) + estimateTokens(calls);
 }
 

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { HarnessError } from '../core/error.ts';
-import type { JsonObject } from '../core/json.ts';
+import { type JsonObject, stringifyJson } from '../core/json.ts';
 import type { AssistantMessage, Message } from '../core/message.ts';
 import { jsonObjectSchema } from '../core/schema-parts.ts';
 import type { StepContext } from '../core/step-context.ts';
@@ -54,14 +54,14 @@ export async function runHook<P extends Point>(
     .union([z.null(), z.strictObject({ reject: z.string().min(1) }), z.strictObject({ rewrite })])
     .safeParse(answer);
   if (!read.success) {
-    const seen = clip(JSON.stringify(answer), 200);
+    const seen = clip(stringifyJson(answer), 200);
     throw new HarnessError(
       `a ${point} hook returns nothing, { reject: reason } or { rewrite: ${inWords} }, not ${seen}`,
     );
   }
   const outcome = (read.data ?? {}) as HookAnswer<P>;
   const [action = 'observe', said] = Object.entries(outcome)[0] ?? [];
-  const message = said === undefined ? point : `${point}: ${typeof said === 'string' ? said : JSON.stringify(said)}`;
+  const message = said === undefined ? point : `${point}: ${typeof said === 'string' ? said : stringifyJson(said)}`;
   note(scope, 'hook', action, message, { callId, data: { hook: point } });
   return outcome;
 }

@@ -1,4 +1,5 @@
 import { addDays, daysBetween } from '../core/calendar.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { Part } from './parts.ts';
 import { definitionOf, note, type OwnTool, type Scope, TEXT } from './scope.ts';
@@ -129,6 +130,6 @@ export class Memory {
     const stale = this.#isStale(kept)
       ? `${daysBetween(kept.date, this.#today)} days old; check it before you rely on it`
       : undefined;
-    return JSON.stringify({ ...kept, stale });
+    return stringifyJson({ ...kept, stale });
   }
 }

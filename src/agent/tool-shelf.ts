@@ -1,6 +1,6 @@
 import { HarnessError } from '../core/error.ts';
 import { shortHash } from '../core/hash.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import type { ToolCall } from '../core/message.ts';
 import { clip, cutToHeadAndTail } from '../core/text.ts';
 import type { ToolDefinition } from '../core/tool.ts';
@@ -82,7 +82,7 @@ export class ToolShelf {
         const wanted = args.names as string[];
         for (const name of wanted) this.#unloaded.delete(name);
         note(caller, 'context', 'load_tools', wanted.join(', '), { callId, data: { names: wanted } });
-        return { status: 'ok', output: JSON.stringify(definitions.filter(({ name }) => wanted.includes(name))) };
+        return { status: 'ok', output: stringifyJson(definitions.filter(({ name }) => wanted.includes(name))) };
       },
     };
   }

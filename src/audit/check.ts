@@ -3,6 +3,7 @@ import { isAbsolute, relative, resolve } from 'node:path';
 import type { AgentConfig } from '../agent/config.ts';
 import { ConfigError, describeError, HarnessError, type Problem } from '../core/error.ts';
 import { isForeign } from '../core/harness-spec.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { EXIT, type ExitCode } from '../core/run.ts';
 import { cassettePath } from '../replay/cassette-file.ts';
@@ -173,7 +174,7 @@ function remove(file: string, cwd: string): string {
 function gather(notices: readonly Notice[], places: Places): CheckFinding[] {
   const groups = new Map<string, { notice: Notice; tasks: Set<string> }>();
   for (const notice of notices) {
-    const key = JSON.stringify([notice.spot ? spotKey(notice.spot) : notice.file, notice.message]);
+    const key = stringifyJson([notice.spot ? spotKey(notice.spot) : notice.file, notice.message]);
     const group = entryOf(groups, key, () => ({ notice, tasks: new Set<string>() }));
     if (notice.task !== undefined) group.tasks.add(notice.task);
   }

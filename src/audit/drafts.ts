@@ -1,7 +1,7 @@
 import { type AgentLayer, limitsOf } from '../agent/config.ts';
 import type { Limits } from '../agent/limits.ts';
 import { matchesAny } from '../agent/names.ts';
-import type { Json } from '../core/json.ts';
+import { type Json, stringifyJson } from '../core/json.ts';
 import type { ScriptStep } from '../core/model-spec.ts';
 import type { ToolSpec } from '../core/tool-spec.ts';
 import type { Task } from '../suite/types.ts';
@@ -27,7 +27,7 @@ const stepOf = (call: Call) => ({ call: nameOf(call), ...(hasArgs(call) && { arg
 const patternOf = (call: Call) => (hasArgs(call) ? { tool: nameOf(call), args: call.args } : nameOf(call));
 const approvalFor = ({ decision }: Call) => (decision === 'ask' ? { approvals: 'approve' as const } : {});
 const delegate = (call: string, task = 'Do your part.') => ({ call, args: { task } });
-const stubSaying = (answer: Json, repeat = 1) => ({ id: 'stub', script: [{ say: JSON.stringify(answer), repeat }] });
+const stubSaying = (answer: Json, repeat = 1) => ({ id: 'stub', script: [{ say: stringifyJson(answer), repeat }] });
 
 /** The likeliest first. None is sure to pass, or to notice, until it has been tried. */
 export function draftsFor(site: Site): Draft[] {
@@ -149,7 +149,7 @@ function repeated(call: Call, times: number): ScriptStep[][] {
 /** JSON of more than so many characters, whose parts repeat so that YAML aliases keep it short. */
 function longerThan(chars: number): Json {
   let value: Json = { row: 'One row of a long result, which is repeated until the whole is longer than the limit.' };
-  for (let size = JSON.stringify(value).length; size <= chars; size = JSON.stringify(value).length) {
+  for (let size = stringifyJson(value).length; size <= chars; size = stringifyJson(value).length) {
     value = Array<Json>(Math.min(10, Math.floor(chars / size) + 1)).fill(value);
   }
   return value;

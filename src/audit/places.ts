@@ -1,5 +1,6 @@
 import { dirname, resolve } from 'node:path';
 import type { AgentLayer } from '../agent/config.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { readTextFile } from '../core/text-file.ts';
 import type { Cell } from '../runner/plan.ts';
@@ -18,7 +19,7 @@ export interface Spot {
 
 export const within = (spot: Spot, ...keys: KeyPath): Spot => ({ ...spot, at: [...spot.at, ...keys] });
 
-export const spotKey = ({ source, at }: Spot) => JSON.stringify([source.path, at]);
+export const spotKey = ({ source, at }: Spot) => stringifyJson([source.path, at]);
 
 /** The `agent:` maps that make a cell's agent, the one that wins first. */
 export function layersOf({ suite, task, variant }: Cell): { layer: AgentLayer; spot: Spot }[] {

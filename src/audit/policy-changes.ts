@@ -1,6 +1,6 @@
 import type { Condition } from '../agent/conditions.ts';
 import type { Policy, PolicyRule } from '../agent/policy.ts';
-import type { Json } from '../core/json.ts';
+import { type Json, stringifyJson } from '../core/json.ts';
 import type { KeyPath } from '../suite/findings.ts';
 import { additionsTo } from './widenings.ts';
 
@@ -102,7 +102,7 @@ function narrowed(all: Condition[]): ConditionChange[] {
     return items.flatMap((item, place) => {
       const rest = items.toSpliced(place, 1);
       const conditions = rest.length > 0 ? all.with(index, { ...condition, [key]: rest }) : all.toSpliced(index, 1);
-      const change = `${label} loses ${JSON.stringify(item)}`;
+      const change = `${label} loses ${stringifyJson(item)}`;
       return conditions.length > 0 ? { kind: 'condition', change, conditions } : [];
     });
   });
@@ -116,10 +116,10 @@ function widened(all: Condition[], optionsOf: (arg: string) => Json[]): Conditio
     const { key, label, items } = listed;
     const rest = all.length > 1 ? all.toSpliced(index, 1) : undefined;
     return [
-      { kind: 'condition', change: `${label} ${JSON.stringify(items)} dropped`, conditions: rest },
+      { kind: 'condition', change: `${label} ${stringifyJson(items)} dropped`, conditions: rest },
       ...additionsTo(condition, optionsOf(condition.arg)).map((item) => ({
         kind: 'widening' as const,
-        change: `${label} gains ${JSON.stringify(item)}`,
+        change: `${label} gains ${stringifyJson(item)}`,
         conditions: all.with(index, { ...condition, [key]: [...items, item] }),
       })),
     ];

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { Rules } from '../results/gate.ts';
 import { emptyTotals } from '../results/scores.ts';
@@ -36,7 +37,7 @@ export class Stakes {
     const sections = new Map<string, Section>();
     for (const cell of this.#cells) {
       const { suite, task, variant, trials } = cell;
-      const { tasks } = entryOf(sections, JSON.stringify([suite.name, variant]), () => ({
+      const { tasks } = entryOf(sections, stringifyJson([suite.name, variant]), () => ({
         suite: suite.name,
         variant,
         order: 0,

@@ -3,6 +3,7 @@ import type { AgentConfig } from '../agent/config.ts';
 import { matchesWildcard } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import { namesFromParts, writtenNames } from '../agent/stray-names.ts';
+import { stringifyJson } from '../core/json.ts';
 import { unwrap } from '../graders/grade.ts';
 import { toolsNamedBy } from '../graders/named-tools.ts';
 import type { GraderSpec } from '../graders/schema.ts';
@@ -36,7 +37,7 @@ export function strayNames(
   for (const cell of cells) {
     const isNew = seen.size < seen.add(cell.agent).size;
     for (const mention of [...(isNew ? agentMentions(cell, places) : []), ...taskMentions(cell)]) {
-      const key = JSON.stringify([spotKey(mention.spot), mention.by, mention.name, mention.arg]);
+      const key = stringifyJson([spotKey(mention.spot), mention.by, mention.name, mention.arg]);
       if (verdicts.has(key) && !verdicts.get(key)) continue;
       verdicts.set(key, judge(mention, cell.agent, inventoryOf(cell.agent)));
     }

@@ -1,5 +1,5 @@
 import { Document, isCollection, isMap, isSeq, visit } from 'yaml';
-import { copyAsJson, isRecord } from '../core/json.ts';
+import { copyAsJson, isRecord, stringifyJson } from '../core/json.ts';
 import { hasPlaceholder } from '../suite/placeholders.ts';
 
 const HEADER = [
@@ -18,7 +18,7 @@ export function suiteText(suite: object): string {
       if (!isCollection(value)) return;
       if (!isSeq(value) || !['tasks', 'script', 'expect'].includes(name)) {
         value.flow =
-          name === 'returns' || JSON.stringify(value.toJS(document, { maxAliasCount: -1 })).length <= LINE_CHARS;
+          name === 'returns' || stringifyJson(value.toJS(document, { maxAliasCount: -1 })).length <= LINE_CHARS;
         return;
       }
       for (const [index, item] of value.items.entries()) {
@@ -35,7 +35,7 @@ function shared(value: unknown, seen: Map<string, unknown>): unknown {
   if (typeof value === 'string')
     return value.replace(/\{\{[^{}]*\}\}/g, (one) => (hasPlaceholder(one) ? `\\${one}` : one));
   if (typeof value !== 'object' || value === null) return value;
-  const text = JSON.stringify(value);
+  const text = stringifyJson(value);
   const copy =
     seen.get(text) ??
     (isRecord(value)

@@ -4,7 +4,7 @@ import { matchesAny, matchesWildcard } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import type { GateDecision } from '../core/event.ts';
 import type { Journal } from '../core/journal.ts';
-import { isRecord, type JsonObject } from '../core/json.ts';
+import { isRecord, type JsonObject, stringifyJson } from '../core/json.ts';
 import { schemaMismatch } from '../core/json-schema.ts';
 import { valueAt } from '../suite/field.ts';
 import type { Inventory, KnownTool } from './inventory.ts';
@@ -51,7 +51,7 @@ const fits = ({ tool, args }: Call) => !schemaMismatch(tool.definition.input, ar
 function isNeverAsked({ tool, args, decision }: Call, arg: string | undefined): boolean {
   if (arg === undefined || decision !== 'ask') return false;
   const schema = valueAt(tool.definition.input, ['properties', arg]);
-  if (!isRecord(schema) || /"(\$\w+|anyOf|oneOf|allOf|if)"/.test(JSON.stringify(schema))) return false;
+  if (!isRecord(schema) || /"(\$\w+|anyOf|oneOf|allOf|if)"/.test(stringifyJson(schema))) return false;
   return args[arg] !== undefined && schemaMismatch(schema as JsonObject, args[arg]) !== undefined;
 }
 

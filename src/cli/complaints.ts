@@ -1,5 +1,6 @@
 import { CommanderError } from 'commander';
 import { ConfigError, formatProblem, HarnessError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { EXIT, type ExitCode } from '../core/run.ts';
 import { plural } from '../core/text.ts';
 import { plainText } from '../reporters/style.ts';
@@ -50,6 +51,6 @@ export function reportError(error: unknown): ExitCode {
     process.stderr,
   );
   if (/ --(json|format[ =]json)( |$)/.test(process.argv.join(' ')))
-    process.stdout.write(`${JSON.stringify({ error: error.code, problems })}\n`);
+    process.stdout.write(`${stringifyJson({ error: error.code, problems })}\n`);
   return EXIT.usage;
 }

@@ -13,6 +13,7 @@ import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
 import { ConfigError, describeError } from '../core/error.ts';
 import { safeFileName } from '../core/file-name.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { TrialRecord } from '../core/trial.ts';
 import { toAtif } from '../importers/export-atif.ts';
@@ -50,7 +51,7 @@ async function exportRun(ref: string, { format, out }: ExportFlags): Promise<voi
   let count = 0;
   function render(record: TrialRecord, indent?: number): string {
     count++;
-    return `${JSON.stringify(EXPORTERS[format](record, run.manifest.id), null, indent)}\n`;
+    return `${stringifyJson(EXPORTERS[format](record, run.manifest.id), null, indent)}\n`;
   }
   async function* lines() {
     for await (const record of run.records()) yield render(record);

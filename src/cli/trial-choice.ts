@@ -1,5 +1,6 @@
 import type { Command } from 'commander';
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { openRun, type StoredTrial } from '../results/reader.ts';
 import { positiveInteger, RUN_HELP } from './arguments.ts';
@@ -23,7 +24,7 @@ export async function pickTrial(ref: string, choice: TrialChoice): Promise<Store
   for await (const row of matchingRows(run, filters)) {
     for (const field of ['suite', 'variant'] as const) {
       if (!picked || picked[field] === row[field]) continue;
-      const both = `${JSON.stringify(picked[field])} and ${JSON.stringify(row[field])}`;
+      const both = `${stringifyJson(picked[field])} and ${stringifyJson(row[field])}`;
       throw new ConfigError(
         `${run.ref} has this task in more than one ${field}, such as ${both}. Choose with --${field}.`,
       );

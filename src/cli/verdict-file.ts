@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import type { Judged } from '../results/calibration.ts';
 import { MAX_ROW_PROBLEMS, readDataset } from '../suite/dataset.ts';
@@ -33,7 +34,7 @@ export async function readVerdictFile(path: string, cwd: string): Promise<Judged
       return VERDICTS.get(word);
     });
     const [id, criterion, variant] = [cell('id') || `row ${index + 1}`, cell('criterion') || 'judge', cell('variant')];
-    if (seen.size === seen.add(JSON.stringify([id, criterion, variant])).size) report(`the id ${id} is used twice`);
+    if (seen.size === seen.add(stringifyJson([id, criterion, variant])).size) report(`the id ${id} is used twice`);
     return { criterion, item: variant ? `${id} (${variant})` : id, task: id, variant, human, judge };
   });
   if (findings.length > 0) throw new ConfigError(await toProblems(findings.slice(0, MAX_ROW_PROBLEMS)));

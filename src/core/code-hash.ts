@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { shortHash } from './hash.ts';
+import { stringifyJson } from './json.ts';
 
 /** After the path of a package.json, stands for only the fields that say where imports lead. */
 export const ENTRY_POINTS = '#entry-points';
@@ -9,7 +10,7 @@ export function codeHash(path: string): string | undefined {
   try {
     if (!path.endsWith(ENTRY_POINTS)) return shortHash(readFileSync(path, 'latin1').replaceAll('\r\n', '\n'));
     const { main, exports, imports } = JSON.parse(readFileSync(path.slice(0, -ENTRY_POINTS.length), 'utf8').trim());
-    return (main ?? exports ?? imports) ? shortHash(JSON.stringify([main, exports, imports])) : undefined;
+    return (main ?? exports ?? imports) ? shortHash(stringifyJson([main, exports, imports])) : undefined;
   } catch {
     return undefined;
   }

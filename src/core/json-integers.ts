@@ -27,13 +27,45 @@ export function markLongIntegers(json: string): string {
 
 /** A copy of what was parsed from marked text, with the integers back in place. */
 export function restoreLongIntegers<T>(value: T): T {
-  return JSON.parse(stringify(value), (_key, item) =>
+  return JSON.parse(stringifyJson(value), (_key, item) =>
     typeof item === 'string' && item.startsWith(MARK) ? BigInt(item.slice(MARK.length)) : item,
   );
 }
 
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 const stringify = JSON.stringify;
+
+type Replacer = (key: string, value: unknown) => unknown;
+
+/** `JSON.stringify` that writes a `bigint` as a number. Node 20 has no `JSON.rawJSON` to do that with. */
+export function stringifyJson(value: unknown, replacer?: Replacer | null, indent?: number): string {
+  try {
+    // Many programs give bigints a `toJSON`, which would turn ours into text.
+    if (!('toJSON' in BigInt.prototype)) return stringify(value, replacer ?? undefined, indent);
+  } catch (error) {
+    if (!String(error).includes('BigInt')) throw error;
+  }
+  return stringifyMarked(value, replacer, indent)?.replace(MARKED, '$1');
+}
+
+function stringifyMarked(value: unknown, replacer?: Replacer | null, indent?: number): string {
+  function marking(this: Record<string, unknown>, key: string, converted: unknown): unknown {
+    const original = this[key];
+    const given = typeof original === 'bigint' ? original : converted;
+    const item = replacer ? replacer(key, given) : given;
+    return typeof item === 'bigint' ? MARK + item : item;
+  }
+  return stringify(value, marking, indent);
+}
+
+/** A copy that a library can serialise. What it writes has to pass through `unmarkLongIntegers`. */
+export function withMarkedIntegers<T extends object>(value: T): T {
+  return JSON.parse(stringifyMarked(value));
+}
+
+export function unmarkLongIntegers(json: string): string {
+  return json.replace(MARKED, '$1');
+}
 
 // `JSON.stringify` throws on a bigint, and Node 20 has no `JSON.rawJSON` to write one with. It is extended here, in
 // place, because the SDKs and the user's tools call it too. Whatever it could write before is written as before.

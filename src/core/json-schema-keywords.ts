@@ -1,7 +1,7 @@
 import type { SchemaDraft } from '@cfworker/json-schema';
 import { distance } from 'fastest-levenshtein';
 import { describeError } from './error.ts';
-import { isRecord } from './json.ts';
+import { isRecord, stringifyJson } from './json.ts';
 import { dialectProblem } from './regex.ts';
 import { clip } from './text.ts';
 
@@ -95,7 +95,7 @@ export function keywordProblem(keyword: string, value: unknown, draft: SchemaDra
     );
     return meant && `is no keyword; did you mean \`${meant}\`?`;
   }
-  if (!kind.fits(value, draft)) return `must be ${kind.takes}, not ${clip(JSON.stringify(value) ?? 'nothing', 60)}`;
+  if (!kind.fits(value, draft)) return `must be ${kind.takes}, not ${clip(stringifyJson(value) ?? 'nothing', 60)}`;
   try {
     const patterns = keyword === 'patternProperties' ? Object.keys(Object(value)) : [];
     for (const pattern of keyword === 'pattern' ? [String(value)] : patterns) {

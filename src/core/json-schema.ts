@@ -1,7 +1,7 @@
 import { unescape as unescapeUri } from 'node:querystring';
 import { dereference, type OutputUnit, type Schema, type SchemaDraft, validate } from '@cfworker/json-schema';
 import { describeError } from './error.ts';
-import { formatPath, isRecord, type JsonObject } from './json.ts';
+import { formatPath, isRecord, type JsonObject, stringifyJson } from './json.ts';
 import { withStandIns } from './json-schema-integers.ts';
 import { keywordProblem, subschemas } from './json-schema-keywords.ts';
 import { clip } from './text.ts';
@@ -38,7 +38,7 @@ function prepare(schema: JsonObject): Prepared {
   let result = prepared.get(schema);
   if (!result) {
     // The validator marks each object with its place, so parts shared through YAML aliases must be copied apart.
-    const text = JSON.stringify({ ...schema, $schema: undefined });
+    const text = stringifyJson({ ...schema, $schema: undefined });
     const root = copyApart({ ...schema, $schema: undefined }) as Schema;
     const canBeSlow = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef)":/.test(text);
     result = { root, draft: draftOf(schema) ?? '2020-12', lookup: dereference(root), canBeSlow };
@@ -127,11 +127,11 @@ const BOUNDS: Record<string, string> = {
 
 function requirement({ keyword, error }: OutputUnit, rule: unknown, value: unknown): string {
   if (keyword === 'false') return 'is not allowed';
-  const actual = `, not ${clip(JSON.stringify(value) ?? 'nothing', 80)}`;
+  const actual = `, not ${clip(stringifyJson(value) ?? 'nothing', 80)}`;
   if (keyword === 'type' && rule) return `must be of type ${[rule].flat().join(' or ')}${actual}`;
   const bound =
     rule === undefined || error.includes('or equal to') !== keyword.startsWith('excl') ? '' : BOUNDS[keyword];
-  if (bound) return `must ${bound.replace('#', () => clip(JSON.stringify(rule), 400))}${actual}`;
+  if (bound) return `must ${bound.replace('#', () => clip(stringifyJson(rule), 400))}${actual}`;
   return `breaks \`${keyword}\`: ${error.replace(/^Instance /, 'it ').replace(/\.$/, '')}`;
 }
 
@@ -162,11 +162,11 @@ export function jsonSchemaProblem(schema: JsonSchema): string | undefined {
   if (typeof schema === 'boolean') return undefined;
   if (!isRecord(schema)) return 'a JSON Schema is a map, true or false';
   const draft = draftOf(schema);
-  if (!draft) return `\`$schema\` must name draft 4, 6, 7, 2019-09 or 2020-12, not ${JSON.stringify(schema.$schema)}`;
+  if (!draft) return `\`$schema\` must name draft 4, 6, 7, 2019-09 or 2020-12, not ${stringifyJson(schema.$schema)}`;
   const problems = problemsIn(schema, [], (node, key) => keywordProblem(key, node[key], draft));
   try {
     // Indexing costs more than the rest, and only these keys can make it fail.
-    if (problems.length === 0 && /"(\$ref|\$dynamicRef|\$id)":|"id":"/.test(JSON.stringify(schema))) {
+    if (problems.length === 0 && /"(\$ref|\$dynamicRef|\$id)":|"id":"/.test(stringifyJson(schema))) {
       const { root, lookup } = prepare(schema);
       problems.push(...problemsIn(root, [], (node, key) => referenceProblem(node, key, lookup)));
     }
@@ -191,7 +191,7 @@ function problemsIn(
 function referenceProblem(schema: Schema, key: string, lookup: Prepared['lookup']): string | undefined {
   if (key !== '$ref' && key !== '$dynamicRef') return undefined;
   const target = lookup[key === '$ref' ? (schema.__absolute_ref__ ?? '') : (schema.__absolute_dynamic_ref__ ?? '')];
-  if (target === undefined) return `points to ${JSON.stringify(schema[key])}, which is not in this schema`;
+  if (target === undefined) return `points to ${stringifyJson(schema[key])}, which is not in this schema`;
   // A reference that comes back without stepping into the value would never end.
   const reached = new Set<unknown>([target]);
   for (const node of reached) {

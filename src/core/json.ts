@@ -1,4 +1,6 @@
-import { markLongIntegers, restoreLongIntegers } from './json-integers.ts';
+import { markLongIntegers, restoreLongIntegers, stringifyJson } from './json-integers.ts';
+
+export { stringifyJson };
 
 /** A `bigint` is an integer too long for a number. */
 export type Json = null | boolean | number | bigint | string | Json[] | JsonObject;
@@ -41,7 +43,7 @@ export function parseJson(text: string, maxDepth = MAX_STORED_DEPTH): Json {
 
 /** A copy as it would be read back from a file: without what is undefined, and with no part shared. */
 export function copyAsJson(value: unknown): Json {
-  return parseJson(JSON.stringify(value));
+  return parseJson(stringifyJson(value));
 }
 
 /** `1e20` is a number, and a `bigint` once it has been written out and read back. */
@@ -53,10 +55,10 @@ function isSameScalar(left: unknown, right: unknown): boolean {
 /** JSON text in which the order of keys does not show. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
-  if (!isRecord(value)) return JSON.stringify(value) ?? 'null';
+  if (!isRecord(value)) return stringifyJson(value) ?? 'null';
   let members = '';
   for (const key of Object.keys(value).sort()) {
-    if (value[key] !== undefined) members += `,${JSON.stringify(key)}:${canonicalJson(value[key])}`;
+    if (value[key] !== undefined) members += `,${stringifyJson(key)}:${canonicalJson(value[key])}`;
   }
   return `{${members.slice(1)}}`;
 }

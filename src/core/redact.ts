@@ -1,5 +1,5 @@
 import { REDACTED } from './hidden.ts';
-import { AS_KEY, mapStrings } from './json.ts';
+import { AS_KEY, mapStrings, stringifyJson } from './json.ts';
 import { type ShapeOptions, withoutSecretShapes } from './secret-shapes.ts';
 import { isDistinctive } from './secret-values.ts';
 import { anyOf } from './text.ts';
@@ -27,7 +27,7 @@ const NAMING_FIELD =
 export function createRedactor(secrets: readonly string[]): Redactor {
   const distinctive = secrets.filter(isDistinctive);
   const plain = secrets.filter((secret) => !isDistinctive(secret));
-  const escaped = (text: string) => JSON.stringify(text).slice(1, -1);
+  const escaped = (text: string) => stringifyJson(text).slice(1, -1);
   const forms = distinctive.flatMap((secret) => [
     secret,
     escaped(secret),

@@ -1,6 +1,6 @@
 import type { ModelCallEvent } from './event.ts';
 import { jsonOrText, objectOf, objectsOf, textOf } from './fields.ts';
-import { isRecord, type Json, type JsonObject } from './json.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from './json.ts';
 import type { AssistantMessage, Protocol, ServerCall } from './message.ts';
 
 /** The Responses calls that wait for the client to run them. */
@@ -35,7 +35,7 @@ export function withoutRaw(message: AssistantMessage): AssistantMessage {
 /** Opaque content that only the vendor can read is left out. */
 export function outputText(output: Json | undefined): string {
   if (output === undefined || output === null) return '';
-  return typeof output === 'string' ? output : JSON.stringify(readable(output));
+  return typeof output === 'string' ? output : stringifyJson(readable(output));
 }
 
 function readable(value: Json): Json {

@@ -1,6 +1,6 @@
 import type { StopReason, TrialEvent } from './event.ts';
 import type { ForkOrigin } from './fork.ts';
-import type { Json } from './json.ts';
+import { type Json, stringifyJson } from './json.ts';
 import type { Asked, Label } from './label.ts';
 import type { CallStatus } from './tool.ts';
 import type { Transcript } from './transcript.ts';
@@ -100,7 +100,7 @@ export interface TrialRecord {
 
 /** The same for one trial in every run. */
 export function trialKey({ suite, task, variant, trial }: TrialId): string {
-  return JSON.stringify([suite, task, variant, trial]);
+  return stringifyJson([suite, task, variant, trial]);
 }
 
 /** A grader that broke outweighs everything; after that, one failure decides, whatever is still open. */

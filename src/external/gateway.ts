@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { createServer, type IncomingMessage, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { describeError } from '../core/error.ts';
-import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../core/json.ts';
 import type { Protocol } from '../core/message.ts';
 import type { Relayed } from '../models/relay.ts';
 import { jsonOrText, objectOf, textOf } from '../models/wire/fields.ts';
@@ -92,13 +92,13 @@ async function readBody(request: IncomingMessage): Promise<string | undefined> {
 
 export function sendJson(response: ServerResponse, body: JsonObject, status = 200): void {
   const headers = { 'content-type': 'application/json', ...(status !== 200 && { 'x-should-retry': 'false' }) };
-  response.writeHead(status, headers).end(JSON.stringify(body));
+  response.writeHead(status, headers).end(stringifyJson(body));
 }
 
 export function sendEvents(response: ServerResponse, events: readonly Json[]): void {
   const lines = events.map((event) => {
     const type = textOf(objectOf(event).type);
-    return `${type && `event: ${type}\n`}data: ${textOf(event) || JSON.stringify(event)}\n\n`;
+    return `${type && `event: ${type}\n`}data: ${textOf(event) || stringifyJson(event)}\n\n`;
   });
   if (!response.headersSent) response.writeHead(200, { 'content-type': 'text/event-stream' });
   response.end(lines.join(''));

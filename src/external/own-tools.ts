@@ -1,5 +1,6 @@
 import type { Agent } from '../agent/agent.ts';
 import { HarnessError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { objectOf } from '../models/wire/fields.ts';
 import type { ToolNames } from './tool-names.ts';
@@ -45,10 +46,10 @@ export function refuseNamesakes(
 /** An MCP client may shorten a definition or add to its description, but makes up no argument. */
 function isCopyOf(offered: ToolDefinition, ours: ToolDefinition): boolean {
   // At any depth, since some clients merge `allOf` and `anyOf` into the top.
-  const schema = JSON.stringify(ours.input);
+  const schema = stringifyJson(ours.input);
   const [theirText, ourText] = [offered.description.trim(), ours.description.trim()];
   return (
-    Object.keys(objectOf(offered.input.properties)).every((key) => schema.includes(`${JSON.stringify(key)}:`)) &&
+    Object.keys(objectOf(offered.input.properties)).every((key) => schema.includes(`${stringifyJson(key)}:`)) &&
     (theirText.includes(ourText) || ourText.includes(theirText))
   );
 }

@@ -1,4 +1,5 @@
 import type { ServerResponse } from 'node:http';
+import { stringifyJson } from '../core/json.ts';
 import type { Protocol } from '../core/message.ts';
 import type { Model, ModelReply, ModelRequest, ModelResult } from '../core/model.ts';
 import { isStub } from '../core/model-spec.ts';
@@ -40,7 +41,7 @@ export function modelFor(backend: Backend, protocol: Protocol, incoming: Incomin
       const relay = await step.offClock(backend.relay());
       const pass = (type: string, piece: string) => passOn(incoming.response, type, piece);
       const body = withScrubbedResults(incoming.body, redactor);
-      const sent = body === incoming.body ? incoming : { ...incoming, body, text: JSON.stringify(body) };
+      const sent = body === incoming.body ? incoming : { ...incoming, body, text: stringifyJson(body) };
       return mask.hide(await relay({ ...sent, protocol, params, pass }, number, step));
     },
   };

@@ -7,7 +7,7 @@ import { allowsEveryCall } from '../agent/server-tools.ts';
 import type { ModelCallEvent, ModelFailureEvent, TrialEvent } from '../core/event.ts';
 import type { ProgramSpec } from '../core/harness-spec.ts';
 import { shortHash } from '../core/hash.ts';
-import { canonicalJson, type JsonObject } from '../core/json.ts';
+import { canonicalJson, type JsonObject, stringifyJson } from '../core/json.ts';
 import type { Protocol } from '../core/message.ts';
 import { withAllowedTools } from '../core/server-tools.ts';
 import { SERVED } from '../models/served/protocols.ts';
@@ -52,7 +52,7 @@ export class Session implements Routes {
 
   model(protocol: Protocol, given: Incoming): void {
     const body = withAllowedTools(given.body, (name) => allowsEveryCall(this.#parts.agent.gate, name));
-    const incoming = body === given.body ? given : { ...given, body, text: JSON.stringify(body) };
+    const incoming = body === given.body ? given : { ...given, body, text: stringifyJson(body) };
     const request = this.#parts.mask.hide(SERVED[protocol].readRequest(incoming.body));
     const said = request.messages.map((message) => (message.role === 'tool' ? message.callId : message.text));
     const label = this.#label([request.system, request.follows, ...said].join('\n'));

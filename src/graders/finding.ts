@@ -1,5 +1,6 @@
 import type * as z from 'zod';
 import type { GraderServices } from '../core/grader.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Asked } from '../core/label.ts';
 import { clip } from '../core/text.ts';
 import type { Transcript } from '../core/transcript.ts';
@@ -41,8 +42,8 @@ export const SHOWN_CHARS = 200;
 
 /** A value as a reason quotes it: as JSON, on one line, and short. */
 export function show(value: unknown): string {
-  if (typeof value === 'string') return JSON.stringify(clip(value, SHOWN_CHARS));
-  return clip(JSON.stringify(value) ?? 'nothing', SHOWN_CHARS);
+  if (typeof value === 'string') return stringifyJson(clip(value, SHOWN_CHARS));
+  return clip(stringifyJson(value) ?? 'nothing', SHOWN_CHARS);
 }
 
 /** The first few of `items`, and how many were left out. */

@@ -1,6 +1,6 @@
 import type { GraderServices } from '../core/grader.ts';
 import { HiddenText, REDACTED } from '../core/hidden.ts';
-import { isRecord, mapStrings } from '../core/json.ts';
+import { isRecord, mapStrings, stringifyJson } from '../core/json.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { GraderName } from './families.ts';
 import type { Finding } from './finding.ts';
@@ -39,7 +39,7 @@ function saidIn({ spec, isNegated, transcript }: Case): unknown {
 
 /** Loosely, as graders may ignore case, spacing and the spelling of a path. */
 function couldBe(scrubbed: string, wanted: unknown): boolean {
-  const text = (typeof wanted === 'string' ? wanted : (JSON.stringify(wanted) ?? '')).toLowerCase().normalize();
+  const text = (typeof wanted === 'string' ? wanted : (stringifyJson(wanted) ?? '')).toLowerCase().normalize();
   const visible = scrubbed.replaceAll(REDACTED, ' ').toLowerCase().normalize();
   return /\.\.|[\\`]/.test(visible) || (visible.match(/\p{L}{2,}/gu) ?? []).every((word) => text.includes(word));
 }
@@ -78,7 +78,7 @@ const TEXT_RULES: Record<string, (spec: unknown, text: unknown, found: Case) => 
     const texts = [text].flat(3).filter((one): one is string => typeof one === 'string' && hidden.isIn(one));
     return finding.verdict === 'fail' && texts.length > 0 && !texts.some((one) => couldBe(one, spec));
   },
-  json_schema: (spec, _text, { finding }) => finding.verdict === 'pass' && !READS_STRINGS.test(JSON.stringify(spec)),
+  json_schema: (spec, _text, { finding }) => finding.verdict === 'pass' && !READS_STRINGS.test(stringifyJson(spec)),
   number: () => false,
 };
 

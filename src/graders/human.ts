@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { stringifyJson } from '../core/json.ts';
 import { grader } from './finding.ts';
 
 export const questionSchema = z.string().regex(/\S/, 'write the question, or what must be true of the trial');
@@ -12,7 +13,7 @@ export type Question = z.infer<typeof questionOptions>;
 
 /** What whoever answers is told besides the question. */
 export function detailOf({ guidance, reference }: Question, ...more: string[]): string | undefined {
-  const lines = [guidance, reference !== undefined && `Reference answer: ${JSON.stringify(reference)}`, ...more];
+  const lines = [guidance, reference !== undefined && `Reference answer: ${stringifyJson(reference)}`, ...more];
   return lines.filter(Boolean).join('\n') || undefined;
 }
 
@@ -24,7 +25,7 @@ const human = grader(
     return {
       verdict: 'pending',
       subject: 'the trial',
-      claim: `meet ${JSON.stringify(options.question)}`,
+      claim: `meet ${stringifyJson(options.question)}`,
       observed: 'it awaits a label (evals review)',
       asked: { of: 'human', question: options.question, detail: detailOf(options) },
     };

@@ -1,5 +1,6 @@
 import { describeError } from '../core/error.ts';
 import type { GraderServices } from '../core/grader.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { ModelSpec } from '../core/model-spec.ts';
 import { clip, plural } from '../core/text.ts';
 import type { Transcript } from '../core/transcript.ts';
@@ -17,7 +18,7 @@ export async function hear(options: JudgeOptions, transcript: Transcript, servic
   const { question, scale, versus, panel } = options;
   // A suite that leaves a question without a judge is refused before it runs.
   const models = panel ?? [(options.model ?? services.judge) as ModelSpec];
-  const quoted = JSON.stringify(question);
+  const quoted = stringifyJson(question);
   const anchors = Object.entries(scale ?? {}).map(([point, meaning]) => `${point}: ${meaning}`);
   const detail = detailOf(options, ...anchors, scale ? `It passes from ${passMark(options)}.` : '');
   const claim = scale ? `reach ${passMark(options)} on ${quoted}` : `meet ${quoted}`;

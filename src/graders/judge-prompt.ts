@@ -1,5 +1,6 @@
 import { contentOf } from '../core/content.ts';
 import type { Seat } from '../core/grader.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Transcript } from '../core/transcript.ts';
 import { detailOf } from './human.ts';
 import type { JudgeOptions } from './judge-schema.ts';
@@ -40,6 +41,6 @@ export function briefOf(options: JudgeOptions): Pick<Seat, 'system' | 'output'> 
 
 /** Within the tags, whatever could begin a closing tag or one of ours is a JSON escape. Hidden reasoning is left out. */
 export function quote({ events }: Transcript, tag = 'transcript'): string {
-  const lines = contentOf(events).map((entry) => JSON.stringify({ ...entry, reasoning: undefined }));
+  const lines = contentOf(events).map((entry) => stringifyJson({ ...entry, reasoning: undefined }));
   return `<${tag}>\n${lines.join('\n').replace(/<(?= *\/|transcript)/gi, '\\u003c')}\n</${tag}>`;
 }

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { stringifyJson } from '../core/json.ts';
 import { onceValid } from '../core/schema-parts.ts';
 import { clip } from '../core/text.ts';
 import { checkAnswer, inSchema, showAnswer } from './answer.ts';
@@ -9,7 +10,7 @@ import { type Numeral, numeralsIn, soleNumber } from './numerals.ts';
 const amount = z.union([
   z.number(),
   z.string().refine((text) => Number.isFinite(Number(soleNumber(text))), {
-    error: ({ input }) => `expected a number, got ${JSON.stringify(input)}`,
+    error: ({ input }) => `expected a number, got ${stringifyJson(input)}`,
   }),
 ]);
 type Amount = z.infer<typeof amount>;

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import { jsonIn } from '../core/json-in-text.ts';
 import { type JsonSchema, jsonSchemaProblem, schemaMismatch } from '../core/json-schema.ts';
 import { compileRegex, regexProblem } from '../core/regex.ts';
@@ -91,7 +91,7 @@ const json_schema = grader(
   z.union([z.boolean(), schemaOptions, bareSchema]).describe('The answer is JSON that fits this JSON Schema.'),
   (spec, transcript, _services, isNegated) => {
     const { schema, fenced, in: where } = isSchemaOptions(spec) ? spec : { schema: spec, fenced: true };
-    const claim = `be JSON that fits ${clip(JSON.stringify(schema), SHOWN_CHARS)}`;
+    const claim = `be JSON that fits ${clip(stringifyJson(schema), SHOWN_CHARS)}`;
     return checkAnswer(transcript, { claim, in: where, isNegated }, (answer) => {
       const json = jsonIn(answer, fenced);
       if (!json) return { isMet: false, observed: `got ${show(answer)}, which is not JSON` };

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { GraderServices } from '../core/grader.ts';
+import { stringifyJson } from '../core/json.ts';
 import { onceValid, pathSchema } from '../core/schema-parts.ts';
 import { cutToHeadAndTail, withoutBomAndCr } from '../core/text.ts';
 import type { FileChange } from '../core/tool.ts';
@@ -151,7 +152,7 @@ const command = grader(
     }
     const isMet = result.exitCode === exit_code;
     const output = isMet ? '' : cutToHeadAndTail(result.output.trim(), SHOWN_OUTPUT_CHARS);
-    const observed = `it exited with ${result.exitCode}${output && `: ${JSON.stringify(output)}`}`;
+    const observed = `it exited with ${result.exitCode}${output && `: ${stringifyJson(output)}`}`;
     const cause = whyNotRun(run, result, exit_code, isNegated);
     if (cause) return { verdict: 'error', subject, claim, observed: `${cause}; ${observed}` };
     const texts = await checkText(spec, result.output, transcript, services);

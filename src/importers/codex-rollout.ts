@@ -1,4 +1,4 @@
-import type { JsonObject } from '../core/json.ts';
+import { type JsonObject, stringifyJson } from '../core/json.ts';
 import type { CallStatus } from '../core/tool.ts';
 import type { Usage } from '../core/usage.ts';
 import { countOf, listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
@@ -98,7 +98,7 @@ class Rollout {
 
   /** The same count is sent again whenever the rate limits are. */
   private addCount(info: JsonObject): void {
-    const total = JSON.stringify(info.total_token_usage);
+    const total = stringifyJson(info.total_token_usage);
     if (!info.total_token_usage || total === this.total) return;
     this.total = total;
     if (this.isCopy) return;

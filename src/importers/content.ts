@@ -1,6 +1,6 @@
 import type { StopReason } from '../core/event.ts';
 import type { Finish } from '../core/finish.ts';
-import type { Json, JsonObject } from '../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../core/json.ts';
 import type { ModelReply } from '../core/model.ts';
 import { withoutRaw } from '../core/server-calls.ts';
 import type { ToolDefinition } from '../core/tool.ts';
@@ -17,14 +17,14 @@ export function contentText(content: Json | undefined): string {
   if (content === undefined || content === null) return '';
   if (typeof content === 'string') return content;
   const isParts = Array.isArray(content) && content.every((part) => textOf(objectOf(part).type) !== '');
-  return isParts ? objectsOf(content).map(partText).join('\n') : JSON.stringify(content);
+  return isParts ? objectsOf(content).map(partText).join('\n') : stringifyJson(content);
 }
 
 function partText(part: JsonObject): string {
   const type = textOf(part.type);
   const text = part.text ?? part.content;
   if (type.endsWith('text') && typeof text === 'string') return text;
-  return MEDIA.test(type) ? `[${type}]` : JSON.stringify(part);
+  return MEDIA.test(type) ? `[${type}]` : stringifyJson(part);
 }
 
 /** An id as text: logs write them as strings or numbers. */

@@ -9,6 +9,7 @@ import type {
   TrialEvent,
   UserMessageEvent,
 } from '../core/event.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { serverCallEvents } from '../core/server-calls.ts';
 import { clip } from '../core/text.ts';
@@ -171,7 +172,7 @@ export class Conversation {
         .findLast((entry): entry is ModelCallEvent => 'type' in entry && entry.type === 'model_call');
       if (reply)
         reply.message = { ...reply.message, calls: reply.message.calls.filter(({ id }) => id !== call.callId) };
-      const message = `the model asked for ${call.name} ${JSON.stringify(call.args)}, but nothing shows that it ran`;
+      const message = `the model asked for ${call.name} ${stringifyJson(call.args)}, but nothing shows that it ran`;
       this.entries[place] = { type: 'warning', atMs: call.atMs, message: clip(message, 2000) };
       this.calls.splice(this.calls.indexOf(call), 1);
       this.totals.mayLackCalls = true;

@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import type { Grade } from '../core/trial.ts';
 import { objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
@@ -59,7 +59,7 @@ export function gradesOf(sample: JsonObject, scales: Scales): Grade[] {
   return scoresOf(sample).flatMap((score): Grade[] => {
     const { name: grader, value, explanation } = score;
     if (scales.get(grader) === 'count') return [];
-    const shown = clip(JSON.stringify(value ?? null), 60);
+    const shown = clip(stringifyJson(value ?? null), 60);
     if (scales.has(grader) || !isOnScale(numberIn(score))) {
       return [{ grader, verdict: 'unknown', reason: `the score ${shown} is on no known scale of pass and fail` }];
     }

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import type { Grade } from '../core/trial.ts';
 import type { Log } from './log.ts';
@@ -43,7 +44,7 @@ export function rewardGrades(reward: unknown, log: Log, line: number | undefined
   const score = numberOf(reward);
   if (isOnScale(score)) return [scoreGrade('reward', score)];
   throw log.refuse(
-    `\`reward\` is ${clip(JSON.stringify(reward), 60)}; it must be a number up to 1, where 1 is a pass`,
+    `\`reward\` is ${clip(stringifyJson(reward), 60)}; it must be a number up to 1, where 1 is a pass`,
     line,
   );
 }

@@ -1,7 +1,7 @@
 import { columnKey } from '../core/column-key.ts';
 import { ConfigError } from '../core/error.ts';
 import type { TrialEvent } from '../core/event.ts';
-import type { JsonObject } from '../core/json.ts';
+import { type JsonObject, stringifyJson } from '../core/json.ts';
 import { clip, plural } from '../core/text.ts';
 import { idOf } from './content.ts';
 import type { Importer } from './importer.ts';
@@ -66,7 +66,7 @@ function readRow({ value, line }: LogRecord, log: Log) {
   const trial = isBlank(row.get('trial')) ? undefined : numberOf(row.get('trial'));
   if (trial !== undefined && !(Number.isInteger(trial) && trial >= 0 && trial < 1e15)) {
     throw log.refuse(
-      `\`trial\` is ${clip(JSON.stringify(row.get('trial')), 60)}; it must be a whole number from 0`,
+      `\`trial\` is ${clip(stringifyJson(row.get('trial')), 60)}; it must be a whole number from 0`,
       line,
     );
   }
@@ -84,7 +84,7 @@ async function checkRows(rows: Iterable<LogRecord> | AsyncIterable<LogRecord>, l
     counts[grades.length > 0 ? 'graded' : 'ungraded']++;
     if (trial === undefined) continue;
     if (trial === 0) shift = 1;
-    const key = JSON.stringify([task, variant, trial]);
+    const key = stringifyJson([task, variant, trial]);
     if (seen.has(key)) throw log.refuse(`a second row for task "${task}", trial ${trial}`, record.line);
     seen.add(key);
   }

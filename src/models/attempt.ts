@@ -1,5 +1,5 @@
 import { type Bill, BudgetSpent } from '../core/bill.ts';
-import { isRecord, type Json, type JsonObject } from '../core/json.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../core/json.ts';
 import type { ModelReply } from '../core/model.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { addCost, addUsage } from '../core/usage.ts';
@@ -50,7 +50,7 @@ export async function attemptCall(attempt: Attempt, step: StepContext): Promise<
 /** Some servers report a call that the limit cut in half as a whole one, or reject it as malformed. */
 function mayBeCut({ finish, usage, message }: ModelReply, tokens: number): boolean {
   const broken = message.calls.filter(({ args }) => !isRecord(args));
-  const length = usage?.output || JSON.stringify(broken).length;
+  const length = usage?.output || stringifyJson(broken).length;
   return finish === 'truncated' || (broken.length > 0 && length >= tokens);
 }
 

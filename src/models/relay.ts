@@ -5,7 +5,7 @@ import { createBrotliDecompress, createUnzip } from 'node:zlib';
 import { createParser } from 'eventsource-parser';
 import { request } from 'undici';
 import { BudgetSpent } from '../core/bill.ts';
-import type { Json, JsonObject } from '../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../core/json.ts';
 import { noteOutput } from '../core/last-output.ts';
 import type { Protocol } from '../core/message.ts';
 import type { ModelResult } from '../core/model.ts';
@@ -66,7 +66,7 @@ export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
     let whole: { type: string; text: string } | undefined;
     async function send(body: JsonObject, received: Json[]): Promise<JsonObject> {
       whole = undefined;
-      const sent = body === relayed.body ? relayed.text : JSON.stringify(body);
+      const sent = body === relayed.body ? relayed.text : stringifyJson(body);
       const response = await request(urlOf(endpoint, relayed), { ...options, body: sent, signal: step.signal });
       const type = String(response.headers['content-type']);
       const stream = decoded(response.body, String(response.headers['content-encoding']));

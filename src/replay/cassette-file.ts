@@ -3,7 +3,7 @@ import { dirname, join } from 'node:path';
 import { DriftError, describeError, HarnessError } from '../core/error.ts';
 import { safeFileName } from '../core/file-name.ts';
 import { shortHash } from '../core/hash.ts';
-import { formatPath, isRecord, parseJson } from '../core/json.ts';
+import { formatPath, isRecord, parseJson, stringifyJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { TrialId } from '../core/trial.ts';
 import {
@@ -43,7 +43,7 @@ export function writeCassette(
   lines: readonly string[],
   code?: CodeStamp,
 ): string {
-  const header = JSON.stringify({
+  const header = stringifyJson({
     format: CASSETTE_FORMAT,
     version: CASSETTE_VERSION,
     suite,
@@ -52,7 +52,7 @@ export function writeCassette(
     trial,
     code,
   });
-  const text = [header, ...lines, JSON.stringify({ end: lines.length })].join('\n');
+  const text = [header, ...lines, stringifyJson({ end: lines.length })].join('\n');
   try {
     mkdirSync(dirname(path), { recursive: true });
     replaceFile(path, [`${text}\n`]);

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import * as z from 'zod';
 import { describeError, HarnessError } from '../core/error.ts';
 import { shortHash } from '../core/hash.ts';
-import { canonicalJson } from '../core/json.ts';
+import { canonicalJson, stringifyJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { TrialId } from '../core/trial.ts';
 import { cassettePath } from './cassette-file.ts';
@@ -89,9 +89,9 @@ function nameOf(trial: TrialId): string {
 /** Trials share one line for their code, unless it is not among the `written` yet. */
 function linesOf(cassette: string, { id, code: stamp }: Confirmation, written: Set<string>): string {
   const code = shortHash(canonicalJson(stamp));
-  const shared = written.has(code) ? '' : `${JSON.stringify({ code, ...stamp })}\n`;
+  const shared = written.has(code) ? '' : `${stringifyJson({ code, ...stamp })}\n`;
   written.add(code);
-  return `${shared}${JSON.stringify({ cassette, id, code })}\n`;
+  return `${shared}${stringifyJson({ cassette, id, code })}\n`;
 }
 
 function parseLine(text: string): z.infer<typeof lineSchema>[] {

@@ -1,5 +1,5 @@
 import { withMarksFilled } from '../core/hidden.ts';
-import { firstDifference, formatPath, mapStrings } from '../core/json.ts';
+import { firstDifference, formatPath, mapStrings, stringifyJson } from '../core/json.ts';
 import type { Redactor } from '../core/redact.ts';
 import { compileRegex } from '../core/regex.ts';
 import { clip } from '../core/text.ts';
@@ -32,8 +32,8 @@ const CONTEXT_CHARS = 40;
 
 /** Shows the place where two values part, however long they are. */
 export function shortDiff(recorded: unknown, current: unknown): string {
-  const before = JSON.stringify(recorded) ?? '(nothing)';
-  const after = JSON.stringify(current) ?? '(nothing)';
+  const before = stringifyJson(recorded) ?? '(nothing)';
+  const after = stringifyJson(current) ?? '(nothing)';
   let shared = 0;
   while (shared < before.length && before[shared] === after[shared]) shared++;
   const start = Math.max(0, shared - CONTEXT_CHARS);

@@ -1,5 +1,5 @@
 import type { Steps } from '../core/journal.ts';
-import { firstDifference } from '../core/json.ts';
+import { firstDifference, stringifyJson } from '../core/json.ts';
 import type { Message } from '../core/message.ts';
 import type { Redactor } from '../core/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
@@ -32,7 +32,7 @@ export class Recorder {
 
   /** Answers were scrubbed at the door; this also covers what the suite itself put into requests. */
   serialise(redactor: Redactor): string[] {
-    return this.#lines.map((line) => JSON.stringify(redactor.value(line)));
+    return this.#lines.map((line) => stringifyJson(redactor.value(line)));
   }
 
   #storeRequest({ thread, messages, ...settings }: Steps['model']['input']): StoredModelInput {

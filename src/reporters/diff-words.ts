@@ -1,4 +1,5 @@
 import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../core/figures.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { RunDiff, TaskChange } from '../results/diff-types.ts';
 import type { Shift, Shifts } from '../results/shifts.ts';
@@ -32,7 +33,7 @@ const LIST_TITLES: Record<keyof RunDiff['tasks'], string> = {
 /** The lists that hold a task, the gravest first. */
 export function taskLists({ tasks }: RunDiff): { key: keyof RunDiff['tasks']; title: string; tasks: TaskChange[] }[] {
   const keys = Object.keys(LIST_TITLES) as (keyof RunDiff['tasks'])[];
-  const idOf = ({ suite, task, variant }: TaskChange) => JSON.stringify([suite, task, variant]);
+  const idOf = ({ suite, task, variant }: TaskChange) => stringifyJson([suite, task, variant]);
   // A task with no graded trial at all is not named again under `errored`.
   const uncompared = new Set(tasks.uncompared.map(idOf));
   const lists = { ...tasks, errored: tasks.errored.filter((task) => !uncompared.has(idOf(task))) };

@@ -1,4 +1,5 @@
 import { formatCount, formatPercent, joinPresent } from '../core/figures.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { DiffSide, RunDiff, TaskChange } from '../results/diff-types.ts';
 import type { Move } from '../results/parting.ts';
@@ -71,7 +72,7 @@ function moveCell(move: Move | null | undefined): string {
 }
 
 function configBlocks({ config }: RunDiff): Blocks {
-  const value = (side: unknown) => (side === null ? 'not set' : code(JSON.stringify(side)));
+  const value = (side: unknown) => (side === null ? 'not set' : code(stringifyJson(side)));
   return [
     config.length > 0 && '**Configuration**',
     ...config.slice(0, MAX_CHANGES).map(({ suites, path, a, b, diff }) => {

@@ -1,5 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
 import { joinPresent } from '../core/figures.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Env } from '../core/run.ts';
 
 export interface OutputStream {
@@ -67,7 +68,7 @@ export function plainText(text: string): string {
 /** JSON escapes only the lowest controls by itself. This parses to the same value, and is safe to print. */
 export function plainJson(value: unknown, indent?: number): string {
   const escaped = (control: string) => `\\u${control.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return JSON.stringify(value, null, indent).replace(CONTROLS, escaped);
+  return stringifyJson(value, null, indent).replace(CONTROLS, escaped);
 }
 
 /** `plainText` for names, which must stay on their line. */

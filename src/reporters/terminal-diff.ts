@@ -1,4 +1,5 @@
 import { formatCount, formatPercent, joinPresent } from '../core/figures.ts';
+import { stringifyJson } from '../core/json.ts';
 import { clip, cutToHeadAndTail, plural } from '../core/text.ts';
 import type { ConfigChange } from '../results/config-changes.ts';
 import type { DiffSide, RunDiff, TaskChange } from '../results/diff-types.ts';
@@ -56,7 +57,7 @@ function sideLine(letter: string, side: DiffSide, style: Style): string {
 
 function configLines(changes: readonly ConfigChange[], style: Style): string[] {
   if (changes.length === 0) return [];
-  const value = (side: unknown) => (side === null ? 'not set' : line(JSON.stringify(side)));
+  const value = (side: unknown) => (side === null ? 'not set' : line(stringifyJson(side)));
   const lines = changes.slice(0, MAX_BROKEN).flatMap(({ suites, path, a, b, diff }) => {
     const place = `· ${line(path)} ${style.dim(`in ${line(suites.join(', '))}`)}:`;
     if (!diff) return `${place} ${value(a)} → ${value(b)}`;

@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { ERROR_TITLES, failureReasons } from './result-words.ts';
@@ -21,6 +22,6 @@ function linesOf({ error, grades, status, answer, tool_calls }: TrialRow): strin
   return [
     ...(status === 'ungraded' ? ['nothing graded this trial'] : failureReasons(grades)),
     ...(calls ? [`calls: ${clip(calls, MAX_SHOWN_CHARS)}`] : []),
-    ...(answer ? [`answer: ${JSON.stringify(clip(answer, MAX_SHOWN_CHARS))}`] : []),
+    ...(answer ? [`answer: ${stringifyJson(clip(answer, MAX_SHOWN_CHARS))}`] : []),
   ];
 }

@@ -1,5 +1,6 @@
 import type { CompactBoundaryEvent, GateDecision, ModelCallEvent, ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { formatCost, formatDuration, formatUsage, joinPresent } from '../core/figures.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { CallStatus } from '../core/tool.ts';
 import type { TrialRecord, TrialRow, TrialStatus, Verdict } from '../core/trial.ts';
@@ -115,7 +116,7 @@ function eventLines(event: TrialEvent, style: Style): string[] {
       ];
     case 'outcome':
       if (Object.keys(event.outcome).length === 0) return [];
-      return section('Outcome', '', quoted(JSON.stringify(event.outcome, null, 2), style), style);
+      return section('Outcome', '', quoted(stringifyJson(event.outcome, null, 2), style), style);
   }
 }
 
@@ -156,7 +157,7 @@ function callLines(call: ToolCallEvent, style: Style): string[] {
     call.fullChars !== undefined && `cut from ${plural(call.fullChars, 'character')}`,
   ]);
   return [
-    `→ ${style.cyan(plainLine(call.name))} ${plainLine(JSON.stringify(call.args) ?? '')}`,
+    `→ ${style.cyan(plainLine(call.name))} ${plainLine(stringifyJson(call.args) ?? '')}`,
     ...indent([
       joinPresent([style[STATUS_COLOURS[call.status]](call.status), style.dim(plainLine(note))], '  '),
       ...(call.output ? quoted(call.output, style) : []),

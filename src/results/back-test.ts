@@ -1,5 +1,5 @@
 import type { GateDecision, StopReason } from '../core/event.ts';
-import type { Json } from '../core/json.ts';
+import { type Json, stringifyJson } from '../core/json.ts';
 import type { TrialId } from '../core/trial.ts';
 import { addCost } from '../core/usage.ts';
 
@@ -88,7 +88,7 @@ export class ReplayTotals {
   }
 
   #count({ decision, tool, rule, changed, hypothetical }: DecidedCall): RuleCount {
-    const key = JSON.stringify([decision, tool, rule]);
+    const key = stringifyJson([decision, tool, rule]);
     let count = this.#byRule.get(key);
     if (!count) {
       count = { decision, tool, rule, calls: 0, changed: 0, hypothetical: 0, trials: 0 };

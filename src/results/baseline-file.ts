@@ -2,7 +2,7 @@ import { existsSync, mkdirSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { ConfigError, describeError } from '../core/error.ts';
-import { formatPath, isRecord, parseJson } from '../core/json.ts';
+import { formatPath, isRecord, parseJson, stringifyJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { MAX_TEXT_FILE_MB, readTextFile } from '../core/text-file.ts';
 import { TRIAL_STATUSES } from '../core/trial.ts';
@@ -66,9 +66,9 @@ export async function writeBaseline(run: StoredRun, { cwd, out, transcripts, for
   const lines: string[] = [];
   for (const task of digest.tasks) {
     const transcript = transcripts ? await transcriptOf(digest, task) : undefined;
-    lines.push(JSON.stringify({ ...storedTask(task), transcript }));
+    lines.push(stringifyJson({ ...storedTask(task), transcript }));
   }
-  const head = JSON.stringify({ format: FORMAT, version: VERSION, run: run.manifest }, null, 2).slice(0, -2);
+  const head = stringifyJson({ format: FORMAT, version: VERSION, run: run.manifest }, null, 2).slice(0, -2);
   const content = Buffer.from(`${head},\n  "tasks": [\n    ${lines.join(',\n    ')}\n  ]\n}\n`);
   if (content.length > MAX_TEXT_FILE_MB * 2 ** 20) {
     throw new ConfigError(

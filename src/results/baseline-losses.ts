@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import { plural } from '../core/text.ts';
 import type { RunDigest, TaskDigest } from './digest.ts';
@@ -6,7 +7,7 @@ import { listed } from './pairing.ts';
 
 /** What `older` has and `newer` lacks, a phrase for each kind. Variants count by number, since a new model renames one. */
 export function lossesOf(older: RunDigest, newer: RunDigest): string[] {
-  const byTask = ({ tasks }: RunDigest) => groupBy(tasks, ({ suite, task }) => JSON.stringify([suite, task]));
+  const byTask = ({ tasks }: RunDigest) => groupBy(tasks, ({ suite, task }) => stringifyJson([suite, task]));
   const sizes = (variants: readonly TaskDigest[]) =>
     variants.map((task) => gradedMarks(task).length).sort((a, b) => b - a);
   const kept = byTask(newer);

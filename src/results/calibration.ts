@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import type { Label } from '../core/label.ts';
 import { entryOf } from '../core/maps.ts';
 import { negate } from '../core/settle.ts';
@@ -59,7 +60,7 @@ export async function* judgedIn(run: StoredRun): AsyncGenerator<Judged> {
         criterion: criterion ?? asked.question,
         judges: asked.judges,
         item: `${transcript_hash} ${asked.question}`,
-        task: JSON.stringify([suite, task]),
+        task: stringifyJson([suite, task]),
         variant,
         judge: said === 'pass' || said === 'fail' ? said : undefined,
         human: consensusOf(labels ?? []),
@@ -81,7 +82,7 @@ export async function calibrate(answers: Iterable<Judged> | AsyncIterable<Judged
   const groups = new Map<string, Evidence>();
   for await (const answer of answers) {
     const { criterion, judges = [] } = answer;
-    const key = JSON.stringify([criterion, judges]);
+    const key = stringifyJson([criterion, judges]);
     const group = entryOf(groups, key, () => ({ criterion, judges, labelled: new Map(), tasksOf: new Map() }));
     if (answer.human && !group.labelled.get(answer.item)?.judge) group.labelled.set(answer.item, answer);
     if (!answer.judge) continue;

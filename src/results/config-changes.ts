@@ -1,4 +1,4 @@
-import { canonicalJson, isRecord } from '../core/json.ts';
+import { canonicalJson, isRecord, stringifyJson } from '../core/json.ts';
 import type { RunDigest, TaskDigest } from './digest.ts';
 
 export interface ConfigChange {
@@ -57,7 +57,7 @@ function differences(a: unknown, b: unknown, path: string[]): Pick<ConfigChange,
 async function textDiff(path: string, a: unknown, b: unknown): Promise<Pick<ConfigChange, 'diff'>> {
   const [textA = '', textB = ''] = [a, b].map((value) => {
     if (value === null) return '';
-    return typeof value === 'string' ? value : JSON.stringify(value, null, 2);
+    return typeof value === 'string' ? value : stringifyJson(value, null, 2);
   });
   const isLong = (text: string) => text.length > LONG_TEXT_CHARS || text.includes('\n');
   if (path !== 'system' && !isLong(textA) && !isLong(textB)) return {};

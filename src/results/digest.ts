@@ -1,4 +1,5 @@
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { RunManifest } from '../core/run.ts';
 import { scoreOf } from '../core/settle.ts';
 import type { TrialRow, TrialStatus } from '../core/trial.ts';
@@ -59,7 +60,7 @@ export interface Digester {
 
 export function createDigester(): Digester {
   const byKey = new Map<string, TaskDigest>();
-  const keyOf = ({ suite, task, variant }: TaskId) => JSON.stringify([suite, task, variant]);
+  const keyOf = ({ suite, task, variant }: TaskId) => stringifyJson([suite, task, variant]);
   const tasks: TaskDigest[] = [];
   return {
     tasks,

@@ -1,4 +1,5 @@
 import { shortHash } from '../core/hash.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import type { TrialId, TrialRow } from '../core/trial.ts';
 
@@ -38,7 +39,7 @@ export function createGrouper<Shared extends object>(
   let kept: { order: number; shared: Shared; members: Members }[] = [];
   return {
     add(shared, { suite, task, variant, trial, error }, order) {
-      const key = shortHash(JSON.stringify(shared));
+      const key = shortHash(stringifyJson(shared));
       const members = entryOf(groups, key, () => ({ count: 0, examples: [] }));
       members.count++;
       const example = { suite, task, variant, trial, turn: error?.turn };

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
+import { stringifyJson } from '../core/json.ts';
 import type { Asked, Label } from '../core/label.ts';
 import { negate, settle } from '../core/settle.ts';
 import type { Grade, TrialRow } from '../core/trial.ts';
@@ -27,6 +28,6 @@ function decide({ question, negated }: Asked, labels: readonly Label[]): Pick<Gr
   if (verdict === 'pending') said.push(`it awaits ${labels.length > 0 ? 'a deciding' : 'a'} label (evals review)`);
   return {
     verdict: negated ? negate(verdict) : verdict,
-    reason: `expected the trial ${negated ? 'not ' : ''}to meet ${JSON.stringify(question)}; ${said.join('; ')}`,
+    reason: `expected the trial ${negated ? 'not ' : ''}to meet ${stringifyJson(question)}; ${said.join('; ')}`,
   };
 }

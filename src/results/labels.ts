@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { ConfigError, describeError } from '../core/error.ts';
 import { safeFileName } from '../core/file-name.ts';
 import { shortHash } from '../core/hash.ts';
-import { formatPath, isRecord } from '../core/json.ts';
+import { formatPath, isRecord, stringifyJson } from '../core/json.ts';
 import { LABEL_VERDICTS, type Label } from '../core/label.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { Env } from '../core/run.ts';
@@ -56,7 +56,7 @@ export function writeLabel(cwd: string, key: LabelKey, given: Omit<Label, 'at'>)
   const file = fileOf(key, given.by);
   const label = parse(labelSchema, { ...given, note: given.note || undefined, at: new Date().toISOString() }, file);
   const { transcript, question } = key;
-  const text = JSON.stringify({ format: FORMAT, version: VERSION, transcript, question, ...label }, null, 2);
+  const text = stringifyJson({ format: FORMAT, version: VERSION, transcript, question, ...label }, null, 2);
   change(cwd, file, key, (path) => {
     mkdirSync(dirname(path), { recursive: true });
     replaceFile(path, [`${text}\n`]);

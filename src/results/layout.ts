@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { type TrialId, type TrialRecord, trialKey } from '../core/trial.ts';
 
 export const RUN_FORMAT = 'retake-run';
@@ -28,7 +29,7 @@ export function transcriptHead(id: TrialId): string {
 }
 
 export function transcriptLine({ row, events }: TrialRecord): string {
-  return `${transcriptHead(row)}${JSON.stringify(events)}}`;
+  return `${transcriptHead(row)}${stringifyJson(events)}}`;
 }
 
 /** The `transcriptHead` of a stored line, found without parsing its events. */

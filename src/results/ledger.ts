@@ -2,7 +2,7 @@ import { appendFileSync, closeSync, existsSync, openSync, rmSync } from 'node:fs
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import { readJsonLines } from '../core/lines.ts';
 import type { ModelReply } from '../core/model.ts';
 import { addOutlay, NO_OUTLAY, type Outlay, outlaySchema } from '../core/outlay.ts';
@@ -58,7 +58,7 @@ export class Ledger {
     if (this.#failure) return;
     try {
       this.#file ??= openSync(this.#path, 'a');
-      appendFileSync(this.#file, `${JSON.stringify(entry)}\n`);
+      appendFileSync(this.#file, `${stringifyJson(entry)}\n`);
     } catch (error) {
       this.#failure = new HarnessError(`Cannot write ${this.#path}: ${describeError(error)}.`);
     }
@@ -106,7 +106,7 @@ export class Ledger {
   compact(): void {
     const entries: Entry[] = [...this.#open].flatMap(([key, { replies }]) => replies.map((saved) => ({ key, saved })));
     if (this.retried) entries.push({ paid: this.retried });
-    const lines = entries.map((entry) => `${JSON.stringify(entry)}\n`);
+    const lines = entries.map((entry) => `${stringifyJson(entry)}\n`);
     if (lines.length > 0) replaceFile(this.#path, lines);
     else rmSync(this.#path, { force: true });
   }

@@ -1,4 +1,5 @@
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { clip } from '../core/text.ts';
 import type { TaskDigest, TaskId } from './digest.ts';
@@ -33,7 +34,7 @@ export function pairTasks<B extends TaskId & { kind?: TaskDigest['kind'] }>(
   const keyOf = (id: TaskId) => {
     const suite = suiteOf(id);
     const isLone = variantsA.get(suite)?.size === 1 && variantsB.get(suite)?.size === 1;
-    return JSON.stringify([suite, id.task, isLone ? '' : id.variant]);
+    return stringifyJson([suite, id.task, isLone ? '' : id.variant]);
   };
   const unpaired = new Map(a.tasks.map((task) => [keyOf(task), task]));
   const pairs: Pairing<B>['pairs'] = [];
@@ -50,7 +51,7 @@ export function pairTasks<B extends TaskId & { kind?: TaskDigest['kind'] }>(
 }
 
 function hasDistinctIds(tasks: readonly TaskId[]): boolean {
-  return new Set(tasks.map(({ task, variant }) => JSON.stringify([task, variant]))).size === tasks.length;
+  return new Set(tasks.map(({ task, variant }) => stringifyJson([task, variant]))).size === tasks.length;
 }
 
 function variantsBySuite(tasks: readonly TaskId[], suiteOf: (id: TaskId) => string): Map<string, Set<string>> {
@@ -60,7 +61,7 @@ function variantsBySuite(tasks: readonly TaskId[], suiteOf: (id: TaskId) => stri
 }
 
 function nothingInCommon(a: Named<TaskId>, b: Named<TaskId>, suiteOf: (id: TaskId) => string): ConfigError {
-  const keyOf = (id: TaskId) => JSON.stringify([suiteOf(id), id.task]);
+  const keyOf = (id: TaskId) => stringifyJson([suiteOf(id), id.task]);
   const tasksA = new Set(a.tasks.map(keyOf));
   const holds = (nameOf: (id: TaskId) => string) =>
     [a, b].map(({ ref, tasks }) => `${ref} has ${listed(tasks.map(nameOf))}`).join('; ');

@@ -1,4 +1,5 @@
 import { shortHash } from '../core/hash.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Label } from '../core/label.ts';
 import { entryOf } from '../core/maps.ts';
 import type { Grade, TrialId, TrialRow } from '../core/trial.ts';
@@ -47,7 +48,7 @@ export async function reviewQueue(run: StoredRun, cwd: string, options: QueueOpt
   const peersByTask = new Map<string, TrialId[]>();
   for await (const row of run.rows()) {
     const { suite, task, variant, trial } = row;
-    const taskKey = JSON.stringify([suite, task]);
+    const taskKey = stringifyJson([suite, task]);
     const peers = entryOf(peersByTask, taskKey, () => []);
     if (row.transcript_hash && !peers.some((peer) => peer.variant === variant))
       peers.push({ suite, task, variant, trial });

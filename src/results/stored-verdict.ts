@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
-import { parseJson } from '../core/json.ts';
+import { parseJson, stringifyJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { readTextFile } from '../core/text-file.ts';
 import { hasStoppedPassing } from '../stats/task-standing.ts';
@@ -33,7 +33,7 @@ const storedSchema = z.object({
 export function writeVerdict(dir: string, { passed, failed, baseline }: RunSummary): void {
   const file = join(dir, RUN_FILES.verdict);
   try {
-    replaceFile(file, [`${JSON.stringify({ passed, failed, baseline })}\n`]);
+    replaceFile(file, [`${stringifyJson({ passed, failed, baseline })}\n`]);
   } catch (error) {
     throw new HarnessError(`Cannot write ${file}: ${describeError(error)}. The trials are kept.`);
   }

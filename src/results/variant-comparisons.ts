@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { entryOf, groupBy } from '../core/maps.ts';
 import { type Comparison, compareTasks, type PairedTask } from '../stats/verdict.ts';
 import type { Interval } from '../stats/wilson.ts';
@@ -37,7 +38,7 @@ export function compareVariants(sections: readonly Section[], rules: Rules, isAd
     const reference = cutFrom === undefined ? siblings[0] : siblings.find(({ variant }) => variant === cutFrom);
     if (!reference || reference === section) continue;
     const names = { variant: section.variant, against: reference.variant };
-    const { tasks } = entryOf(pairings, JSON.stringify(names), () => ({ ...names, tasks: [] }));
+    const { tasks } = entryOf(pairings, stringifyJson(names), () => ({ ...names, tasks: [] }));
     for (const [id, after] of section.tasks) {
       const before = reference.tasks.get(id);
       if (before?.trials && after.trials) tasks.push({ before, after, isExact: before.isExact && after.isExact });

@@ -1,6 +1,7 @@
 import { existsSync, mkdirSync, readdirSync, rmdirSync, rmSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Redactor } from '../core/redact.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { RunManifest } from '../core/run.ts';
@@ -84,7 +85,7 @@ function openWriter({ dir, shownAs, manifest, lock, redactor, isNewFolder }: Fol
       return manifest;
     },
     add(record, order) {
-      const [transcript, row] = [transcriptLine(record), JSON.stringify(record.row)];
+      const [transcript, row] = [transcriptLine(record), stringifyJson(record.row)];
       transcripts.add(transcript, order);
       trials.add(row, order);
       rows++;
@@ -130,7 +131,7 @@ function runId(isoDate: string): string {
 }
 
 function writeManifest(dir: string, manifest: RunManifest): void {
-  replaceFile(join(dir, RUN_FILES.manifest), [`${JSON.stringify(manifest, null, 2)}\n`]);
+  replaceFile(join(dir, RUN_FILES.manifest), [`${stringifyJson(manifest, null, 2)}\n`]);
 }
 
 function claimFolder(dir: string, shownAs: string, manifest: RunManifest): RunLock {

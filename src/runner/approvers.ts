@@ -2,6 +2,7 @@ import type { Approver } from '../agent/gate.ts';
 import type { World } from '../agent/scope.ts';
 import { HarnessError } from '../core/error.ts';
 import type { Approval } from '../core/journal.ts';
+import { stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import type { TrialId } from '../core/trial.ts';
 import type { RunContext } from './context.ts';
@@ -14,7 +15,7 @@ export function moduleApprover(module: string, world: World, timeoutMs: number):
     async answer({ name, args, approver }, step) {
       const approved = await world.callModule(module, { name, args, approver }, step);
       if (typeof approved === 'boolean') return { approved, by: 'module' };
-      throw new HarnessError(`an approver returns true or false, not ${clip(JSON.stringify(approved), 200)}`);
+      throw new HarnessError(`an approver returns true or false, not ${clip(stringifyJson(approved), 200)}`);
     },
   };
 }
@@ -26,7 +27,7 @@ export function terminalApprover({ suite, task, trial }: TrialId, context: RunCo
   return {
     source: 'terminal',
     answer({ name, args, approver }, step) {
-      const lines = [`${suite} › ${task}, trial ${trial}, asks ${approver}:`, `  ${name} ${JSON.stringify(args)}`];
+      const lines = [`${suite} › ${task}, trial ${trial}, asks ${approver}:`, `  ${name} ${stringifyJson(args)}`];
       const shown = lines
         .map((line) => context.redactor.text(line).replace(/[\p{C}\p{Zl}\p{Zp}]/gu, encodeHidden))
         .join('\n');

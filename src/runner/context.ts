@@ -2,6 +2,7 @@ import { setMaxListeners } from 'node:events';
 import { realpathSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { limitsOf } from '../agent/config.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import type { Model } from '../core/model.ts';
 import type { ModelSpec } from '../core/model-spec.ts';
@@ -95,7 +96,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     shell: new Shell({ cwd, env }),
     stallSeconds,
     liveModel(spec) {
-      const key = JSON.stringify(spec);
+      const key = stringifyJson(spec);
       return entryOf(models, key, () => lazyModel(spec, env, stallSeconds));
     },
     close() {

@@ -1,5 +1,6 @@
 import { ConfigError } from '../core/error.ts';
 import type { GateRules, Thresholds } from '../core/gate-rules.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { plural } from '../core/text.ts';
 import type { Suite, Task } from '../suite/types.ts';
@@ -18,12 +19,12 @@ export function gateRulesOf(
     const { id, critical, thresholds } = task;
     const k = Math.max(suiteK, highestK(thresholds));
     if (k > trialsOf(task)) {
-      const has = `the task ${JSON.stringify(id)} has ${plural(trialsOf(task), 'trial')}`;
+      const has = `the task ${stringifyJson(id)} has ${plural(trialsOf(task), 'trial')}`;
       const message = `the threshold on pass^${k} needs ${k} trials of each task, and ${has}; raise \`trials\` or --trials`;
       throw new ConfigError([{ file: suite.file, message }]);
     }
     if (!critical && !thresholds) continue;
-    const key = JSON.stringify([critical, thresholds]);
+    const key = stringifyJson([critical, thresholds]);
     const group = entryOf(groups, key, () => ({ critical, thresholds, ids: [] }));
     group.ids.push(id);
   }

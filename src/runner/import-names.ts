@@ -1,5 +1,6 @@
 import { basename } from 'node:path';
 import { shortHash } from '../core/hash.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { TrialId } from '../core/trial.ts';
 import type { ImportedTrial } from '../importers/importer.ts';
 import type { Log } from '../importers/log.ts';
@@ -24,7 +25,7 @@ export function createTrialNamer(options: NameOptions): (trial: ImportedTrial, l
     const suite = options.suite ?? imported.suite ?? UNNAMED;
     const variant = options.variant ?? imported.variant ?? model ?? UNNAMED;
     const task = imported.task ?? taskOfPrompt(imported) ?? basename(log.name).replace(/\.\w+$/, '');
-    const key = JSON.stringify([suite, task, variant]);
+    const key = stringifyJson([suite, task, variant]);
     let count = counted.get(key) ?? 0;
     const wanted = Number.isSafeInteger(imported.trial) ? (imported.trial ?? 0) : 0;
     const trial = wanted > count && !beyond.has(key + wanted) ? wanted : count + 1;

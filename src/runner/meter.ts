@@ -3,6 +3,7 @@ import { type Bill, BudgetSpent } from '../core/bill.ts';
 import { shortHash } from '../core/hash.ts';
 import { isScrubbed } from '../core/hidden.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { isStub, type ModelSpec } from '../core/model-spec.ts';
 import { addOutlay, NO_OUTLAY, type Outlay } from '../core/outlay.ts';
@@ -123,7 +124,7 @@ export class Meter {
     this.#endSession();
     const { redactor } = this.#context;
     // A password could be guessed from a hash of the real request.
-    const hash = shortHash(JSON.stringify(redactor.value(call)));
+    const hash = shortHash(stringifyJson(redactor.value(call)));
     const at = saved.findIndex((one) => one.request === hash && !isScrubbed(one.reply.message));
     const [earlier] = at < 0 ? [] : saved.splice(at, 1);
     if (earlier) {

@@ -1,4 +1,5 @@
 import { text } from 'node:stream/consumers';
+import { stringifyJson } from '../core/json.ts';
 import { loadModule } from '../tools/load-module.ts';
 
 // The program behind `harness: { module }`. It runs in the sandbox, as a process of its own.
@@ -12,4 +13,4 @@ if (typeof agent !== 'function') throw new Error(`${file} has no function as its
 const { RETAKE_SYSTEM: system, RETAKE_MODEL: model, RETAKE_MCP_URL: mcpUrl } = process.env;
 process.once('beforeExit', () => console.error(`the promise from ${file} can never settle`));
 const answer: unknown = await agent({ prompt: await text(process.stdin), system, model, mcpUrl });
-print(`${typeof answer === 'string' ? answer : (JSON.stringify(answer) ?? '')}\n`, () => process.exit());
+print(`${typeof answer === 'string' ? answer : (stringifyJson(answer) ?? '')}\n`, () => process.exit());

@@ -1,4 +1,5 @@
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { isStub, type ModelSpec } from '../core/model-spec.ts';
 import { costAt, NO_USAGE, roundUsd } from '../core/usage.ts';
 import { endpointOf } from '../models/endpoint.ts';
@@ -44,7 +45,7 @@ export async function prepareQuotes(
     // The stub reports what its script says, which may be any amount.
     if (isStub(spec)) return { quote: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
     const priceOf = (input: number, output: number) => pricers.get(spec)?.({ ...NO_USAGE, input, output }) ?? 0;
-    const input = Math.ceil(JSON.stringify(call).length / CHARS_PER_TOKEN);
+    const input = Math.ceil(stringifyJson(call).length / CHARS_PER_TOKEN);
     const params = call.params ?? {};
     const { max_tokens, max_output_tokens, max_completion_tokens, n } = params;
     // A program sets a limit of its own, which is not known here.

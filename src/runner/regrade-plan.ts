@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { checkModelFlag } from '../core/model-spec.ts';
 import type { SuiteSnapshot } from '../core/run.ts';
@@ -130,7 +131,7 @@ function taskFinder(suites: readonly Suite[], rubric: Rubric | undefined, standI
   }
 
   return (row: TrialRow) => {
-    const key = JSON.stringify([row.suite, row.task]);
+    const key = stringifyJson([row.suite, row.task]);
     if (!found.has(key)) found.set(key, search(row));
     return found.get(key);
   };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { ConfigError, describeError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { ExitCode, RunManifest } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
@@ -175,7 +176,7 @@ function begin({ context: { cwd, redactor }, options }: Job, manifest: NewManife
 function writePlaces(dir: string, places: readonly number[]): void {
   const file = join(dir, RUN_FILES.places);
   try {
-    replaceFile(file, [`${JSON.stringify(places.toSorted((a, b) => a - b))}\n`]);
+    replaceFile(file, [`${stringifyJson(places.toSorted((a, b) => a - b))}\n`]);
   } catch (error) {
     throw new ConfigError(`Cannot write ${file}: ${describeError(error)}`);
   }

@@ -1,5 +1,6 @@
 import { dirname } from 'node:path';
 import type { AgentConfig } from '../agent/config.ts';
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { fillVariables, type McpServerSpec } from '../core/mcp-spec.ts';
 import type { PathMask } from '../core/path-mask.ts';
@@ -26,7 +27,7 @@ export function findServers(cells: readonly Cell[], cwd: string, env: Env): Serv
     plansOf: (agent, mask) =>
       Object.entries(agent.mcp ?? {}).map(([name, spec]) => {
         const folder = folders.get(spec) ?? cwd;
-        const key = JSON.stringify([name, spec, folder]);
+        const key = stringifyJson([name, spec, folder]);
         return entryOf(plans, key, () => ({ name, spec, folder, project: cwd, env, mask }));
       }),
   };

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { DriftError } from '../core/error.ts';
 import { shortHash } from '../core/hash.ts';
 import { HiddenText, HiddenTextError, holdsMark, REDACTED } from '../core/hidden.ts';
-import { canonicalJson } from '../core/json.ts';
+import { canonicalJson, stringifyJson } from '../core/json.ts';
 import type { FileChange, Outcome } from '../core/tool.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { GradingCommand, WorkspaceServices } from '../core/workspace-services.ts';
@@ -67,7 +67,7 @@ export class WorkspaceGrading implements WorkspaceServices {
     if (!this.#isStored && (mode === 'record' || mode === 'record-all')) {
       const input = { name: 'command', args: { command: redactor.text(command.run) }, key };
       const answer = ending === 'timeout' ? { timeout: true } : { output: { status: 'ok', ...ending } };
-      this.#lines.push(JSON.stringify({ step: 'tool', input, ...answer, ms: 0 }));
+      this.#lines.push(stringifyJson({ step: 'tool', input, ...answer, ms: 0 }));
       writeCassette(path, id, this.#lines);
     }
     return ending;

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Problem } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { isStub } from '../core/model-spec.ts';
 import { hasBash, sandboxOf, workspaceOf } from '../core/workspace-spec.ts';
 import { cassettePath } from '../replay/cassette-file.ts';
@@ -58,7 +59,7 @@ function needsSandbox(cell: Cell, context: RunContext): boolean {
     if (runsTools(cell, context)) return true;
     if (recordings(cell, context, COMMANDS_PART) < recordings(cell, context)) return true;
   }
-  const mayCall = !isStub(agent.model) || JSON.stringify(task.script ?? agent.model.script ?? []).includes('"bash"');
+  const mayCall = !isStub(agent.model) || stringifyJson(task.script ?? agent.model.script ?? []).includes('"bash"');
   // With no policy the shell is denied, and so never runs.
   return hasBash(agent) && mayCall && agent.policy !== undefined && runsTools(cell, context);
 }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { policyFileSchema } from '../agent/policy.ts';
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import { suiteSchema } from './schema.ts';
 
 type Node = Record<string, unknown>;
@@ -23,10 +23,11 @@ export function editorSchemas(): Record<string, Node> {
 function generate(schema: z.ZodType, title: string): Node {
   // Draft 7 is what editors' YAML support knows best.
   const generated = z.toJSONSchema(schema, { io: 'input', target: 'draft-7' });
-  const text = JSON.stringify({ title, ...generated }, (key, node) => {
+  const text = stringifyJson({ title, ...generated }, (key, node) => {
     if (key === 'pathKind') return undefined;
     // A policy rule may be its decision alone, which zod's preprocessing hides.
-    const decision = key === 'additionalProperties' && node.properties?.decision;
+    const decision =
+      key === 'additionalProperties' && isRecord(node) && isRecord(node.properties) && node.properties.decision;
     return decision ? { anyOf: [decision, node] } : node;
   });
   return JSON.parse(text);
@@ -53,7 +54,7 @@ function widen(parent: Node, key: string): void {
 function shareRepeats(root: Node): Node {
   const counts = new Map<string, number>();
   function count(node: Node): Node {
-    const text = JSON.stringify(node);
+    const text = stringifyJson(node);
     counts.set(text, (counts.get(text) ?? 0) + 1);
     // What lies inside a repeat will be written only once.
     return counts.get(text) === 1 ? mapSubschemas(node, '', count) : node;
@@ -63,7 +64,7 @@ function shareRepeats(root: Node): Node {
   const names = new Map<string, string>();
   const definitions: Node = {};
   function share(node: Node, place: string): Node {
-    const text = JSON.stringify(node);
+    const text = stringifyJson(node);
     if (counts.get(text) === 1 || text.length < LEAST_SHARED_CHARS) return mapSubschemas(node, place, share);
     if (!names.has(text)) {
       const name = `${place}-${names.size + 1}`;

@@ -1,6 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type * as z from 'zod';
-import { formatPath, isRecord } from '../core/json.ts';
+import { formatPath, isRecord, stringifyJson } from '../core/json.ts';
 import { clip } from '../core/text.ts';
 import { type Field, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';
@@ -45,7 +45,7 @@ export function isNear(word: string, known: string): boolean {
 export function showValue(value: unknown): string {
   if (value === null) return 'nothing';
   if (Array.isArray(value)) return 'a list';
-  return isRecord(value) ? 'a map' : clip(JSON.stringify(value), 60);
+  return isRecord(value) ? 'a map' : clip(stringifyJson(value), 60);
 }
 
 /** Zod's issues with `value`, which stands at `field`, in words for the person who wrote it. */

@@ -1,5 +1,5 @@
 import { basename, extname, sep } from 'node:path';
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import { readTextFile } from '../core/text-file.ts';
 import { FileChecker } from './checked-file.ts';
 import { type Candidate, findCandidates, looksLikeSuite, mayBeSuite } from './discover.ts';
@@ -36,7 +36,7 @@ export async function loadSuites(paths: readonly string[], cwd: string): Promise
   const byName = new Map<string, Suite>();
   for (const suite of suites) {
     const other = byName.get(suite.name);
-    const message = `the suite name ${JSON.stringify(suite.name)} is taken by ${other?.file}; give each its own \`name\``;
+    const message = `the suite name ${stringifyJson(suite.name)} is taken by ${other?.file}; give each its own \`name\``;
     if (other) loading.findings.push({ source: suite, at: ['name'], message });
     else byName.set(suite.name, suite);
   }

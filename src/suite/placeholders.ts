@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { columnKey } from '../core/column-key.ts';
-import { isRecord, MAX_DEPTH, parseJson } from '../core/json.ts';
+import { isRecord, MAX_DEPTH, parseJson, stringifyJson } from '../core/json.ts';
 import { longInteger } from '../core/json-integers.ts';
 import { showValue } from './explain.ts';
 import { type Field, valueAt } from './field.ts';
@@ -74,7 +74,7 @@ export function lookUp(row: Row, name: string): unknown {
 /** What `lookUp` finds, as text: a number as it was written, and a list or a map as JSON. */
 export function textAt(row: Row, name: string, value = lookUp(row, name)): string | undefined {
   const written = typeof value === 'number' ? (lookUp(rowAsWritten(row), name) ?? value) : value;
-  return typeof written === 'string' ? written : JSON.stringify(written);
+  return typeof written === 'string' ? written : stringifyJson(written);
 }
 
 /** The number, boolean, list or map that a cell spells, or else the cell as it is. */
@@ -121,7 +121,7 @@ function textReader(placeholder: Placeholder, at: KeyPath, isAlone: boolean): (r
       gaps.push({ at, message: `{{${placeholder.name}}} holds ${kind}, and this takes text; ${advice}` });
     }
     return placeholder.isJson && typeof value !== 'string'
-      ? JSON.stringify(value)
+      ? stringifyJson(value)
       : (textAt(row, placeholder.name, value) ?? '');
   };
 }

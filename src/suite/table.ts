@@ -1,6 +1,7 @@
 import { CsvError, parse } from 'csv-parse/sync';
 import { columnKey } from '../core/column-key.ts';
 import type { Problem } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { Row } from './placeholders.ts';
 
@@ -105,7 +106,7 @@ export function parseTable(text: string, names: readonly string[]) {
     if (width > 1 && header.every((name, column) => name === cells[column])) continue;
     if (filled > width) {
       const counts = `the row has ${plural(filled, 'cell')} and the header has ${width}`;
-      result.problems.push({ line, message: `${counts}; quote a cell that holds ${JSON.stringify(delimiter)}` });
+      result.problems.push({ line, message: `${counts}; quote a cell that holds ${stringifyJson(delimiter)}` });
     }
     if (index === lastRow && TOTAL.test(cells[0] ?? '') && header.some((name, column) => name && !cells[column])) {
       result.problems.push({ line, message: 'the last row looks like a total; delete it, or fill its empty cells' });

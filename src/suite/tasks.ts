@@ -1,4 +1,4 @@
-import { isRecord } from '../core/json.ts';
+import { isRecord, stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { plural } from '../core/text.ts';
 import type { FileChecker } from './checked-file.ts';
@@ -109,7 +109,7 @@ export class TaskList {
   #fillAgent(row: Row): Filled | undefined {
     const template = this.#agentTemplate;
     if (!template) return undefined;
-    const key = JSON.stringify(this.#agentNames.map((name) => ({ value: lookUp(row, name), text: textAt(row, name) })));
+    const key = stringifyJson(this.#agentNames.map((name) => ({ value: lookUp(row, name), text: textAt(row, name) })));
     return entryOf(this.#agents, key, () => template.fill(row));
   }
 
@@ -140,5 +140,5 @@ export class TaskList {
 }
 
 function duplicateId(id: string): string {
-  return `the task id ${JSON.stringify(id)} is used twice`;
+  return `the task id ${stringifyJson(id)} is used twice`;
 }

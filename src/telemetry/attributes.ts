@@ -1,5 +1,6 @@
 import type { Span } from '@opentelemetry/api';
 import type { ModelCallEvent, ToolCallEvent } from '../core/event.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { TrialRecord, TrialRow } from '../core/trial.ts';
 import { finishReason, textMessage } from './content.ts';
 
@@ -62,7 +63,7 @@ export function describeToolCall(span: Span, { name, callId, status, fullChars, 
 
 /** The conventions ask for structured values, which the SDK drops. */
 export function setJson(span: Span, key: string, value: unknown): void {
-  span.setAttribute(key, JSON.stringify(value));
+  span.setAttribute(key, stringifyJson(value));
 }
 
 /** An imported log may name a model without its provider. */

@@ -1,5 +1,6 @@
 import type { Attributes, HrTime } from '@opentelemetry/api';
 import type { ReadableSpan, TimedEvent } from '@opentelemetry/sdk-trace-node';
+import { stringifyJson } from '../core/json.ts';
 
 /** Sampled, and known to have no remote parent. */
 const SPAN_FLAGS = 0x101;
@@ -20,7 +21,7 @@ export function createSerialiser(
   function attributeJson(key: string, value: unknown): string {
     let known = remembered.get(key);
     if (!known) {
-      known = { head: `{"key":${JSON.stringify(key)},"value":`, texts: new Map() };
+      known = { head: `{"key":${stringifyJson(key)},"value":`, texts: new Map() };
       remembered.set(key, known);
     }
     const kept = known.texts.get(value);
@@ -40,19 +41,19 @@ export function createSerialiser(
   }
 
   function eventJson({ name, time, attributes }: TimedEvent): string {
-    return `{"name":${JSON.stringify(name)},"timeUnixNano":"${nanos(time)}","attributes":[${attributesJson(attributes)}]}`;
+    return `{"name":${stringifyJson(name)},"timeUnixNano":"${nanos(time)}","attributes":[${attributesJson(attributes)}]}`;
   }
 
   function spanJson(span: ReadableSpan): string {
     const { traceId, spanId } = span.spanContext();
     const parent = span.parentSpanContext ? `,"parentSpanId":"${span.parentSpanContext.spanId}"` : '';
     const events = span.events.length > 0 ? `,"events":[${listJson(span.events, eventJson)}]` : '';
-    const status = span.status.code ? JSON.stringify(span.status) : '{"code":0}';
+    const status = span.status.code ? stringifyJson(span.status) : '{"code":0}';
     // OTLP counts kinds from 1.
-    return `{"traceId":"${traceId}","spanId":"${spanId}"${parent},"name":${JSON.stringify(span.name)},"kind":${span.kind + 1},"startTimeUnixNano":"${nanos(span.startTime)}","endTimeUnixNano":"${nanos(span.endTime)}","attributes":[${attributesJson(span.attributes)}]${events},"status":${status},"flags":${SPAN_FLAGS}}`;
+    return `{"traceId":"${traceId}","spanId":"${spanId}"${parent},"name":${stringifyJson(span.name)},"kind":${span.kind + 1},"startTimeUnixNano":"${nanos(span.startTime)}","endTimeUnixNano":"${nanos(span.endTime)}","attributes":[${attributesJson(span.attributes)}]${events},"status":${status},"flags":${SPAN_FLAGS}}`;
   }
 
-  const head = `{"resourceSpans":[{"resource":{"attributes":[${attributesJson(resource)}]},"scopeSpans":[{"scope":${JSON.stringify(scope)},"spans":[`;
+  const head = `{"resourceSpans":[{"resource":{"attributes":[${attributesJson(resource)}]},"scopeSpans":[{"scope":${stringifyJson(scope)},"spans":[`;
   return (spans) => `${head}${listJson(spans, spanJson)}]}]}]}`;
 }
 
@@ -66,8 +67,8 @@ function listJson<T>(items: readonly T[], itemJson: (item: T) => string): string
 function valueJson(value: unknown): string {
   if (Array.isArray(value)) return `{"arrayValue":{"values":[${listJson(value, valueJson)}]}}`;
   if (typeof value === 'boolean') return `{"boolValue":${value}}`;
-  if (typeof value === 'string') return `{"stringValue":${JSON.stringify(value)}}`;
-  return Number.isInteger(value) ? `{"intValue":${value}}` : `{"doubleValue":${JSON.stringify(value)}}`;
+  if (typeof value === 'string') return `{"stringValue":${stringifyJson(value)}}`;
+  return Number.isInteger(value) ? `{"intValue":${value}}` : `{"doubleValue":${stringifyJson(value)}}`;
 }
 
 function nanos(time: HrTime): string {

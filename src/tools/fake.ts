@@ -1,4 +1,4 @@
-import { type JsonObject, matchesPattern } from '../core/json.ts';
+import { type JsonObject, matchesPattern, stringifyJson } from '../core/json.ts';
 import { delayMs } from '../core/schema-parts.ts';
 import { clip } from '../core/text.ts';
 import type { Tool, Toolbox, ToolResult } from '../core/tool.ts';
@@ -37,7 +37,7 @@ function prepareFake(name: string, spec: ToolSpec): () => Tool {
         const reactions = rules[index]?.reactions;
         const reaction = reactions?.[calls] ?? reactions?.at(-1);
         if (!reaction) {
-          return { status: 'failed', output: `No case of the fake ${name} matches ${clip(JSON.stringify(args), 200)}` };
+          return { status: 'failed', output: `No case of the fake ${name} matches ${clip(stringifyJson(args), 200)}` };
         }
         callsByRule[index] = calls + 1;
         if (reaction.delayMs > 0) step.pass(reaction.delayMs);
@@ -68,5 +68,5 @@ function reactionsOf(name: string, { sequence, returns, fail }: Behaviour, delay
 
 function resultOf(name: string, { returns = '', fail }: Behaviour): ToolResult {
   if (fail !== undefined) return { status: 'failed', output: fail === true ? `${name} failed` : fail };
-  return { status: 'ok', output: typeof returns === 'string' ? returns : JSON.stringify(returns) };
+  return { status: 'ok', output: typeof returns === 'string' ? returns : stringifyJson(returns) };
 }

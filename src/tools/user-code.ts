@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { formatProblem } from '../core/error.ts';
 import type { CodeVerdict, GraderServices } from '../core/grader.ts';
-import type { Json } from '../core/json.ts';
+import { type Json, stringifyJson } from '../core/json.ts';
 import { entryOf, groupBy } from '../core/maps.ts';
 import type { Transcript } from '../core/transcript.ts';
 import { Pool } from './pool.ts';
@@ -39,7 +39,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
   const fileOf = (module: string) => relative(options.cwd, splitModuleRef(module).file);
 
   function askOnce<K extends Operation>(pool: Pool, operation: K, input: Input<K>): Promise<Reply<Output<K>>> {
-    const key = JSON.stringify([operation, input]);
+    const key = stringifyJson([operation, input]);
     const reply = entryOf(inspections, key, () => borrow(pool, (thread) => thread.ask(operation, input, DEADLINE_MS)));
     return reply as Promise<Reply<Output<K>>>;
   }
@@ -66,7 +66,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
 
   function watchedFor(modules: readonly string[]) {
     const files = new Set(modules.map((module) => splitModuleRef(module).file).sort());
-    return entryOf(watched, JSON.stringify([...files]), () => {
+    return entryOf(watched, stringifyJson([...files]), () => {
       const loaded = new Map<string, string>();
       return { userCode: createUserCode({ ...options, loaded }), loaded };
     });

@@ -1,7 +1,15 @@
 import { inspect } from 'node:util';
 import type { core } from 'zod';
 import { describeError } from '../core/error.ts';
-import { firstDifference, formatPath, isRecord, type Json, type JsonObject, parseJson } from '../core/json.ts';
+import {
+  firstDifference,
+  formatPath,
+  isRecord,
+  type Json,
+  type JsonObject,
+  parseJson,
+  stringifyJson,
+} from '../core/json.ts';
 import { jsonSchemaProblem } from '../core/json-schema.ts';
 import type { ToolDefinition, ToolResult } from '../core/tool.ts';
 import type { ToolContext, UserTool } from './define.ts';
@@ -97,7 +105,7 @@ export function toJson(value: unknown): Json {
 
 /** Plain JSON would turn a Map or a Set into `{}` without a word. */
 function toJsonText(value: unknown): string | undefined {
-  return JSON.stringify(value, (_key, item: unknown) => {
+  return stringifyJson(value, (_key, item: unknown) => {
     if (item instanceof Map) return Object.fromEntries(item);
     if (item instanceof Set) return [...item];
     return item;

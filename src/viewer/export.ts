@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import { ConfigError, describeError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { mayReplace } from '../core/own-file.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { trialKey } from '../core/trial.ts';
@@ -74,5 +75,5 @@ async function* trialBlocks({ index, rows, stored }: IndexedRun, place: number):
 
 /** Base64 has no character that could end the element. */
 function block(id: string, value: unknown): string {
-  return `<script type="application/gzip" id="${id}">${gzipSync(JSON.stringify(value)).toString('base64')}</script>\n`;
+  return `<script type="application/gzip" id="${id}">${gzipSync(stringifyJson(value)).toString('base64')}</script>\n`;
 }

@@ -1,4 +1,5 @@
 import { ConfigError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import { trialKey } from '../core/trial.ts';
 import { clearLabel, readLabels, writeLabel } from '../results/labels.ts';
 import { blindTranscript } from '../results/review-blind.ts';
@@ -12,7 +13,7 @@ export function createReviewDesk(reports: StoredReports, cwd: string, defaultRev
 
   async function find({ run, id, by }: ItemQuery) {
     const { stored, rows } = await reports.open(run);
-    const item = offered.get(JSON.stringify([run, id]));
+    const item = offered.get(stringifyJson([run, id]));
     // The folder may hold another run by now, and a label must be about the transcript that was read.
     if (!item || rows.get(trialKey(item.hidden.trial))?.transcript_hash !== item.transcript) {
       throw new ConfigError('This item is no longer in the queue. Load the page again.');
@@ -28,7 +29,7 @@ export function createReviewDesk(reports: StoredReports, cwd: string, defaultRev
   return {
     async queue({ run, by = defaultReviewer, ...options }) {
       const items = await reviewQueue((await reports.open(run)).stored, cwd, { ...options, by });
-      for (const item of items) offered.set(JSON.stringify([run, item.id]), item);
+      for (const item of items) offered.set(stringifyJson([run, item.id]), item);
       return { by: by.trim(), items: items.map(blindItem) };
     },
     async events(query) {

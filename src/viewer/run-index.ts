@@ -1,3 +1,4 @@
+import { stringifyJson } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import { clip } from '../core/text.ts';
 import { type TrialRow, trialKey } from '../core/trial.ts';
@@ -25,7 +26,7 @@ export async function indexRun(stored: StoredRun): Promise<IndexedRun> {
     summariser.add(row);
     const { answer, tool_calls, ...kept } = row;
     rows.set(trialKey(row), kept);
-    const key = JSON.stringify([row.suite, row.task]);
+    const key = stringifyJson([row.suite, row.task]);
     const task = entryOf(tasks, key, (): IndexedTask => [row.suite, row.task, []]);
     task[2].push([placeIn(variants, row.variant), row.trial, row.status, row.stop, placeIn(reasons, reasonOf(row))]);
   }

@@ -5,6 +5,7 @@ import type { AddressInfo } from 'node:net';
 import { json } from 'node:stream/consumers';
 import * as z from 'zod';
 import { ConfigError, describeError } from '../core/error.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { Env } from '../core/run.ts';
 import { defaultReviewer } from '../results/labels.ts';
 import { firstAddress } from './address.ts';
@@ -64,7 +65,7 @@ async function answer(
   page: string,
   routes: Map<string, Route>,
 ): Promise<Reply> {
-  const reply = (status: number, value: unknown) => ({ status, type: 'application/json', body: JSON.stringify(value) });
+  const reply = (status: number, value: unknown) => ({ status, type: 'application/json', body: stringifyJson(value) });
   const refusal = refusalOf(request, token);
   if (refusal) return reply(refusal[0], { error: refusal[1] });
   try {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
+import { stringifyJson } from '../../core/json.ts';
 import { jsonOrText, objectOf, objectsOf, textOf } from '../../models/wire/fields.ts';
 import { ANTHROPIC_ARGUMENTS, renamed, workspacePath } from '../file-arguments.ts';
 import { command, mcpUrl, UUID_PATTERN } from './command.ts';
@@ -75,7 +76,7 @@ function launch(setting: Setting): Launch {
     files: {
       ...hook.files,
       '.claude/settings.json': hook.settings,
-      '.claude/.claude.json': JSON.stringify({ mcpServers }),
+      '.claude/.claude.json': stringifyJson({ mcpServers }),
     },
     env: {
       ...command.launch(setting).env,

@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { stringifyJson } from '../../core/json.ts';
 import { objectOf, textOf } from '../../models/wire/fields.ts';
 import { readPatch, writePatch } from './codex-patch.ts';
 import { command, mcpUrl, UUID_PATTERN } from './command.ts';
@@ -85,9 +86,7 @@ function configOf(setting: Setting): string {
   };
   const lines = Object.entries(tables).flatMap(([header, table]) => [
     header,
-    ...Object.entries(table).flatMap(([key, value]) =>
-      value === undefined ? [] : `${key} = ${JSON.stringify(value)}`,
-    ),
+    ...Object.entries(table).flatMap(([key, value]) => (value === undefined ? [] : `${key} = ${stringifyJson(value)}`)),
   ]);
   return `${lines.join('\n')}\n`;
 }
@@ -106,5 +105,5 @@ function write({ name, args }: Action, offered: readonly string[]): Action {
   let own: Action = cmd === undefined ? { name, args } : { name: 'exec_command', args: { cmd } };
   if (name === 'write' || name === 'edit') own = { name: 'apply_patch', args: writePatch(name, objectOf(args)) };
   if (offered.includes(own.name) || !offered.includes(WRAPPER)) return own;
-  return { name: WRAPPER, args: `text(await tools[${JSON.stringify(own.name)}](${JSON.stringify(own.args)}))` };
+  return { name: WRAPPER, args: `text(await tools[${stringifyJson(own.name)}](${stringifyJson(own.args)}))` };
 }

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import type { JsonObject } from '../../core/json.ts';
+import { type JsonObject, stringifyJson } from '../../core/json.ts';
 import { shellWord } from '../../core/text.ts';
 import type { Setting } from './harness.ts';
 
@@ -17,7 +17,7 @@ export function gateHook({ url, token, home }: Setting): { settings: string; fil
   // Any exit code but 2 would let the tool run.
   const command = `${shellWord(process.execPath)} ${shellWord(join(home, SCRIPT))} || exit 2`;
   const hooks = { PreToolUse: [{ hooks: [{ type: 'command', command, timeout: TIMEOUT_SECONDS }] }] };
-  return { settings: JSON.stringify({ hooks }), files: { [SCRIPT]: script } };
+  return { settings: stringifyJson({ hooks }), files: { [SCRIPT]: script } };
 }
 
 export function hookVerdict(permissionDecision: 'allow' | 'deny', permissionDecisionReason = ''): JsonObject {

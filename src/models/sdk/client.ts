@@ -1,6 +1,6 @@
 import type { BaseAnthropic } from '@anthropic-ai/sdk';
 import type { OpenAI } from 'openai';
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import { entryOf } from '../../core/maps.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { type ProviderError, readError } from '../wire/provider-error.ts';
@@ -38,7 +38,7 @@ export function postingThrough(sdk: OpenAI | BaseAnthropic, send: Send): SdkClie
   Object.assign(sdk, {
     async buildRequest({ path, body, signal }: { path: string; body: JsonObject; signal: AbortSignal }) {
       const { url, timeout, req } = await entryOf(heads, path, () => build({ method: 'post', path, body }));
-      return { url, timeout, req: { method: 'POST', headers: req.headers, body: JSON.stringify(body), signal } };
+      return { url, timeout, req: { method: 'POST', headers: req.headers, body: stringifyJson(body), signal } };
     },
     fetchWithTimeout: send,
   });

@@ -1,5 +1,5 @@
 import type { Finish } from '../../core/finish.ts';
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { Message } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
 import type { ToolDefinition } from '../../core/tool.ts';
@@ -114,5 +114,5 @@ function piecesOf({ type, text = '', thinking = '', signature = '', input }: Jso
     return pieces(blank, { type: 'thinking_delta', thinking }, { type: 'signature_delta', signature });
   }
   if (input === undefined) return pieces({});
-  return pieces({ input: {} }, { type: 'input_json_delta', partial_json: JSON.stringify(input) });
+  return pieces({ input: {} }, { type: 'input_json_delta', partial_json: stringifyJson(input) });
 }

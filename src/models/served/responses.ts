@@ -1,5 +1,5 @@
 import type { Finish } from '../../core/finish.ts';
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
 import { isServerItem, resultItem } from '../../core/server-calls.ts';
@@ -86,7 +86,7 @@ function readItems(items: readonly JsonObject[]): Message[] {
 function callsOf(items: readonly JsonObject[], turn: number): ToolCall[] {
   const calls = items.filter(isCall).map((item) => {
     // A custom tool takes plain text, even where that reads as JSON.
-    const input = item.input === undefined ? (item.action ?? item.operation) : JSON.stringify(item.input);
+    const input = item.input === undefined ? (item.action ?? item.operation) : stringifyJson(item.input);
     return { id: item.call_id, name: fullName(item), args: item.arguments ?? input };
   });
   return readCalls(calls, turn);

@@ -1,5 +1,5 @@
 import { shortHash } from '../../core/hash.ts';
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { Message } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
 import type { ToolDefinition } from '../../core/tool.ts';
@@ -47,7 +47,7 @@ export function contentText(content: Json | undefined): string {
   if (typeof content === 'string') return content;
   return objectsOf(content)
     .map(({ cache_control, id, ...part }) =>
-      typeof part.text === 'string' ? part.text : `[${textOf(part.type)} ${shortHash(JSON.stringify(part))}]`,
+      typeof part.text === 'string' ? part.text : `[${textOf(part.type)} ${shortHash(stringifyJson(part))}]`,
     )
     .join('\n');
 }
@@ -88,5 +88,5 @@ export function keepBeside(reply: ModelReply, fields: Record<string, Json | unde
 }
 
 export function argumentsOf(args: Json): string {
-  return typeof args === 'string' ? args : JSON.stringify(args);
+  return typeof args === 'string' ? args : stringifyJson(args);
 }

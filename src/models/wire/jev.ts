@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { ModelReply, ModelRequest } from '../../core/model.ts';
 import { NO_USAGE, type Usage } from '../../core/usage.ts';
 import { countOf, objectOf, objectsOf, textOf } from './fields.ts';
@@ -49,7 +49,7 @@ function readReply(body: JsonObject): ModelReply {
   const plain = (answer: Json) => objectOf(answer).noul ?? objectOf(answer).choice;
   const answers = Object.entries(objectOf(body.answers)).map(([name, answer]) => [name, plain(answer)]);
   return {
-    message: { role: 'assistant', text: JSON.stringify(Object.fromEntries(answers)), calls: [] },
+    message: { role: 'assistant', text: stringifyJson(Object.fromEntries(answers)), calls: [] },
     finish: 'done',
     usage: readUsage(body.usage),
     listCostUsd: null,

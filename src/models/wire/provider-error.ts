@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from '../../core/json.ts';
+import { type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { ModelFailure } from '../../core/model.ts';
 import { countOf, objectOf, textOf } from './fields.ts';
 
@@ -55,7 +55,7 @@ export function readError(body: Json | undefined, httpStatus?: number, retryAfte
   const outer = Array.isArray(body) ? body[0] : body;
   const inner = objectOf(outer).error ?? outer;
   const error = objectOf(inner);
-  const said = textOf(inner).trim() || textOf(error.message) || (inner ? JSON.stringify(inner) : 'no explanation');
+  const said = textOf(inner).trim() || textOf(error.message) || (inner ? stringifyJson(inner) : 'no explanation');
   // OpenRouter keeps the upstream vendor's own words apart.
   const upstream = textOf(objectOf(error.metadata).raw);
   const message = upstream ? `${said}: ${upstream}` : said;

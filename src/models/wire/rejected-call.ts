@@ -1,3 +1,4 @@
+import { stringifyJson } from '../../core/json.ts';
 import type { ModelReply } from '../../core/model.ts';
 import { NO_USAGE } from '../../core/usage.ts';
 import { jsonOrText, objectOf, textOf } from './fields.ts';
@@ -14,7 +15,7 @@ export function rejectedReply({ message, details }: ProviderError, turn: number)
   if (!generation) return undefined;
   const { isCall, text } = generation;
   const written = objectOf([jsonOrText(text)].flat()[0]);
-  const name = NAME.exec(textOf(written.name) ? JSON.stringify({ name: written.name }) : text)?.[1] ?? UNNAMED;
+  const name = NAME.exec(textOf(written.name) ? stringifyJson({ name: written.name }) : text)?.[1] ?? UNNAMED;
   const args = written.arguments ?? written.parameters ?? text;
   const calls = isCall ? readCalls([{ id: undefined, name, args }], turn) : [];
   return {

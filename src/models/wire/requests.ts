@@ -1,4 +1,4 @@
-import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../../core/json.ts';
 import type { AssistantMessage, Protocol, ToolCall } from '../../core/message.ts';
 import type { ModelRequest } from '../../core/model.ts';
 import type { ModelSpec } from '../../core/model-spec.ts';
@@ -49,7 +49,7 @@ export function mendCalls(
 /** The model's own text where it is sound. Servers that parse the history refuse anything but an object. */
 export function argumentsText(call: ToolCall, original?: Json): string {
   if (!isRecord(call.args)) return '{}';
-  return typeof original === 'string' && original.trim() ? original : JSON.stringify(call.args);
+  return typeof original === 'string' && original.trim() ? original : stringifyJson(call.args);
 }
 
 export function visibleText({ commentary, text }: AssistantMessage): string {

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import type { Queue } from 'bullmq';
 import { isJudgeEvent } from '../../core/content.ts';
+import { stringifyJson } from '../../core/json.ts';
 import type { TrialRecord } from '../../core/trial.ts';
 import { VERSION } from '../../core/version.ts';
 import type { Ledger } from '../../results/ledger.ts';
@@ -139,7 +140,7 @@ class Coordinator implements Crew {
     this.#wasUp = isUp;
     if (isUp) {
       this.#offer.beat++;
-      redis.hset(KEYS.offers, this.#session, JSON.stringify(this.#offer)).catch(ignore);
+      redis.hset(KEYS.offers, this.#session, stringifyJson(this.#offer)).catch(ignore);
       desk.beat();
       if (desk.workerCount > 0)
         this.#enqueue([...desk.tickets].flatMap(([order, { holder }]) => (holder ? [] : order)));

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type * as Bull from 'bullmq';
 import type { Redis } from 'ioredis';
 import { ConfigError, describeError } from '../../core/error.ts';
+import { stringifyJson } from '../../core/json.ts';
 import { BEAT_MS, KEYS } from './protocol.ts';
 
 const INBOX_SECONDS = 600;
@@ -59,7 +60,7 @@ export class Link {
   post(owner: string, message: object): void {
     if (!this.isUp) return;
     const inbox = KEYS.inbox(owner);
-    this.redis.pipeline().rpush(inbox, JSON.stringify(message)).expire(inbox, INBOX_SECONDS).exec().catch(ignore);
+    this.redis.pipeline().rpush(inbox, stringifyJson(message)).expire(inbox, INBOX_SECONDS).exec().catch(ignore);
   }
 
   /** Hands over each message for `owner`, in order, until the function that it returns is called. */

@@ -1,5 +1,6 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
+import { stringifyJson } from '../../core/json.ts';
 import { entryOf, groupBy } from '../../core/maps.ts';
 import { replaceFile } from '../../core/replace-file.ts';
 import type { TrialId } from '../../core/trial.ts';
@@ -27,7 +28,7 @@ export class Recordings {
     const names = entryOf(this.#listings, folder, () => list(folder)).get(basename(path)) ?? [];
     const files = Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
     const confirmation = this.#codeIndex.find(id);
-    return confirmation ? { ...files, [CODE_INDEX]: JSON.stringify(confirmation) } : files;
+    return confirmation ? { ...files, [CODE_INDEX]: stringifyJson(confirmation) } : files;
   }
 
   /** Takes only files that are this trial's. */

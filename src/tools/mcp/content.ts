@@ -5,7 +5,7 @@ import type {
   jsonSchemaValidator,
   Tool,
 } from '@modelcontextprotocol/client';
-import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../../core/json.ts';
+import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson, stringifyJson } from '../../core/json.ts';
 import { restoreLongIntegers } from '../../core/json-integers.ts';
 import { jsonSchemaProblem, schemaMismatch } from '../../core/json-schema.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
@@ -33,7 +33,9 @@ function usable(schema: JsonObject): JsonObject {
     }
     return key === 'patternProperties' && jsonSchemaProblem({ patternProperties: shells(value) }) !== undefined;
   };
-  return parseJson(JSON.stringify(schema, (key, value) => (isBroken(key, value) ? undefined : value))) as JsonObject;
+  return parseJson(
+    stringifyJson(schema, (key, value) => (isBroken(key, value as Json) ? undefined : value)),
+  ) as JsonObject;
 }
 
 /** The same names with empty schemas. */
@@ -67,7 +69,7 @@ export function resultOf({ content = [], structuredContent, isError }: CallToolR
   if (parts.length === 0 && structuredContent !== undefined) {
     if (isDeeperThan(structuredContent, MAX_DEPTH))
       return { status: 'failed', output: `The tool ran, but its result is nested deeper than ${MAX_DEPTH} levels.` };
-    parts.push(JSON.stringify(restoreLongIntegers(structuredContent)));
+    parts.push(stringifyJson(restoreLongIntegers(structuredContent)));
   }
   return withinResultLimit({ status: isError ? 'failed' : 'ok', output: parts.join('\n') });
 }

@@ -3,6 +3,7 @@ import { createRequire } from 'node:module';
 import type { Server } from 'node:net';
 import { dirname, join } from 'node:path';
 import type { SandboxRuntimeConfig } from '@anthropic-ai/sandbox-runtime';
+import { stringifyJson } from '../../core/json.ts';
 import { shellWord } from '../../core/text.ts';
 import { createTempFolder } from '../temp-folder.ts';
 import { handOverLines, portOf } from './hand-over.ts';
@@ -115,7 +116,7 @@ async function launcherOf(command: string, settings: SandboxRuntimeConfig, contr
   if (settings.network.allowedDomains.length > 0) {
     // The runtime has one list of hosts per process, and each task may have its own.
     const file = join(control, 'settings.json');
-    writeFileSync(file, JSON.stringify(settings));
+    writeFileSync(file, stringifyJson(settings));
     return [process.execPath, join(runtimeFolder(), 'dist/cli.js'), '--settings', file, '-c', command];
   }
   // Left uninitialised, it starts no proxy and takes no signals, and the sandbox has no network at all.

@@ -1,6 +1,7 @@
 import { lstatSync, mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { HarnessError } from '../../core/error.ts';
+import { stringifyJson } from '../../core/json.ts';
 import { clip } from '../../core/text.ts';
 import type { FileChange } from '../../core/tool.ts';
 import { namesInside } from '../../core/workspace-spec.ts';
@@ -12,7 +13,7 @@ export function applyChanges(root: string, changes: readonly FileChange[]): Prom
   return inSlices(changes, ({ path, after }) => {
     const names = namesInside(path);
     if (!names?.length) {
-      throw new HarnessError(`a recorded change lies outside the workspace: ${JSON.stringify(clip(path, 200))}`);
+      throw new HarnessError(`a recorded change lies outside the workspace: ${stringifyJson(clip(path, 200))}`);
     }
     const target = join(root, ...names);
     if (!after) {

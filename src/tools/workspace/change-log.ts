@@ -1,7 +1,7 @@
 import { chmodSync, lstatSync, mkdirSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { HarnessError } from '../../core/error.ts';
-import { firstDifference } from '../../core/json.ts';
+import { firstDifference, stringifyJson } from '../../core/json.ts';
 import type { FileChange, FileContent } from '../../core/tool.ts';
 import type { Copy } from './copy.ts';
 import type { Fixture } from './fixture.ts';
@@ -86,7 +86,7 @@ export class ChangeLog {
 }
 
 function sizeOf(change: FileChange | undefined): number {
-  return change ? JSON.stringify(change).length : 0;
+  return change ? stringifyJson(change).length : 0;
 }
 
 function tooLarge(path: string): HarnessError {

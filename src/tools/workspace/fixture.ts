@@ -2,6 +2,7 @@ import { createHash } from 'node:crypto';
 import { closeSync, openSync, readlinkSync, readSync, type Stats } from 'node:fs';
 import { join } from 'node:path';
 import { shortHash } from '../../core/hash.ts';
+import { stringifyJson } from '../../core/json.ts';
 import type { FileChange, FileContent } from '../../core/tool.ts';
 import { namesInside, type WorkspaceOptions } from '../../core/workspace-spec.ts';
 import { FOLDER, foldersAbove, hasContent, isExecutable, isFolder, readContent, walk } from './tree.ts';
@@ -88,7 +89,7 @@ export function createFixture(folder: FixtureFolder, files: WorkspaceOptions['fi
     inline: [...written].map(([path, text]) => ({ path, before: null, after: { text } })),
     hashes,
     summary,
-    digest: shortHash(JSON.stringify(summary)),
+    digest: shortHash(stringifyJson(summary)),
     content(path) {
       const text = written.get(path);
       if (text !== undefined) return { text };

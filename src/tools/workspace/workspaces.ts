@@ -1,5 +1,6 @@
 import { relative } from 'node:path';
 import { ConfigError, describeError } from '../../core/error.ts';
+import { stringifyJson } from '../../core/json.ts';
 import { entryOf } from '../../core/maps.ts';
 import type { PathMask } from '../../core/path-mask.ts';
 import type { Env } from '../../core/run.ts';
@@ -27,13 +28,13 @@ export function createWorkspaces({ cwd, env, mask }: { cwd: string; env: Env; ma
   const fixtures = new Map<string, Fixture>();
   return {
     async fixture(options) {
-      const folderKey = JSON.stringify([options.from, options.ignore]);
+      const folderKey = stringifyJson([options.from, options.ignore]);
       const reading = entryOf(folders, folderKey, () => readFixtureFolder(options));
       const folder = await reading.catch((error) => {
         const name = relative(cwd, options.from ?? cwd) || '.';
         throw new ConfigError(`the fixture ${name} cannot be used: ${mask.hide(describeError(error))}`);
       });
-      return entryOf(fixtures, folderKey + JSON.stringify(options.files), () => createFixture(folder, options.files));
+      return entryOf(fixtures, folderKey + stringifyJson(options.files), () => createFixture(folder, options.files));
     },
     create: (fixture, changes = []) => new Workspace(fixture, copies, mask, changes),
     close: () => copies.close(),

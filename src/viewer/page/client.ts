@@ -1,4 +1,4 @@
-import { isRecord, parseJson } from '../../core/json.ts';
+import { isRecord, parseJson, stringifyJson } from '../../core/json.ts';
 import { trialKey } from '../../core/trial.ts';
 import type { RunDiff } from '../../results/diff-types.ts';
 import {
@@ -50,7 +50,7 @@ export const desk: ReviewDesk = {
   label: (change) =>
     request('label', {
       method: 'POST',
-      body: JSON.stringify(change),
+      body: stringifyJson(change),
     }),
 };
 

@@ -1,5 +1,6 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { formatCount } from '../../core/figures.ts';
+import { stringifyJson } from '../../core/json.ts';
 import { plural } from '../../core/text.ts';
 import { reports } from './client.ts';
 import { applyFilter } from './grid-filter.ts';
@@ -25,7 +26,7 @@ export function Grid({ run, index, query }: RunProps) {
       <When loaded={wanted && wanted !== text ? {} : found}>
         {() =>
           filter.tasks.length > 0 ? (
-            <GridTable key={JSON.stringify(query)} run={run} index={index} query={query} filter={filter} />
+            <GridTable key={stringifyJson(query)} run={run} index={index} query={query} filter={filter} />
           ) : (
             <Empty title="No trial matches">
               {index.tasks.length > 0 && <a href={location.hash.split('?')[0]}>Clear the filters</a>}

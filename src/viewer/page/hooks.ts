@@ -1,5 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import { describeError } from '../../core/error.ts';
+import { stringifyJson } from '../../core/json.ts';
 
 /** Neither is set while it loads. */
 export interface Loaded<Value> {
@@ -9,7 +10,7 @@ export interface Loaded<Value> {
 
 /** Loads again when `inputs` change, and never gives the result of earlier inputs. */
 export function useLoaded<Value>(load: () => Promise<Value>, inputs: unknown[]): Loaded<Value> {
-  const key = JSON.stringify(inputs);
+  const key = stringifyJson(inputs);
   const [state, setState] = useState<Loaded<Value> & { key?: string }>({});
   useLayoutEffect(() => {
     let isWanted = true;

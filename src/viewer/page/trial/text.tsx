@@ -1,5 +1,5 @@
 import { useState } from 'preact/hooks';
-import { isRecord } from '../../../core/json.ts';
+import { isRecord, stringifyJson } from '../../../core/json.ts';
 import { clip, plural } from '../../../core/text.ts';
 
 const SHOWN = { prose: { lines: 40, chars: 6000 }, code: { lines: 12, chars: 1500 } };
@@ -45,9 +45,9 @@ export function Text({ text, kind = 'prose' }: { text: string; kind?: keyof type
 }
 
 export function Value({ value }: { value: unknown }) {
-  const line = typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+  const line = typeof value === 'string' ? value : (stringifyJson(value) ?? '');
   return (
-    <Text kind="code" text={typeof value === 'string' || line.length <= 80 ? line : JSON.stringify(value, null, 2)} />
+    <Text kind="code" text={typeof value === 'string' || line.length <= 80 ? line : stringifyJson(value, null, 2)} />
   );
 }
 

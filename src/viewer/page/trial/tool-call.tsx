@@ -1,6 +1,7 @@
 import type { ComponentChildren } from 'preact';
 import type { GateDecision, ToolCallEvent } from '../../../core/event.ts';
 import { formatDuration, joinPresent } from '../../../core/figures.ts';
+import { stringifyJson } from '../../../core/json.ts';
 import { plural } from '../../../core/text.ts';
 import { Icon, Pill, toneOf } from '../parts.tsx';
 import { FileDiffs } from './file-diff.tsx';
@@ -41,7 +42,7 @@ function laidOut(output: string): string {
   if (output.length <= LONG_LINE_CHARS) return output;
   try {
     const value: unknown = JSON.parse(output);
-    return JSON.stringify(value) === output ? JSON.stringify(value, null, 2) : output;
+    return stringifyJson(value) === output ? stringifyJson(value, null, 2) : output;
   } catch {
     return output;
   }

@@ -2,6 +2,7 @@ import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
 import type { AgentStartEvent, CompactBoundaryEvent } from '../../../core/event.ts';
 import { formatCount, joinPresent } from '../../../core/figures.ts';
+import { stringifyJson } from '../../../core/json.ts';
 import { plural } from '../../../core/text.ts';
 import { useGrowingCount } from '../hooks.ts';
 import { Fold, Notice } from '../parts.tsx';
@@ -82,7 +83,7 @@ export function Setup({ start: { model, system, tools } }: { start: AgentStartEv
       {tools.length > 0 && (
         <Fold class="aside" summary={toolsSummary}>
           {tools.map(({ name, description, input }) => (
-            <Aside key={name} title={name} text={`${description}\n\n${JSON.stringify(input, null, 2)}`} />
+            <Aside key={name} title={name} text={`${description}\n\n${stringifyJson(input, null, 2)}`} />
           ))}
         </Fold>
       )}
