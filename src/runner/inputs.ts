@@ -1,32 +1,26 @@
-import { readFileSync } from 'node:fs';
-import { dirname, relative, resolve, sep } from 'node:path';
+import { readFileSync, realpathSync } from 'node:fs';
+import { dirname, relative, sep } from 'node:path';
+import { codeHash, ENTRY_POINTS } from '../core/code-hash.ts';
 import { shortHash } from '../core/hash.ts';
+import { groupBy } from '../core/maps.ts';
 import { workspaceOf } from '../core/workspace-spec.ts';
 import { statOf } from '../suite/checked-file.ts';
+import { importedFiles } from '../tools/imported-files.ts';
 import type { RunContext } from './context.ts';
 import { gradersOf } from './grading-plan.ts';
 import type { Cell } from './plan.ts';
+import { launchedScripts } from './server-code.ts';
 
 /** A hash of each file and fixture folder that decides a run's trials, by its path from the project. */
 export type Inputs = Record<string, string>;
 
-export const MODULE = /\.[cm]?[jt]sx?$/;
-const LOCAL_IMPORT = /\b(?:from|import|require)\s*\(?\s*['"](\.\.?\/[^'"]+)['"]/g;
-
-export async function inputsOf(cells: readonly Cell[], { cwd, workspaces }: RunContext): Promise<Inputs> {
+export async function inputsOf(cells: readonly Cell[], { cwd, env, workspaces }: RunContext): Promise<Inputs> {
   const hashes = new Map<string, string>();
-  const paths = new Set([...new Set(cells.map(({ suite }) => suite))].flatMap(({ files }) => files));
-  let hasFolder = false;
-  // The set grows as modules are read.
-  for (const path of paths) {
-    if (!statOf(path)?.isFile()) {
-      hasFolder = true;
-      continue;
-    }
-    const bytes = readFileSync(path);
-    hashes.set(path, shortHash(bytes));
-    if (MODULE.test(path)) for (const imported of localImports(path, bytes.toString())) paths.add(imported);
-  }
+  const paths = [...groupBy(cells, ({ suite }) => suite)].flatMap(([suite, own]) => {
+    const agents = own.map(({ agent }) => agent);
+    return [...suite.files, ...launchedScripts(agents, dirname(suite.path), cwd, env)];
+  });
+  const hasFolder = paths.some((path) => statOf(path)?.isDirectory());
   for (const { agent, task } of hasFolder ? cells : []) {
     const overlays = gradersOf(task).map(({ command }) => ({
       from: typeof command === 'object' ? command.overlay : undefined,
@@ -36,15 +30,23 @@ export async function inputsOf(cells: readonly Cell[], { cwd, workspaces }: RunC
       if (from && !hashes.has(from)) hashes.set(from, (await workspaces.fixture({ from, ignore })).digest);
     }
   }
-  return Object.fromEntries([...hashes].map(([path, hash]) => [relative(cwd, path).replaceAll(sep, '/'), hash]));
+  return { ...fileInputs(paths, cwd), ...byName(hashes, cwd) };
 }
 
-export function localImports(module: string, source: string): string[] {
-  return [...source.matchAll(LOCAL_IMPORT)].flatMap(([, name = '']) => {
-    const path = resolve(dirname(module), name);
-    const endings = ['.ts', '.js', '/index.ts', '/index.js'].map((ending) => path + ending);
-    return [path, path.replace(/js(x?)$/, 'ts$1'), ...endings].find((file) => statOf(file)?.isFile()) ?? [];
-  });
+/** The hashes of these files, and of all that the modules among them import. */
+export function fileInputs(paths: readonly string[], cwd: string): Inputs {
+  const hashesOf = (files: readonly string[]) =>
+    files.flatMap((path): [string, string][] => {
+      const hash = path.endsWith(ENTRY_POINTS)
+        ? codeHash(path)
+        : statOf(path)?.isFile() && shortHash(readFileSync(path));
+      return hash ? [[path, hash]] : [];
+    });
+  return { ...byName(hashesOf(paths), cwd), ...byName(hashesOf(importedFiles(paths)), realpathSync(cwd)) };
+}
+
+function byName(hashes: Iterable<[string, string]>, cwd: string): Inputs {
+  return Object.fromEntries([...hashes].map(([path, hash]) => [relative(cwd, path).replaceAll(sep, '/'), hash]));
 }
 
 /** Names what differs, or gives undefined. */

@@ -1,17 +1,37 @@
 import { readFileSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
+import type { AgentConfig } from '../agent/config.ts';
+import { programOf } from '../core/harness-spec.ts';
 import { fillVariables, type McpServerSpec } from '../core/mcp-spec.ts';
 import type { Env } from '../core/run.ts';
 import { statOf } from '../suite/checked-file.ts';
-import { localImports, MODULE } from './inputs.ts';
+import { importedFiles } from '../tools/imported-files.ts';
 
 const SCRIPT = /\.([cm]?[jt]sx?|py|rb|sh|bash|php|pl|lua|go|jar|ps1)$/;
 /** For `node server`, `node .` and `python -m server`. */
 const ENDINGS = ['', '.js', '.py', '/index.js', '/__main__.py'];
 const INSTALLED = /^(node_modules|\.?venv|site-packages)$/;
 
+type Launch = Pick<McpServerSpec, 'command' | 'args' | 'cwd'>;
+
+/** The user's code behind these agents' local MCP servers and programs. */
+export function launchedScripts(
+  agents: Iterable<AgentConfig>,
+  suiteFolder: string,
+  project: string,
+  env: Env,
+): string[] {
+  const launches = new Map<string, Launch>();
+  for (const { mcp, harness } of new Set(agents)) {
+    const [program, ...words] = programOf(harness)?.command ?? [];
+    const all: Launch[] = [...Object.values(mcp ?? {}), { command: program, args: words }];
+    for (const one of all) if (one.command) launches.set(JSON.stringify([one.command, one.args, one.cwd]), one);
+  }
+  return [...launches.values()].flatMap((launch) => serverScripts(launch, suiteFolder, project, env));
+}
+
 /** A local MCP server's own scripts. Other files among its arguments are data, which it may well write to. */
-export function serverScripts(spec: McpServerSpec, suiteFolder: string, project: string, env: Env): string[] {
+export function serverScripts(spec: Launch, suiteFolder: string, project: string, env: Env): string[] {
   const folder = spec.cwd ?? suiteFolder;
   const [command = '', ...args] = [spec.command ?? '', ...(spec.args ?? [])].map((word) =>
     fillVariables(word, env, () => ''),
@@ -27,10 +47,6 @@ export function serverScripts(spec: McpServerSpec, suiteFolder: string, project:
     .filter((path) => isOwn(path) && (SCRIPT.test(path) || (!/\.\w+$/.test(path) && isScript(path))));
   const program = resolve(folder, command);
   const isProjects = command.startsWith('.') || (command.includes('/') && program.startsWith(project + sep));
-  const scripts = new Set([...(isOwn(program) && (isProjects || SCRIPT.test(program)) ? [program] : []), ...named]);
-  // The set grows as scripts are read.
-  for (const path of scripts) {
-    if (MODULE.test(path)) for (const imported of localImports(path, readFileSync(path, 'utf8'))) scripts.add(imported);
-  }
-  return [...scripts];
+  const scripts = [...(isOwn(program) && (isProjects || SCRIPT.test(program)) ? [program] : []), ...named];
+  return [...new Set([...scripts, ...importedFiles(scripts)])];
 }

@@ -1,10 +1,13 @@
-import { readdirSync, readFileSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { readdirSync } from 'node:fs';
+import { dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { ENTRY_POINTS } from '../core/code-hash.ts';
+import { agentFor } from '../suite/agent-for.ts';
 import { statOf } from '../suite/checked-file.ts';
 import { type Candidate, findCandidates } from '../suite/discover.ts';
 import { type Attempt, attemptSuites } from '../suite/load.ts';
-import { localImports, MODULE } from './inputs.ts';
+import { importedFiles } from '../tools/imported-files.ts';
+import { launchedScripts } from './server-code.ts';
 
 const POLL_MS = 150;
 /** Looking takes at most a tenth of the time, however large the fixtures are. */
@@ -45,6 +48,7 @@ export class SuiteWatcher {
     // Stamped first, so that a save during the load counts as the next change.
     const { candidates, stamps } = await this.#look();
     this.#suites = await attemptSuites(candidates, this.#cwd);
+    for (const attempt of this.#suites) for (const path of this.#scriptsOf(attempt)) attempt.files.add(path);
     const saved = new Set<string>();
     const before = this.#inputs;
     this.#inputs = new Map();
@@ -77,6 +81,16 @@ export class SuiteWatcher {
     }
   }
 
+  #scriptsOf({ suite, findings }: Attempt): string[] {
+    if (!suite || findings.length > 0) return [];
+    const agents = suite.tasks.flatMap((task) =>
+      [undefined, ...Object.values(task.suiteVariants ?? suite.variants ?? {})].map((layer) =>
+        agentFor(suite, task, layer),
+      ),
+    );
+    return launchedScripts(agents, dirname(suite.path), this.#cwd, process.env);
+  }
+
   async #look(): Promise<{ candidates: Candidate[]; stamps: Stamps }> {
     const found = await Promise.all(this.#paths.map((path) => findCandidates(path, this.#cwd)));
     const outputs = [...this.#outputs];
@@ -90,9 +104,9 @@ export class SuiteWatcher {
   /** With all that lies in the folders, and all that the modules import. */
   #stampAll(named: Iterable<string>): Stamps {
     const stamps: Stamps = new Map();
-    const roots = new Set(named);
-    const paths = new Set(roots);
-    // Both sets grow on the way.
+    const roots = [...named];
+    const paths = new Set([...roots, ...importedFiles(roots)].map((path) => path.replace(ENTRY_POINTS, '')));
+    // The set grows on the way.
     for (const path of paths) {
       const stats = statOf(path);
       if (!stats) continue;
@@ -104,11 +118,6 @@ export class SuiteWatcher {
             const inner = join(path, entry.name);
             const isLinkedFolder = entry.isSymbolicLink() && statOf(inner)?.isDirectory();
             if (!UNWATCHED.test(entry.name) && !this.#outputs.has(inner) && !isLinkedFolder) paths.add(inner);
-          }
-        } else if (roots.has(path) && MODULE.test(path)) {
-          for (const imported of localImports(path, readFileSync(path, 'utf8'))) {
-            paths.add(imported);
-            roots.add(imported);
           }
         }
       } catch {
