@@ -16,6 +16,7 @@ import { taskHash } from './hashes.ts';
 import { type JudgeBudget, openJudgeBudget } from './judge-budget.ts';
 import { withKeptGrades } from './kept-grades.ts';
 import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from './options.ts';
+import { lockRecordings } from './recording-lock.ts';
 import { type GraderChoice, planRegrade, type RegradePlan } from './regrade-plan.ts';
 import type { RunResult } from './run.ts';
 import { schedule } from './schedule.ts';
@@ -68,9 +69,13 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
     return { ...graded, row: withKeptGrades(graded.row, context.redactor.value(stored), cell.task), startedAt };
   }
 
+  let unlockRecordings: (() => void) | undefined;
   try {
     const problems = await graderProblems(plan.cells, context, true);
     if (problems.length > 0) throw new ConfigError(context.redactor.value(problems));
+    if (context.mode === 'record' || context.mode === 'record-all') {
+      unlockRecordings = await lockRecordings(plan.cells, context, undefined);
+    }
     const result = await writeRun(run, plan, regrade, context, { ...options, budget });
     if (reworded.size > 0) {
       const which = `${plural(reworded.size, 'task')}, such as ${[...reworded].sort()[0]}`;
@@ -80,6 +85,7 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
   } finally {
     budget.close();
     context.close();
+    unlockRecordings?.();
   }
 }
 
