@@ -1,13 +1,16 @@
 import { ConfigError } from '../core/error.ts';
 import type { ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { isForeign } from '../core/harness-spec.ts';
+import { isScrubbed, REDACTED } from '../core/hidden.ts';
 import { type FileChange, type Outcome, wasExecuted } from '../core/tool.ts';
 import { FILE_TOOLS, hasBash, workspaceOf } from '../core/workspace-spec.ts';
 import { findDrift, type Normaliser } from '../replay/drift.ts';
 import { ClockedJournal } from '../replay/journal.ts';
 import { deedsOf } from '../replay/prefix.ts';
+import { splitModuleRef } from '../tools/protocol.ts';
 import type { RunContext } from './context.ts';
 import { type ForkPoint, ForkSource, isFake } from './fork-source.ts';
+import { fileInputs, type Inputs } from './inputs.ts';
 import type { PlannedTrial } from './plan.ts';
 import type { PreparedAgent } from './prepare.ts';
 
@@ -56,6 +59,9 @@ export async function checkRestorable(point: ForkPoint, outcome: Outcome | undef
   if (agent.verifier?.command && prefix.events.some((event) => event.type === 'harness' && event.part === 'verifier')) {
     refuse("the verifier's command has run, and what it changed in the workspace is not known");
   }
+  if (agent.hooks?.after_model && point.replies.some(({ purpose, message }) => !purpose && isScrubbed(message))) {
+    refuse(`the after_model hook would run on a reply in which ${REDACTED} hides a secret`);
+  }
   const rulesFile = agent.context?.rules_file;
   if (filesChangedIn(point).some(({ path }) => path === rulesFile))
     refuse(`the agent had changed its rules file ${rulesFile}`);
@@ -63,6 +69,20 @@ export async function checkRestorable(point: ForkPoint, outcome: Outcome | undef
   if (!outcome) refuse('the trial broke off before its fixture was noted');
   const fixture = workspace && (await context.workspaces.fixture(workspace));
   if (fixture?.digest !== outcome.fixture) refuse("the workspace's fixture has changed since the run");
+}
+
+/** The replayed turns keep what module tools and an approver answered, which holds only for the code that did. */
+export function checkSameCode(point: ForkPoint, parents: Inputs | undefined, cwd: string): void {
+  const { tools, approver } = point.agent;
+  const modules = callsIn(point).flatMap(({ name, status, gate }) => [
+    wasExecuted(status) && tools[name]?.module,
+    gate?.approval && typeof approver === 'object' && approver?.module,
+  ]);
+  const files = new Set(modules.flatMap((module) => (module ? splitModuleRef(module).file : [])));
+  if (files.size === 0 || point.isImported) return;
+  if (!parents) refuse('the run does not say which of your code answered the replayed turns. Fork one of `evals run`');
+  const [changed] = Object.entries(fileInputs([...files], cwd)).find(([file, hash]) => parents[file] !== hash) ?? [];
+  if (changed) refuse(`${changed} has changed since it answered the replayed turns. Run the task again, and fork that`);
 }
 
 /** Plays the prefix and no further, so that a suite which no longer leads to it costs nothing. Gives the events. */

@@ -13,7 +13,7 @@ import { briefingOf, cutPrefix, portableReplies } from '../replay/prefix.ts';
 import { isTurn, readTapes } from '../replay/tape.ts';
 import type { StoredTrial } from '../results/reader.ts';
 import { createContext, type RunContext } from './context.ts';
-import { checkRestorable, filesChangedIn, rehearse } from './fork-checks.ts';
+import { checkRestorable, checkSameCode, filesChangedIn, rehearse } from './fork-checks.ts';
 import { asOurOwn, type ForkChoice, planFork } from './fork-plan.ts';
 import { type ForkPoint, ForkSource } from './fork-source.ts';
 import { judgesOf } from './grading-plan.ts';
@@ -67,6 +67,7 @@ export async function forkTrial({ run, row, events }: StoredTrial, options: Fork
   }
   try {
     await checkRestorable(point, events.find((event) => event.type === 'outcome')?.outcome, context);
+    checkSameCode(point, run.manifest.inputs, cwd);
     if (!options.live) checkFree(cell);
     const play = await prepare(await prepareAgents(plan.cells, context));
     const job = { selection: [], plan, context, options: runOptions, fork: { ...origin, change } };

@@ -45,6 +45,19 @@ test('the stub and the fakes go on from where they were, with one result changed
   expect(await fork(4, '--tool-result', 'x')).toMatchObject(refused('turn 4 has no call'));
 });
 
+test('a fork does not keep the results of a module whose code has changed', async () => {
+  const files = {
+    'evals/look.mjs': "import { n } from './n.mjs'; export default { run: () => n };",
+    'evals/n.mjs': 'export const n = 1;',
+  };
+  const script = [{ call: 'look' }, { say: 'Done.' }];
+  const { p, fork } = await parent(suiteOf({ tools: { look: { module: './look.mjs' } } }, { script }), files);
+  expect(await fork(2)).toMatchObject({ code: 0, outputs: ['1'] });
+  p.write('evals/n.mjs', 'export const n = 2;');
+  expect(await fork(2)).toMatchObject(refused('evals/n.mjs has changed'));
+  expect(await fork(1)).toMatchObject({ code: 0, outputs: ['2'] });
+});
+
 test('a fork is never taken for an ordinary run, even once graded again', async () => {
   const { p, out, fork } = await parent(suiteOf({}, { script: [{ say: 'Done.' }] }));
   const { dir } = await fork(1, '--system', 'Be brief.');
