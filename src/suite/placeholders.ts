@@ -19,6 +19,7 @@ export interface Gap {
 export type Fill = (row: Row, gaps: Gap[]) => unknown;
 
 interface Placeholder {
+  /** Empty for a Jinja statement, which nothing fills. */
   name: string;
   isJson: boolean;
   /** With its braces. */
@@ -26,7 +27,8 @@ interface Placeholder {
 }
 
 // A column may have any name, so this takes in more than names. `isCode` sorts out what no column has.
-const PLACEHOLDER = /(\\?)\{\{[ \t]*([^{}\s][^{}\n]{0,200}?) *(\| *json *)?\}\}/g;
+const PLACEHOLDER =
+  /(\\?)(?:\{\{[ \t]*([^{}\s][^{}\n]{0,200}?) *(\| *json *)?\}\}|\{%[-+]?\s*[a-z]{2}[\s\S]{0,500}?%\})/g;
 const NAME = /^[\w\u00a1-\uffff](?:[\w\u00a1-\uffff .[\]-]|:(?=\w))*$/;
 
 /** Braces around code or JSON, which stay. Beside a dataset, all but an object is more likely another template syntax. */
@@ -37,7 +39,7 @@ function isCode(name: string, row: Row): boolean {
 
 /** Whether filling could change `value`. */
 export function hasPlaceholder(value: unknown): boolean {
-  if (typeof value === 'string') return value.includes('{{') && value.search(PLACEHOLDER) >= 0;
+  if (typeof value === 'string') return value.includes('{') && value.search(PLACEHOLDER) >= 0;
   if (Array.isArray(value)) return value.some(hasPlaceholder);
   return isRecord(value) && Object.keys(value).some((key) => hasPlaceholder(key) || hasPlaceholder(value[key]));
 }
@@ -48,7 +50,8 @@ export function escapePlaceholders(text: string): string {
 }
 
 export function placeholderNames(value: unknown): string[] {
-  if (typeof value === 'string') return split(value).flatMap((part) => (typeof part === 'string' ? [] : part.name));
+  if (typeof value === 'string')
+    return split(value).flatMap((part) => (typeof part === 'string' ? [] : part.name || []));
   return typeof value === 'object' && value ? [...new Set(Object.entries(value).flat().flatMap(placeholderNames))] : [];
 }
 
@@ -94,6 +97,11 @@ function fromText(value: unknown): unknown {
 
 function reader({ name, isJson, written }: Placeholder, at: KeyPath): Fill {
   return (row, gaps) => {
+    if (!name) {
+      const advice = `put the finished text in a column, or write \\${written} to keep it`;
+      if (Object.keys(row).length > 0) gaps.push({ at, message: `${written} is Jinja, which is not run; ${advice}` });
+      return written;
+    }
     const value = lookUp(row, name);
     const problem = typeof value === 'string' && !isJson && fileReferenceProblem(value);
     if (problem) gaps.push({ at, message: `{{${name}}}: ${problem}, or write {{${name} | json}} to keep it` });
