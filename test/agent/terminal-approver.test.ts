@@ -9,14 +9,15 @@ import { statuses, suiteOf } from '../support/suites.ts';
 const hasScript = process.platform === 'linux' && findProgram('script');
 
 test.skipIf(lacks("util-linux's script", hasScript))(
-  'a person answers at the terminal, and a replay does not ask again',
+  'a person answers at the terminal, and neither a replay nor recording again asks twice',
   async () => {
     const agent = {
       approver: 'terminal',
-      tools: { pay: { returns: 1 } },
+      tools: { pay: { module: './pay.mjs' } },
       policy: { tools: { pay: { decision: 'ask', approver: 'lead' } } },
     };
-    const site = project(suiteOf(agent, { script: [{ call: 'pay', args: { to: 'a\u202eb' }, repeat: 2 }] }));
+    const task = { script: [{ call: 'pay', args: { to: 'a\u202eb' }, repeat: 2 }] };
+    const site = project({ ...suiteOf(agent, task), 'evals/pay.mjs': 'export default { run: () => 1 };' });
     const command = [process.execPath, cliPath, 'run', '--record', '--out', 'asked'].map(shellWord).join(' ');
     const child = spawn('script', ['-qec', command, '/dev/null'], {
       cwd: site.dir,
@@ -31,6 +32,12 @@ test.skipIf(lacks("util-linux's script", hasScript))(
     await once(child, 'close');
     expect(seen).toContain('pay {"to":"a\\u{202e}b"}');
     expect(statuses(readJsonl(site.path('asked/trials.jsonl'))[0])).toEqual(['ok', 'denied']);
+    expect(statuses((await site.run()).rows[0])).toEqual(['ok', 'denied']);
+
+    // With no terminal, a question that was put again would be refused.
+    site.write('evals/pay.mjs', 'export default { run: () => 1 + 0 };');
+    expect((await site.run()).code).toBe(4);
+    expect(statuses((await site.run(['--record'])).rows[0])).toEqual(['ok', 'denied']);
     expect(statuses((await site.run()).rows[0])).toEqual(['ok', 'denied']);
   },
 );

@@ -13,11 +13,15 @@ const call = fc.record({
     noNullPrototype: true,
   }),
 });
-const reply = fc.record({
+const anyReply = fc.record({
   say: text,
   calls: fc.array(call, { maxLength: 3 }),
   usage: fc.record({ input: fc.nat(900), output: fc.nat(900) }),
 });
+// An empty reply is billed only for its frame. With more, it counts as one that the server lost.
+const reply = anyReply.map((one) =>
+  one.say || one.calls.length > 0 ? one : { ...one, usage: { ...one.usage, output: 3 } },
+);
 const scenario = fc.record({
   replies: fc.array(reply, { minLength: 1, maxLength: 6 }),
   approvals: fc.array(fc.constantFrom('approve', 'reject'), { maxLength: 3 }),

@@ -25,8 +25,8 @@ test('a grader in a busy loop is stopped at its deadline, and the next one runs'
   const answers = withUserCode(
     'export const spin = async () => { await null; for (;;); }, echo = (_, reason) => ({ verdict: "fail", reason });',
     `return [
-      await userCode.runCode(file + '#spin', {}, undefined, 200).catch((error) => error.message),
-      await userCode.runCode(file + '#echo', {}, 'options'),
+      await userCode.runCode(file + '#spin', { events: [] }, undefined, 200).catch((error) => error.message),
+      await userCode.runCode(file + '#echo', { events: [] }, 'options'),
     ];`,
   );
   expect(answers).toEqual(['code.mjs: timed out: no answer within 0.2 s', { verdict: 'fail', reason: 'options' }]);

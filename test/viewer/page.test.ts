@@ -164,7 +164,7 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
     await page.keyboard.press('Enter');
     await textOf(page, '.grid thead').toContain('2 of 3 graded');
     await page.keyboard.press('2');
-    await eventually(points).toEqual(['stub · 50.0% (9.5% – 90.5%) · $1.00 a trial']);
+    await eventually(points).toEqual(['stub · 50.0% (9.5% – 90.5%) · $1.50 a trial']);
     await textOf(page, 'footer').toContain('No known cost or no graded trial: unpriced.');
   });
 
