@@ -13,9 +13,13 @@ import type { CodeIndex } from '../replay/code-index.ts';
 import type { CodeStamp } from '../replay/code-stamp.ts';
 import { splitModuleRef } from '../tools/protocol.ts';
 import type { RunContext } from './context.ts';
+import { namesakesOf } from './namesakes.ts';
 import { modulesOf } from './needs.ts';
 import type { Cell } from './plan.ts';
 import { serverScripts } from './server-code.ts';
+
+/** In place of a hash, for a namesake that was there and was not loaded. It may change, or be missing elsewhere. */
+const UNUSED = 'unused';
 
 /** Whether the suite itself answers this step, so that a replay can work it out again for nothing. */
 export function isFaked({ tools }: AgentConfig, { kind, input }: { kind: StepKind; input: unknown }): boolean {
@@ -33,6 +37,7 @@ export class RecordedCode {
   readonly #moduleRoles: Record<string, string> = {};
   readonly #serverRoles: Record<string, string> = {};
   readonly #hashes = new Map<string, string | undefined>();
+  readonly #namesakes = new Map<string, string[]>();
   readonly #serverFiles: [string, string][] = [];
 
   constructor({ agent, suite }: Cell, context: RunContext) {
@@ -77,7 +82,9 @@ export class RecordedCode {
     const files = [...loaded, ...this.#serverFiles].map(
       ([path, hash]) => [this.#nameOf(realPath(path)), hash] as const,
     );
-    return { roles, files: Object.fromEntries(files.sort(([a], [b]) => (a < b ? -1 : 1))) };
+    const unused = files.flatMap(([name]) => this.#namesakesOf(name)).map((name) => [name, UNUSED] as const);
+    const all = [...new Map([...unused, ...files])];
+    return { roles, files: Object.fromEntries(all.sort(([a], [b]) => (a < b ? -1 : 1))) };
   }
 
   get modules(): string[] {
@@ -103,9 +110,17 @@ export class RecordedCode {
     const role = Object.keys({ ...stamp.roles, ...roles }).find((name) => stamp.roles[name] !== roles[name]);
     if (role) return `${role} is not the one that was recorded`;
     const hashOf = (name: string) => entryOf(this.#hashes, name, () => codeHash(resolve(this.#folder, name)));
-    const file = Object.keys(stamp.files).find((name) => stamp.files[name] !== hashOf(name));
+    const used = Object.keys(stamp.files).filter((name) => stamp.files[name] !== UNUSED);
+    const file =
+      used.find((name) => stamp.files[name] !== hashOf(name)) ??
+      used.flatMap((name) => this.#namesakesOf(name)).find((name) => !Object.hasOwn(stamp.files, name));
     const shown = file && relative(realPath(this.#context.cwd), resolve(this.#folder, file));
     return shown && `${shown} has changed since the recording`;
+  }
+
+  #namesakesOf(name: string): string[] {
+    const find = () => namesakesOf(resolve(this.#folder, name)).map((path) => this.#nameOf(path));
+    return entryOf(this.#namesakes, name, find);
   }
 
   #nameOf(path: string): string {
