@@ -81,8 +81,15 @@ export function mayBeSuite({ origin, path, file }: Candidate): boolean {
 const holdsTasks = (value: unknown) =>
   Array.isArray(value) && value.some((item) => isRecord(item) && ('expect' in item || 'script' in item));
 
+/** A suite that was put in a list, or under a key such as `suite`. */
+const wrapsSuite = (value: object) =>
+  Object.values(value)
+    .flat()
+    .some((item) => isRecord(item) && holdsTasks(item.tasks));
+
 /** Errs toward yes: a misspelt suite must be reported, not skipped. */
 export function looksLikeSuite({ origin, file }: Candidate, value: unknown): boolean {
+  if (typeof value === 'object' && value && !IN_FIXTURES.test(file) && wrapsSuite(value)) return true;
   if (Array.isArray(value))
     return holdsTasks(origin === 'doubtful' ? value.filter((item) => Array.isArray(item?.expect)) : value);
   if (!isRecord(value)) return origin !== 'doubtful' || !IN_FIXTURES.test(file);

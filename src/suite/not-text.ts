@@ -7,8 +7,7 @@ const PART_KEYS = ['text', 'source', 'image', 'image_url', 'input_audio', 'audio
 
 /** `file:///…` is also an address that a task may be about, so it counts only where the text is all instructions. */
 export function fileReferenceProblem(text: string, isInstructions = false): string | undefined {
-  const isReference =
-    text.startsWith('file://') && (isInstructions ? /^\S+\s*$/ : /^file:\/\/[^/].*\.\w+\s*$/).test(text);
+  const isReference = (isInstructions ? /^\s*file:\/\/\S*\s*$/i : /^\s*file:\/\/[^/].*\.\w+\s*$/i).test(text);
   return isReference
     ? `${text.trim()} would be used as it stands, and the file not read; put its text here`
     : undefined;
