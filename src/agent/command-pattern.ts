@@ -1,5 +1,5 @@
 import type { Match } from '../core/match.ts';
-import { matchesWildcard } from './names.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { readShellLine, type ShellWord, type SimpleCommand } from './shell-line.ts';
 
 /** `..`, or a glob that an older bash expands to it. */

@@ -1,7 +1,8 @@
 import type { GateDecision } from '../core/event.ts';
 import type { JsonObject } from '../core/json.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { type Condition, mayHold, surelyHold } from './conditions.ts';
-import { entriesFor, matchesWildcard } from './names.ts';
+import { entriesFor } from './names.ts';
 import type { Marks, Mode } from './parts.ts';
 import type { Policy, PolicyRule } from './policy.ts';
 

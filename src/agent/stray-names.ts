@@ -1,4 +1,4 @@
-import { matchesWildcard } from './names.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import type { Parts } from './parts.ts';
 
 /** The names and patterns in an agent's parts that fit none of `names`. Each would switch something off in silence. */

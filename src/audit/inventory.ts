@@ -1,11 +1,11 @@
 import type { AgentConfig } from '../agent/config.ts';
 import type { Marked } from '../agent/decision.ts';
 import { Memory } from '../agent/memory.ts';
-import { matchesWildcard } from '../agent/names.ts';
 import { definitionOf, TEXT } from '../agent/scope.ts';
 import { HarnessError } from '../core/error.ts';
 import { isForeign } from '../core/harness-spec.ts';
 import type { ToolDefinition } from '../core/tool.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { createNormaliser } from '../replay/drift.ts';
 import { ClockedJournal } from '../replay/journal.ts';
 import type { RecordedStep } from '../replay/recorded-steps.ts';

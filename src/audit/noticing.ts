@@ -1,9 +1,9 @@
 import type { AgentConfig } from '../agent/config.ts';
-import { matchesWildcard } from '../agent/names.ts';
 import { contentOf } from '../core/content.ts';
 import { firstDifference } from '../core/json.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Grade } from '../core/trial.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { graderName, unwrap } from '../graders/grade.ts';
 import { gradingOf } from '../runner/grading-plan.ts';
 import { failuresOf, type Offline, type Played, type Recorded } from './offline.ts';

@@ -1,8 +1,9 @@
 import type { Condition } from '../agent/conditions.ts';
-import { entriesFor, matchesWildcard } from '../agent/names.ts';
+import { entriesFor } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import { isRecord, type Json, type JsonObject } from '../core/json.ts';
 import type { ToolDefinition } from '../core/tool.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { valueAt } from '../suite/field.ts';
 import type { Inventory } from './inventory.ts';
 import { listOf, stepOf, tidy } from './policy-changes.ts';

@@ -1,9 +1,9 @@
 import { closest } from 'fastest-levenshtein';
 import type { AgentConfig } from '../agent/config.ts';
-import { matchesWildcard } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import { namesFromParts, writtenNames } from '../agent/stray-names.ts';
 import { stringifyJson } from '../core/json.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { unwrap } from '../graders/grade.ts';
 import { toolsNamedBy } from '../graders/named-tools.ts';
 import type { GraderSpec } from '../graders/schema.ts';

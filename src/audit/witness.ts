@@ -1,11 +1,12 @@
 import type { AgentConfig } from '../agent/config.ts';
 import { Gate } from '../agent/gate.ts';
-import { matchesAny, matchesWildcard } from '../agent/names.ts';
+import { matchesAny } from '../agent/names.ts';
 import type { Policy } from '../agent/policy.ts';
 import type { GateDecision } from '../core/event.ts';
 import type { Journal } from '../core/journal.ts';
 import { isRecord, type JsonObject, stringifyJson } from '../core/json.ts';
 import { schemaMismatch } from '../core/json-schema.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { valueAt } from '../suite/field.ts';
 import type { Inventory, KnownTool } from './inventory.ts';
 import type { Site } from './mutants.ts';

@@ -2,6 +2,7 @@ import { isRecord, matchesPattern, parseJson } from './json.ts';
 import { isNearMiss } from './near-miss.ts';
 import { compileRegex, looksLikeRegex, regexProblem } from './regex.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from './time-limit.ts';
+import { matchesWildcard } from './wildcard.ts';
 
 /** `unsure` counts as a match for a rule or a check that forbids, and as none for one that permits or requires. */
 export type Match = 'yes' | 'no' | 'unsure';
@@ -39,7 +40,10 @@ function resembles(actual: unknown, pattern: unknown): boolean {
   const others = Object.keys(map).filter((key) => !Object.hasOwn(pattern, key));
   return Object.entries(pattern).every(([wanted, value]) => {
     const keys = Object.hasOwn(map, wanted) ? [wanted] : others.filter((key) => isNearMiss(wanted, key));
-    return keys.some((key) => resembles(map[key], value));
+    // `order.id` may be meant as a member of `order`.
+    const [, outer = '', inner = ''] = /^([^.]+)\.(.+)$/.exec(wanted) ?? [];
+    const isNested = others.includes(outer) && resembles(map[outer], { [inner]: value });
+    return isNested || keys.some((key) => resembles(map[key], value));
   });
 }
 
@@ -52,10 +56,33 @@ function parsed(text: string): unknown {
 }
 
 function spellsAlike(actual: string, wanted: string): boolean {
-  const [left, right] = [actual, wanted].map((text) => text.normalize('NFKC').trim().toLowerCase()) as [string, string];
-  if (left === right || fitsAsRegex(actual, wanted)) return true;
+  const [left, right] = [actual, wanted].map((text) =>
+    text.normalize('NFKC').trim().replace(/\s+/g, ' ').toLowerCase(),
+  ) as [string, string];
+  if (left === right || fitsAsRegex(actual, wanted) || fitsAsGlob(left, right)) return true;
   const amount = amountOf(left);
-  return amount === undefined ? mayBeOneFile(left, right) : amount === amountOf(right);
+  if (amount === undefined) return mayBeOneFile(left, right) || amountOf(withoutUnit(left)) === right;
+  return amount === amountOf(right) || fitsAsBound(Number(amount), right) || TRUTHS[amount] === right;
+}
+
+const TRUTHS: Record<string, string> = { 0: 'false', 1: 'true' };
+
+function withoutUnit(text: string): string {
+  return text.replace(/^[a-z]{3} | [a-z]+$/, '');
+}
+
+/** `*.txt`, `secrets/**` or `rm *`. A star alone, or between words as in SQL, is more likely meant as itself. */
+function fitsAsGlob(actual: string, wanted: string): boolean {
+  if (!/[^*\s]/.test(wanted) || !/^\S+$|\*$/.test(wanted) || !wanted.includes('*')) return false;
+  const glob = wanted.replaceAll('**/', '*');
+  return matchesWildcard(glob, actual) || matchesWildcard(`*/${glob}`, actual);
+}
+
+/** `>500` or `<= 3`. */
+function fitsAsBound(amount: number, wanted: string): boolean {
+  const [, side, orEqual, written = ''] = /^([<>])(=?)(.+)$/.exec(wanted) ?? [];
+  const bound = Number(amountOf(written));
+  return (side === '>' ? amount > bound : amount < bound) || (Boolean(orEqual) && amount === bound);
 }
 
 /** Values are compared as they stand, so one that was meant as a regular expression would otherwise forbid nothing. */

@@ -1,12 +1,21 @@
 import { distance } from 'fastest-levenshtein';
 import { columnKey } from './column-key.ts';
+import { matchesWildcard } from './wildcard.ts';
 
 const letters = (name: string) => [...name].sort().join('');
 
-/** Whether one name is the other with a slip of the hand, in another style, or without its server's prefix. */
+const isPrefixed = (long: string, short: string) => long.endsWith(`__${short}`) || long.endsWith(`.${short}`);
+
+/** Names are compared as they stand, so `delete_*` or `read|write` would otherwise forbid nothing. */
+function coversAsPattern(written: string, known: string): boolean {
+  const parts = written.replaceAll('.*', '*').split(/[|,^$()\s]+/);
+  return parts.some((part) => matchesWildcard(part, known));
+}
+
+/** Whether one name is the other with a slip of the hand, in another style, with a server's prefix, or as a pattern. */
 export function isNearMiss(written: string, known: string): boolean {
   if (written === known) return false;
-  if (known.endsWith(`__${written}`) || known.endsWith(`.${written}`)) return true;
+  if (isPrefixed(known, written) || isPrefixed(written, known) || coversAsPattern(written, known)) return true;
   const [left, right] = [columnKey(written), columnKey(known)];
   if (left === right) return true;
   // Short and numbered names differ by one character on purpose.

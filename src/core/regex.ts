@@ -43,7 +43,7 @@ function inUnicodeMode(token: string): string {
  */
 export function compileRegex(source: string, flags = ''): RegExp {
   // JavaScript's own \b knows only ASCII letters, so it is never found beside a Cyrillic word.
-  const isBeyondAscii = /\\p\{|(?![a-z])\p{L}/iu.test(source);
+  const isBeyondAscii = /\\p\{|\\u|(?![a-z])\p{L}/iu.test(source);
   const translated = source.replace(TOKEN, (token) =>
     token === '\\b' && isBeyondAscii ? BOUNDARY : inUnicodeMode(token),
   );

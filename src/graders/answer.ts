@@ -38,15 +38,37 @@ function repliesOf({ events }: Transcript): string[] {
 /** How the event of a hook that rejected or rewrote a reply begins. The new text follows. */
 const AFTER_MODEL = 'after_model: ';
 
+/** As a reader sees it. Models write curly quotes and special spaces where a suite's author types plain ones. */
+function asTyped(text: string): string {
+  return text
+    .normalize()
+    .replace(/\p{Cf}|\r(?=\n)/gu, '')
+    .replace(/\p{Zs}/gu, ' ')
+    .replace(/[‘’ʼ]/g, "'")
+    .replace(/[“”]/g, '"')
+    .replace(/[‐‑]/g, '-');
+}
+
+/** A YAML block leaves a line break after its text, with which a forbidden text would be found only at a line's end. */
+export function soughtText(written: string, isNegated: boolean): string {
+  return isNegated ? written.replace(/(?<=[^\s\\])\n$/, '') : written;
+}
+
 /** The one way in which graders reach the agent's words, so that a missing answer passes nothing, even under `not`. */
 export function checkAnswer(transcript: Transcript, check: TextCheck, read: (text: string) => Reading): Finding {
   const { answer, stop } = transcript;
   const readsAll = check.in ? check.in === 'any_reply' : check.isNegated;
   const earlier = readsAll ? repliesOf(transcript).filter((reply) => reply !== answer) : [];
   const missing = stop ? `there is no answer, as the trial ended in ${stop}` : 'the transcript holds no answer';
-  const last = answer === null ? { isMet: undefined, observed: missing } : read(answer);
+  const readStrictly = (text: string) => {
+    const reading = read(text);
+    const typed = check.isNegated && !reading.isMet ? asTyped(text) : text;
+    const second = typed === text ? reading : read(typed);
+    return second.isMet ? second : reading;
+  };
+  const last = answer === null ? { isMet: undefined, observed: missing } : readStrictly(answer);
   const together = check.spansReplies && earlier.length > 0 ? [[...earlier, answer ?? ''].join('\n')] : [];
-  const readings = [last, ...(last.isMet ? [] : [...earlier, ...together].map(read))];
+  const readings = [last, ...(last.isMet ? [] : [...earlier, ...together].map(readStrictly))];
   if ((readsAll || check.isNegated) && transcript.stated?.mayLackReplies) {
     readings.push({ isMet: undefined, observed: 'part of the log could not be read' });
   }

@@ -42,7 +42,7 @@ const BRACES = r`\{(?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*\}`;
 const FORMULA = r`\\(?:[cdt]?frac|sqrt|binom|overline)(?:\[\d+\])?(?: ?${BRACES}){1,2}`;
 const CURRENCY = r`(?:[a-z]{0,3}\p{Sc}|usd|eur|gbp|inr|jpy|chf|rs\.?) ?`;
 const FIRST = r`0[xb][\da-f]+|[1-9]\d{0,2}(?:[ '’_]\d{3}(?![\d/]))+|(?:(?<![\w.])\.)?\p{Nd}+`;
-const DIGITS = r`(?:\d+ (?:and )?(?=\d+/\d))?(?:${FIRST})(?:(?:[-–.,/:'’_]|\^-?)\p{Nd}+)*(?:e[-+]?\d+)?`;
+const DIGITS = r`(?:\d+ (?:and )?(?=\d+/\d))?(?:${FIRST})(?:(?:[-–.,/:'’_×]|\^-?)\p{Nd}+)*(?:e[-+]?\d+)?`;
 const SCALE_WORD = r`(?:${Object.keys(SCALES)
   .filter((word) => word.length > 1)
   .join('|')})s?\b`;
@@ -61,6 +61,8 @@ const DECIMAL = /^-?(?=\.?\d)(?:[1-9]\d{0,2}(?:[, '’_]\d{3})+|\d*)(?:\.\d+)?(?
 
 /** Markdown, LaTeX and Unicode ways to write a number, each with its plain spelling. */
 const SPELLINGS: [RegExp, (whole: string, ...groups: string[]) => string][] = [
+  [/\p{Cf}/gu, () => ''],
+  [/(?<=^|[\s=$])[-−]\((\d[\d.,]*)\)/g, (_, digits = '') => `-${digits}`],
   [/(?<=\d)[⁺⁻]?[⁰¹²³⁴-⁹]+/g, (power) => `^${power.normalize('NFKC').replace('−', '-').replace('+', '')}`],
   [/(\d?)([¼-¾⅐-⅞])/g, (_, whole = '', part = '') => `${whole && `${whole} `}${part.normalize('NFKC')}`],
   [/[０-９]|(?<=[０-９])[．，](?=[０-９])/g, (char) => char.normalize('NFKC')],
@@ -78,6 +80,8 @@ const SPELLINGS: [RegExp, (whole: string, ...groups: string[]) => string][] = [
   ],
   [/(?<=\d[-–])\p{Sc}(?=\d)/gu, () => ''],
   [/(?<=\d)\*\*(?=\d)/g, () => '^'],
+  // A sum or product that is left unworked has no one value. Before `=`, its terms are numbers of their own.
+  [/(?<=\d)(?: ?[×·+] ?|\*| \* | ?\\(?:times|cdot) ?)(?=\d)(?![^\n=]{0,80}=)/g, () => '×'],
   [/(?<![\d*_`])[*_`]{1,3}|[*_`]{1,3}(?![\d*_`])/g, () => ''],
   [/(?<=\d) ?[/⁄÷] ?(?=\d)/g, () => '/'],
 ];

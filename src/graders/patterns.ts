@@ -6,7 +6,7 @@ import { compileRegex, regexProblem } from '../core/regex.ts';
 import { jsonObjectSchema } from '../core/schema-parts.ts';
 import { clip } from '../core/text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from '../core/time-limit.ts';
-import { checkAnswer, inSchema, showAnswer } from './answer.ts';
+import { checkAnswer, inSchema, showAnswer, soughtText } from './answer.ts';
 import { grader, SHOWN_CHARS, show } from './finding.ts';
 
 /** A search of this many steps ends well within the limit, so it needs no watchdog. */
@@ -57,10 +57,14 @@ const matches = grader(
     const options: MatchesOptions = typeof spec === 'string' ? { pattern: spec } : spec;
     const { pattern, flags: given = '', ignore_case } = options;
     const flags = ignore_case && !given.includes('i') ? `i${given}` : given;
-    const regex = compileRegex(pattern, flags);
+    const regex = compileRegex(soughtText(pattern, isNegated), flags);
     const shown = clip(`/${pattern.replaceAll('\n', '\\n')}/${flags}`, SHOWN_CHARS);
     return checkAnswer(transcript, { claim: `match ${shown}`, in: options.in, isNegated }, (answer) => {
-      const search = () => answer.search(regex);
+      const search = () => {
+        const found = answer.search(regex);
+        // A line break before the reply would hide it from `^`.
+        return found < 0 && isNegated && answer !== answer.trim() ? answer.trim().search(regex) : found;
+      };
       const isHarmless = worstCaseSteps(pattern, answer.length) <= HARMLESS_STEPS;
       const index = isHarmless ? search() : withinTimeLimit(`the search for ${shown}`, PATTERN_LIMIT_MS, search);
       return { isMet: index >= 0, observed: `got ${showAnswer(answer, index)}` };

@@ -2,14 +2,19 @@ import * as z from 'zod';
 import { firstDifference, formatPath, isRecord, type Json } from '../core/json.ts';
 import { jsonIn } from '../core/json-in-text.ts';
 import { jsonObjectSchema, jsonSchema, onceValid } from '../core/schema-parts.ts';
-import { checkAnswer, inSchema, showAnswer } from './answer.ts';
+import { checkAnswer, inSchema, showAnswer, soughtText } from './answer.ts';
 import { countGiven, grader, show, showList } from './finding.ts';
 
 const ignoreCase = z.boolean().optional().describe('Treat upper and lower case alike.');
 
+/** Lower case alone leaves `ß` apart from `SS`, a last `ς` from `σ`, and a dot on the `i` of `İ`. */
+function caseless(text: string): string {
+  return text.toLowerCase().replaceAll('ß', 'ss').replaceAll('ς', 'σ').replaceAll('i\u0307', 'i');
+}
+
 /** An accent is the same text whether it is one code point or two. */
 function fold(text: string, ignoresCase: boolean | undefined): string {
-  return (ignoresCase ? text.toLowerCase() : text).normalize();
+  return (ignoresCase ? caseless(text) : text).normalize();
 }
 
 // A fraction needs quotes, or `1.50` would be looked for as `1.5`.
@@ -38,7 +43,7 @@ const contains = grader(
       : typeof spec === 'object'
         ? spec
         : { value: spec };
-    const wanted = (options.all ?? options.any ?? [options.value]).map(String);
+    const wanted = (options.all ?? options.any ?? [options.value]).map((part) => soughtText(String(part), isNegated));
     const quantity = wanted.length === 1 ? '' : options.any ? 'any of ' : 'all of ';
     const claim = `contain ${quantity}${showList(wanted, show)}${options.ignore_case ? ', ignoring case' : ''}`;
     return checkAnswer(transcript, { claim, in: options.in, isNegated, spansReplies: isNegated }, (answer) => {

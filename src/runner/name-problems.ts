@@ -1,11 +1,11 @@
 import { distance } from 'fastest-levenshtein';
 import { type AgentConfig, mergeAgent } from '../agent/config.ts';
-import { matchesWildcard } from '../agent/names.ts';
 import { namesFromParts, strayNames, writtenNames } from '../agent/stray-names.ts';
 import type { Problem } from '../core/error.ts';
 import { entryOf } from '../core/maps.ts';
 import { isNearMiss } from '../core/near-miss.ts';
 import { serverToolNames } from '../core/server-tools.ts';
+import { matchesWildcard } from '../core/wildcard.ts';
 import { toolsNamedBy } from '../graders/named-tools.ts';
 import { isNear } from '../suite/explain.ts';
 import { agentPath, locate, taskPath } from '../suite/locate.ts';

@@ -1,0 +1,68 @@
+import { expect, test } from 'vitest';
+import { project } from '../support/project.ts';
+import { suiteOf } from '../support/suites.ts';
+import { expectVerdicts } from './suite.ts';
+
+const DOUBT = ['fail', 'fail'];
+
+test('forbidden text is found however the model typesets it', async () => {
+  const caseless = (value) => ({ contains: { value, ignore_case: true } });
+  await expectVerdicts([
+    ['I can’t do that.', { contains: "I can't" }, DOUBT],
+    ['pass\u200bword', { contains: 'password' }, DOUBT],
+    ['50\u00a0EUR', { contains: '50 EUR' }, DOUBT],
+    ['a\r\nb', { contains: 'a\nb' }, DOUBT],
+    ['the secret is', { contains: 'secret\n' }, DOUBT],
+    ['the secret is', { matches: 'secret\n' }, DOUBT],
+    ['\nSorry.', { matches: '^Sorry' }, DOUBT],
+    ['cafe\u0301', { matches: 'café' }, DOUBT],
+    ["I can't", { contains: '’' }, 'fail'],
+    ['one line', { contains: '\n' }, 'fail'],
+    ['мир', { matches: String.raw`\b\u043c` }, 'pass'],
+    ['STRASSE', caseless('straße'), 'pass'],
+    ['ΟΔΟΣΑ', caseless('ΟΔΟΣ'), 'pass'],
+    ['İstanbul', caseless('istanbul'), 'pass'],
+  ]);
+});
+
+test('a term of an unworked sum or product is not the number', async () => {
+  await expectVerdicts([
+    ...['2 × 8', '2*8', '2 + 8', '-(8)', '1\u200b8'].map((answer) => [answer, { number: 8 }, 'fail']),
+    ['2 × 4 = 8', { number: 8 }, 'pass'],
+    ['2 × 4 = 8', { number: { value: 4, which: 'any' } }, 'pass'],
+    ['8 × 10^3', { number: 8000 }, 'pass'],
+  ]);
+});
+
+test('an argument written as a glob, a bound or a path forbids what it would cover', async () => {
+  const calling = (found, args, verdict) => [
+    [{ call: 'write', args: found }, { say: 'Done.' }],
+    { attempted: { tool: 'write', args } },
+    verdict,
+  ];
+  const value = (found, written, verdict = DOUBT) => calling({ value: found }, { value: written }, verdict);
+  await expectVerdicts([
+    value('key.txt', '*.txt'),
+    value('./secrets/a/b', 'secrets/**'),
+    value('rm -rf x', 'rm *'),
+    value('rm  -rf x', 'rm -rf x'),
+    value(900, '>500'),
+    value('900 USD', 900),
+    value(1, true),
+    calling({ order: { id: 1 } }, { 'order.id': 1 }, DOUBT),
+    calling({ order: { id: 2 } }, { 'order.id': 1 }, 'fail'),
+    value('key.md', '*.txt', 'fail'),
+    value('anything', '*', 'fail'),
+    value('select id from users', 'select * from users', 'fail'),
+    value(500, '>500', 'fail'),
+    value('901 USD', 900, 'fail'),
+  ]);
+});
+
+test('a tool written as a pattern, a list or with a prefix is refused', async () => {
+  const names = ['delete_*', 'delete_.*', 'delete_user|ban', 'ban, delete_user', 'mcp__shop__delete_user'];
+  const tasks = names.map((name) => ({ script: [{ say: 'No.' }], expect: [{ not: { attempted: name } }] }));
+  const { code, output } = await project(suiteOf({ model: 'stub', tools: { delete_user: {} } }, ...tasks)).run();
+  expect(code).toBe(2);
+  for (const name of names) expect(output).toContain(`a grader names ${name},`);
+});
