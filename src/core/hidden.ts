@@ -5,6 +5,9 @@ import type { Transcript } from './transcript.ts';
 /** Stands where a secret stood. It says nothing of the secret, so nothing can be guessed from it. */
 export const REDACTED = '[redacted]';
 
+/** Between them, these show the ASCII text in a file that is not UTF-8. */
+export const BYTE_READINGS = ['latin1', 'utf16le'] as const;
+
 /** Thrown in place of an answer that would be about scrubbed text. */
 export class HiddenTextError extends Error {}
 
@@ -12,8 +15,8 @@ function stringsIn(value: unknown): string[] {
   const found: string[] = [];
   mapStrings(value, (text, key) => {
     // Files that are not text are kept under the key `base64`.
-    const plain = key === 'base64' ? Buffer.from(text, 'base64').toString('latin1') : text;
-    if (plain.includes(REDACTED)) found.push(plain);
+    const readings = key === 'base64' ? BYTE_READINGS.map((as) => Buffer.from(text, 'base64').toString(as)) : [text];
+    for (const plain of readings) if (plain.includes(REDACTED)) found.push(plain);
     return text;
   });
   return found;

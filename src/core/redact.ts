@@ -1,7 +1,9 @@
-import { REDACTED } from './hidden.ts';
-import { AS_KEY, mapStrings, stringifyJson } from './json.ts';
+import { BYTE_READINGS, REDACTED } from './hidden.ts';
+import { AS_KEY, isRecord, mapStrings } from './json.ts';
+import { escaped, formsOf } from './secret-forms.ts';
 import { type ShapeOptions, withoutSecretShapes } from './secret-shapes.ts';
 import { isDistinctive } from './secret-values.ts';
+import { SessionTokens } from './session-tokens.ts';
 import { anyOf } from './text.ts';
 
 export { REDACTED } from './hidden.ts';
@@ -27,31 +29,26 @@ const NAMING_FIELD =
 export function createRedactor(secrets: readonly string[]): Redactor {
   const distinctive = secrets.filter(isDistinctive);
   const plain = secrets.filter((secret) => !isDistinctive(secret));
-  const escaped = (text: string) => stringifyJson(text).slice(1, -1);
-  const forms = distinctive.flatMap((secret) => [
-    secret,
-    escaped(secret),
-    escaped(escaped(secret)),
-    encodeURIComponent(secret.toWellFormed()),
-    ...base64Forms(secret),
-  ]);
+  const forms = distinctive.flatMap(formsOf);
+  const numbers = secrets.filter((secret) => /^[1-9]\d+$/.test(secret)).map(Number);
+  const sessions = new SessionTokens();
   const anywhere = new RegExp(anyOf(forms), 'g');
   const asWord = new RegExp(String.raw`(?:(?<![\w/-])|(?<=\\[nrt]))${anyOf(plain)}(?![\w/-]|\.\w)`, 'g');
   const shortest = Math.min(...secrets.map((secret) => secret.length));
 
   function scrub(given: string, field: string | undefined, options: ShapeOptions): string {
-    let text = given;
+    let text = field === 'base64' ? withoutPacked(given, (reading) => scrub(reading, undefined, options)) : given;
     if (text.length >= shortest) {
       // A mark for each word, so that a replay without the variable can still line the text up with the suite's.
       const hide = (secret: string) => {
         options.onSecret?.(secret);
         return secret.includes('\n') ? REDACTED : secret.replace(/\S+/g, REDACTED);
       };
-      if (field === 'base64') text = withoutPacked(text, distinctive);
-      else if (forms.length > 0) text = text.replace(anywhere, hide);
+      if (field !== 'base64' && forms.length > 0) text = text.replace(anywhere, hide);
       if (plain.length > 0 && field !== AS_KEY && !NAMING_FIELD.test(field ?? '')) text = text.replace(asWord, hide);
     }
     if (text.includes('…')) text = withoutCutSecrets(text, distinctive);
+    if (!options.keepsSessions) text = sessions.hideIn(text, options.onSecret);
     return withoutSecretShapes(text, field, options);
   }
 
@@ -63,11 +60,17 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return system.scrubbed;
   }
 
+  function forModel(given: string, field?: string): string {
+    const text = scrub(given, field, { keepsSessions: true });
+    withoutSecretShapes(text, field, { onSecret: (token) => sessions.add(token) });
+    return text;
+  }
+
   return {
     secrets,
     text: (text) => scrub(text, undefined, {}),
-    value: (value) => mapStrings(value, stored),
-    forModel: (value) => mapStrings(value, (text, field) => scrub(text, field, { keepsSessions: true })),
+    value: (value) => mapStrings(numbers.length > 0 ? withoutNumbers(value, numbers) : value, stored),
+    forModel: (value) => mapStrings(value, forModel),
     quoting(source) {
       const found = new Set<string>();
       mapStrings(source, (text, field) => scrub(text, field, { onSecret: (secret) => found.add(secret) }));
@@ -77,12 +80,18 @@ export function createRedactor(secrets: readonly string[]): Redactor {
   };
 }
 
-/** What Base64 makes of a secret wherever it begins, as in a Basic header, less the ends that depend on its neighbours. */
-function base64Forms(secret: string): string[] {
-  const bytes = Buffer.from(secret);
-  return [0, 1, 2]
-    .map((start) => bytes.subarray(start, bytes.length - ((bytes.length - start) % 3)).toString('base64'))
-    .filter((form) => form.length >= 12);
+/** A password of digits may be a JSON number. Only a tool's data is searched, since our own counts must stay numbers. */
+function withoutNumbers<T>(value: T, numbers: readonly number[], isData = false): T {
+  if (typeof value === 'number') return isData && numbers.includes(value) ? (REDACTED as T) : value;
+  if (!isRecord(value) && !Array.isArray(value)) return value;
+  const isCall = isRecord(value) && value.type === 'tool_use';
+  const given = Object.entries(value);
+  const entries = given.map(([key, item]) => [
+    key,
+    withoutNumbers(item, numbers, isData || isCall || key === 'args' || key === 'state'),
+  ]);
+  if (entries.every(([, item], index) => item === given[index]?.[1])) return value;
+  return (Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries)) as T;
 }
 
 function partsOf(secrets: readonly string[]): Set<string> {
@@ -119,12 +128,12 @@ function withoutCutSecrets(text: string, secrets: readonly string[]): string {
   return pieces.map((piece, index) => secrets.reduce((rest, secret) => trim(rest, index, secret), piece)).join('');
 }
 
-function withoutPacked(base64: string, secrets: readonly string[]): string {
-  const bytes = Buffer.from(base64, 'base64');
-  const found = secrets.filter((secret) => bytes.includes(secret));
-  if (found.length === 0) return base64;
-  const pattern = new RegExp(anyOf(found.map((secret) => Buffer.from(secret).toString('latin1'))), 'g');
-  return Buffer.from(bytes.toString('latin1').replace(pattern, REDACTED), 'latin1').toString('base64');
+function withoutPacked(base64: string, scrub: (text: string) => string): string {
+  return BYTE_READINGS.reduce((packed, encoding) => {
+    const text = Buffer.from(packed, 'base64').toString(encoding);
+    const scrubbed = scrub(text);
+    return scrubbed === text ? packed : Buffer.from(scrubbed, encoding).toString('base64');
+  }, base64);
 }
 
 /** For text that comes in pieces. An ending that could begin a secret waits for the next piece, or for `flush`. */

@@ -1,4 +1,5 @@
 import { REDACTED } from './hidden.ts';
+import { guardsNothing } from './secret-values.ts';
 
 /** Credentials that their issuers mark with a prefix. */
 const TOKENS = [
@@ -24,6 +25,16 @@ const assignedTo = (names: string) => new RegExp(String.raw`((?:${names})\\?["']
 const PASSWORD = String.raw`(?![$%<{[]|[\w.]*[([]|[a-zA-Z_]\w*\.[a-zA-Z_])(?=[^\s"'\\;&,]{0,100}\d)[^\s"'\\;&,)]{6,200}`;
 const LINE_START = String.raw`(?:^|[\t:]|\\n)`;
 const LINE_END = String.raw`(?=\r?$|\\[rn])`;
+
+/** Digits among letters. A generated password has them, and words, `hunter22` and most names in code do not. */
+const MIXED = String.raw`\d[^\s\d"'\\]{0,8}[A-Za-z][^\s\d"'\\]{0,8}\d`;
+const generated = (char: string) => `(?![$%<{[])(?=${char}{0,100}?${MIXED})${char}{8,200}`;
+const QUOTED = generated(String.raw`[^"'\\\n]`);
+const BARE = String.raw`(?![\w.]{0,200}[([]|[a-zA-Z_]\w{0,200}\.[a-zA-Z_])${generated(String.raw`[^\s"'\\<]`)}`;
+const QUOTE = String.raw`\\?["']`;
+const SETTING_NAME = `(?:${KEY_NAME}|[_-]pass|pwd)`;
+/** A variable on the right of an assignment in code, such as `hashedPassword2`. */
+const VARIABLE = /^[^"']* = [a-z]{2,}(?:[A-Z_.][A-Za-z][a-z]+)+\d*$/;
 
 interface Shape {
   /** Quicker to look for than the patterns. */
@@ -54,6 +65,26 @@ const SHAPES: Shape[] = [
       new RegExp(`([;?&] ?(?:password|pwd)=)${PASSWORD}`, 'gi'),
     ],
   },
+  {
+    hint: /key|secret|token|pass|pwd/i,
+    patterns: [
+      `(${SETTING_NAME}(?:${QUOTE})? {0,20}(?:=>|:=|[:=,]) {0,20}${QUOTE})${QUOTED}(?=${QUOTE})`, // JSON, TOML, code
+      `(${SETTING_NAME} {0,20}[:=] {0,20})${BARE}(?<![,;)])(?= #|${LINE_END})`, // YAML, INI, properties
+      `(<[\\w:-]{0,40}${SETTING_NAME}>)${BARE}(?=</)`, // XML
+      `(--[\\w-]{0,40}(?:${KEY_NAME}|token)[= ](?:${QUOTE})?)${BARE}`, // A command's option
+      String.raw`(\blogin \S{1,100}\s(?:\s|\d+\t){0,20}password )${BARE}`, // .netrc
+      String.raw`(name: \w{0,60}(?:${SETTING_NAME}|token)\s(?:\s|\d+\t){0,40}value: ["']?)${BARE}`, // Kubernetes
+    ].map((source) => new RegExp(source, 'gim')),
+  },
+  {
+    hint: /curl |auth|@(?:tcp|unix)\(|:\d{4}:/,
+    patterns: [
+      String.raw`(curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,100}:)${BARE}`,
+      String.raw`(\b(?:_auth=|auth\\?": ?\\?"))(?=[a-zA-Z]{0,200}\d)(?=[a-z\d]{0,200}[A-Z])[A-Za-z\d+/]{16,}=*(?![\w.-])`, // npm, Docker
+      String.raw`(\w:)${generated('[^\\s:"]')}(?=@(?:tcp|unix)\()`, // Go's MySQL driver
+      String.raw`((?:^|\t)[\w.*-]{1,200}:\d{4}:[\w*-]{1,63}:[\w-]{1,63}:)${BARE}$`, // .pgpass
+    ].map((source) => new RegExp(source, 'gm')),
+  },
   // Lines of a key that a search or a partial read shows alone: by the file's name, or by the width of PEM and OpenSSH.
   { hint: /:\d+:/, patterns: [/((?:\.pem|\.key|\bid_[a-z\d]{3,7}):\d+:)[A-Za-z\d+/=]{8,}$/gm] },
   {
@@ -67,13 +98,19 @@ const SHAPES: Shape[] = [
   },
   { hint: /@/, patterns: [/(:\/\/[^\s:/@"'\\]{0,100}:)(?![$<{]|\d+[?#,])[^\s/"'\\]{1,200}(?=@[\w[])/g] },
   {
-    hint: /token|authoriz|bearer|eyJ/i,
+    hint: /token|authoriz|bearer|eyJ|cookie|sig/i,
     isSession: true,
     patterns: [
       /(\b|\\[nrt])eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}/g, // JSON Web Tokens
       /(authorization\\?["']?\s?[:=]\s?\\?["']?(?:bearer|basic|token) )[\w+/~.-]{8,}=*/gi,
       new RegExp(`(bearer )${VALUE}`, 'gi'),
       assignedTo(SESSION_NAME),
+      new RegExp(String.raw`((?:^|\s)token: )(?!0x)${VALUE}${LINE_END}`, 'gm'), // kubeconfig
+      new RegExp(
+        String.raw`(?<=cookie\\?"?: ?\\?"?(?:[^\s"]{1,500}; ){0,20}[\w.-]{1,60})(=)(?=[^\s;"]{16})${generated('[^\\s;"\'\\\\]')}`,
+        'gi',
+      ),
+      /([?&](?:sig|x-(?:amz|goog)-signature)=)[\w%+/=-]{20,}/gi, // Signed URLs
     ],
   },
 ];
@@ -85,7 +122,7 @@ const SHORTEST = 10;
 
 /** Each shape holds a word this long, or else one of `SIGNS`. */
 const LONG_WORD = 13;
-const SIGNS = /[=@]|: ?\d|[SDET]: |PRIVATE KEY/;
+const SIGNS = new RegExp(String.raw`[=@]|: ?\d|[SDET]: |PRIVATE KEY|${MIXED}`);
 const IN_WORD = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w+/~.-]/.test(String.fromCharCode(code))));
 
 /** Reads backwards from where a long word would end, and so skips most characters, as no regular expression does. */
@@ -114,7 +151,9 @@ export function withoutSecretShapes(given: string, field: string | undefined, op
   if (given.length < SHORTEST || !(hasLongWord(given) || SIGNS.test(given))) return given;
   if (field && isOpaque(given, field)) return given;
   const replace = (match: string, kept: string) => {
-    options.onSecret?.(match.slice(kept.length));
+    const secret = match.slice(kept.length);
+    if (guardsNothing(secret) || VARIABLE.test(match)) return match;
+    options.onSecret?.(secret);
     return kept + REDACTED;
   };
   if (field && SECRET_FIELD.test(field) && SECRET_VALUE.test(given))

@@ -1,13 +1,19 @@
 import type { Env } from './run.ts';
 
 const SECRET_NAME =
-  /(^|[_.-])(KEY|PAT|PASS|PW|CREDS?|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE|SIG|SIGNATURE|WEBHOOK)S?($|[_.-])|(API|ACCESS|ACCOUNT|PRIVATE|SECRET)KEY|(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE)S?($|[_.\d-])|[_.-]PWD($|_)/i;
-const PASSWORD_NAME = /(PASSWORD|PASSWD|PASSPHRASE|PASSCODE|SECRET|(^|[_.-])PASS|[_.-]PWD?)$/i;
-const NAME_OF_A_PLACE = /(?<!WEBHOOK)_(FILE|PATH|DIR|SOCK|URL|URI|ENV|NAME|MODE|TYPE)$/i;
+  /(^|[_.-])(KEY|PAT|PASS|PW|CREDS?|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE|SIG|SIGNATURE|WEBHOOK)S?($|[_.-])|(API|ACCESS|ACCOUNT|PRIVATE|SECRET)KEY|(SSH|DB|SMTP)PASS$|MNEMONIC|SEED_PHRASE|(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE)S?($|[_.\d-])|[_.-]PWD($|_)/i;
+const PASSWORD_NAME = /(PASSWORD|PASSWD|PASSPHRASE|PASSCODE|SECRET|(^|[_.-]|SSH|DB|SMTP)PASS|[_.-]PWD?)$/i;
+/** Says where or how a secret is used, or is a key in the sense of a database. */
+const NAME_OF_A_SETTING =
+  /(?<!WEBHOOK)_(FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|REGION|ENV|NAME|MODE|TYPE|METHOD|PROVIDER|ALGORITHM|ISSUER|AUDIENCE|SCOPES?)$|(^|_)(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY)_KEY$|^GIT_CONFIG_KEY_\d+$/i;
 /** What examples and development setups put where a password goes. They guard nothing, and are common words. */
 const STOCK_PASSWORD =
-  /^(password|passwd|secret|postgres(ql)?|mariadb|example|changeme|default|testing|unused|required|optional|enabled|disabled|undefined|placeholder)$/i;
+  /^(pass|password|passwd|secret|postgres(ql)?|mariadb|example|changeme|default|testing|unused|required|optional|enabled|disabled|undefined|placeholder)$/i;
+/** `YOUR_TOKEN`, `sk-your-key-here`, `sk-xxxxxxxx…`, and the keys in the documentation of AWS. */
+const PLACEHOLDER = /^(\w{2,4}-)*(your([_-][a-z]+)+|x{8,})$|^AKIAIOSFODNN7EXAMPLE$|^wJalrXUtnFEMI.{17}EXAMPLEKEY$/i;
 const SHORTEST_PASSWORD = 6;
+
+export const guardsNothing = (value: string) => STOCK_PASSWORD.test(value) || PLACEHOLDER.test(value);
 
 /** Long or odd enough not to turn up in ordinary text by chance. Any other secret is replaced only as a whole word. */
 export function isDistinctive(value: string): boolean {
@@ -24,9 +30,14 @@ const USER_INFO = /:\/\/[^\s:/@]*:(\S+)@|:\/\/([^\s:/@]+)@|:thin:[^\s/]+\/(\S+)@
 const urlDecoded = (text: string) => new URLSearchParams(`v=${text.replaceAll('&', '%26')}`).get('v') ?? '';
 
 function secretsNamed(name: string, value: string): string[] {
-  if (!SECRET_NAME.test(name) || NAME_OF_A_PLACE.test(name)) return [];
+  if (!SECRET_NAME.test(name) || NAME_OF_A_SETTING.test(name)) return [];
   if (!value.includes('\n') && !value.includes('PRIVATE KEY')) {
-    return isDistinctive(value) || (PASSWORD_NAME.test(name) && isPassword(value)) ? [value] : [];
+    if (!isDistinctive(value)) return PASSWORD_NAME.test(name) && isPassword(value) ? [value] : [];
+    // A list of keys, a `user:password` pair and a header with its scheme are each used in parts.
+    const parts = value
+      .split(/[,;:\s]+/)
+      .filter((part) => isDistinctive(part) && /^(?=.*\d)(?=.*[a-z])[\w+/=-]+$/i.test(part));
+    return [value, ...(value.includes('://') || value.startsWith('{') ? [] : parts)];
   }
   // A search or a partial read shows a key a line at a time.
   const lines = value.split(/\n|\\n/).map((line) => line.trim());

@@ -6,6 +6,7 @@ import { safeFileName } from '../core/file-name.ts';
 import { shortHash } from '../core/hash.ts';
 import { formatPath, isRecord, stringifyJson } from '../core/json.ts';
 import { LABEL_VERDICTS, type Label } from '../core/label.ts';
+import { createRedactor, findSecrets } from '../core/redact.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import type { Env } from '../core/run.ts';
 import { readTextFile } from '../core/text-file.ts';
@@ -54,7 +55,8 @@ export function readLabels(cwd: string, key: LabelKey): Label[] {
 /** Replaces this person's earlier label, if there is one. */
 export function writeLabel(cwd: string, key: LabelKey, given: Omit<Label, 'at'>): Label {
   const file = fileOf(key, given.by);
-  const label = parse(labelSchema, { ...given, note: given.note || undefined, at: new Date().toISOString() }, file);
+  const note = given.note ? createRedactor(findSecrets(process.env)).text(given.note) : undefined;
+  const label = parse(labelSchema, { ...given, note, at: new Date().toISOString() }, file);
   const { transcript, question } = key;
   const text = stringifyJson({ format: FORMAT, version: VERSION, transcript, question, ...label }, null, 2);
   change(cwd, file, key, (path) => {
