@@ -5,6 +5,9 @@ import type { Transcript } from './transcript.ts';
 /** Stands where a secret stood. It says nothing of the secret, so nothing can be guessed from it. */
 export const REDACTED = '[redacted]';
 
+/** How a cassette writes a `[redacted]` that a request really held, which must not stand for any word on replay. */
+export const LITERAL_MARK = '[redacted, as written]';
+
 /** Between them, these show the ASCII text in a file that is not UTF-8. */
 export const BYTE_READINGS = ['latin1', 'utf16le'] as const;
 

@@ -45,7 +45,8 @@ export function createRedactor(secrets: readonly string[]): Redactor {
         return secret.includes('\n') ? REDACTED : secret.replace(/\S+/g, REDACTED);
       };
       if (field !== 'base64' && forms.length > 0) text = text.replace(anywhere, hide);
-      if (plain.length > 0 && field !== AS_KEY && !NAMING_FIELD.test(field ?? '')) text = text.replace(asWord, hide);
+      const mayBeOurs = field === AS_KEY ? /\D/.test(text) : NAMING_FIELD.test(field ?? '');
+      if (plain.length > 0 && !mayBeOurs) text = text.replace(asWord, hide);
     }
     if (text.includes('…')) text = withoutCutSecrets(text, distinctive);
     if (!options.keepsSessions) text = sessions.hideIn(text, options.onSecret);

@@ -107,7 +107,7 @@ const SHAPES: Shape[] = [
       assignedTo(SESSION_NAME),
       new RegExp(String.raw`((?:^|\s)token: )(?!0x)${VALUE}${LINE_END}`, 'gm'), // kubeconfig
       new RegExp(
-        String.raw`(?<=cookie\\?"?: ?\\?"?(?:[^\s"]{1,500}; ){0,20}[\w.-]{1,60})(=)(?=[^\s;"]{16})${generated('[^\\s;"\'\\\\]')}`,
+        String.raw`(=)(?<=cookie\\?"?: ?\\?"?(?:[^\s"]{1,500}; ){0,20}[\w.-]{1,60}=)(?=[^\s;"]{16})${generated('[^\\s;"\'\\\\]')}`,
         'gi',
       ),
       /([?&](?:sig|x-(?:amz|goog)-signature)=)[\w%+/=-]{20,}/gi, // Signed URLs

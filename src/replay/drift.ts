@@ -1,4 +1,4 @@
-import { withMarksFilled } from '../core/hidden.ts';
+import { LITERAL_MARK, REDACTED, withMarksFilled } from '../core/hidden.ts';
 import { firstDifference, formatPath, mapStrings, stringifyJson } from '../core/json.ts';
 import type { Redactor } from '../core/redact.ts';
 import { compileRegex } from '../core/regex.ts';
@@ -24,7 +24,8 @@ export function findDrift(
 ): { field: string; diff: string } | undefined {
   if (!firstDifference(recorded, current)) return undefined;
   const now = normalise(current);
-  const difference = firstDifference(withMarksFilled(normalise(recorded), now), now);
+  const then = mapStrings(withMarksFilled(normalise(recorded), now), (text) => text.replaceAll(LITERAL_MARK, REDACTED));
+  const difference = firstDifference(then, now);
   return difference && { field: formatPath(difference.path), diff: shortDiff(difference.left, difference.right) };
 }
 

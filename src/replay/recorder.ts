@@ -1,5 +1,6 @@
+import { LITERAL_MARK, REDACTED } from '../core/hidden.ts';
 import type { Steps } from '../core/journal.ts';
-import { firstDifference, stringifyJson } from '../core/json.ts';
+import { firstDifference, mapStrings, stringifyJson } from '../core/json.ts';
 import type { Message } from '../core/message.ts';
 import type { Redactor } from '../core/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
@@ -32,7 +33,18 @@ export class Recorder {
 
   /** Answers were scrubbed at the door; this also covers what the suite itself put into requests. */
   serialise(redactor: Redactor): string[] {
-    return this.#lines.map((line) => stringifyJson(redactor.value(line)));
+    const spellOut = (text: string) =>
+      text.includes(REDACTED) && redactor.text(text) === text ? text.replaceAll(REDACTED, LITERAL_MARK) : text;
+    const withLiteralMarks = (line: CassetteLine) => {
+      if ('settings' in line) return mapStrings(line, spellOut);
+      if (line.step !== 'model') return line;
+      const input = line.input as StoredModelInput;
+      const add = input.add.map((message) =>
+        'role' in message && message.role === 'user' ? mapStrings(message, spellOut) : message,
+      );
+      return { ...line, input: { ...input, add } };
+    };
+    return this.#lines.map((line) => stringifyJson(redactor.value(withLiteralMarks(line))));
   }
 
   #storeRequest({ thread, messages, ...settings }: Steps['model']['input']): StoredModelInput {

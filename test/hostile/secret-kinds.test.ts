@@ -62,9 +62,11 @@ test.each([
 
 test('a password of digits is found as a number in a call or a state, and counts stay', () => {
   const { value } = createRedactor(['480213']);
-  expect(value({ args: { pins: [480213, 1] }, state: { pin: 480213 }, usage: { input: 480213 } })).toEqual({
+  expect(
+    value({ args: { pins: [480213, 1] }, state: { pin: 480213, 480213: 'Ann' }, usage: { input: 480213 } }),
+  ).toEqual({
     args: { pins: ['[redacted]', 1] },
-    state: { pin: '[redacted]' },
+    state: { pin: '[redacted]', '[redacted]': 'Ann' },
     usage: { input: 480213 },
   });
 });
@@ -111,4 +113,22 @@ test('a session token that the model passes on reaches the tool, is not stored, 
   const recorded = await files.run(['--record']);
   for (const run of [recorded, await files.run()]) expect(run.code, run.output).toBe(0);
   expect(textUnder(files.path('fixtures')) + JSON.stringify(recorded.rows)).not.toContain(LONG);
+});
+
+test('a `[redacted]` that a prompt really holds replays, and an edit of it is drift', async () => {
+  const { url } = await modelServer(() => ({ say: 'Done.' }));
+  const task = (id, system, prompt) => ({ id, prompt, agent: { system }, expect: [{ contains: 'Done' }] });
+  const suite = (word) => ({
+    agent: { model: { id: 'openai-chat/m', base_url: `${url}/v1` } },
+    tasks: [
+      task('system', `Say ${word} for names.`, 'Go'),
+      task('prompt', 'Help.', `I am ${word}`),
+      task('same', 'Help.', '[redacted]'),
+    ],
+  });
+  const files = project({ 'evals/s.yaml': suite('[redacted]') });
+  expect((await files.run(['--record'])).code).toBe(0);
+  files.write('evals/s.yaml', suite('nobody'));
+  const { code, rows } = await files.run();
+  expect([code, ...rows.map(({ status }) => status)]).toEqual([4, 'error', 'error', 'passed']);
 });
