@@ -3,6 +3,7 @@ import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { ConfigError, describeError } from '../core/error.ts';
 import { formatPath, isRecord, parseJson, stringifyJson } from '../core/json.ts';
+import { mayReplace } from '../core/own-file.ts';
 import { replaceFile } from '../core/replace-file.ts';
 import { MAX_TEXT_FILE_MB, readTextFile } from '../core/text-file.ts';
 import { TRIAL_STATUSES } from '../core/trial.ts';
@@ -16,6 +17,8 @@ import { checkManifest } from './stored-shapes.ts';
 
 const FORMAT = 'retake-baseline';
 const VERSION = 2;
+/** By this a baseline is known even when the rest is damaged, as by a merge conflict. */
+const BEGINNING = new RegExp(`^\\s*\\{\\s*"format": ?"${FORMAT}",\\s*"version": ?\\d+,\\s*"run":`);
 /** One for each of `TRIAL_STATUSES`. */
 const LETTERS = 'PFE?U';
 
@@ -52,16 +55,14 @@ export interface BaselineOptions {
 /** One task a line, so that an update reads well in `git diff`. It replaces an older baseline, and no other file. */
 export async function writeBaseline(run: StoredRun, { cwd, out, transcripts, force }: BaselineOptions) {
   const path = resolve(cwd, out);
-  if (existsSync(path) && !(isBaselineRef(out, cwd) && readTextFile(path, out).includes(`"${FORMAT}"`))) {
-    throw new ConfigError(`${out} exists and is not a baseline file. Name another with --out, or remove it.`);
-  }
+  const older = olderBaseline(out, cwd, force);
   const whole = await digestRun(run);
   const digest = { ...whole, tasks: whole.tasks.map((task) => ({ ...task, marks: [...withoutExtras(task.marks)] })) };
   if (!digest.complete)
     throw new ConfigError(`${run.ref} is incomplete, so a baseline of it would leave tasks unguarded.`);
   const ungraded = digest.tasks.filter((task) => gradedMarks(task).length === 0);
   if (ungraded.length === digest.tasks.length) throw new ConfigError(`${run.ref} has no graded trial to compare with.`);
-  if (existsSync(path) && !force) checkNothingIsLost(out, cwd, digest);
+  if (older && !force) checkNothingIsLost(older, digest);
 
   const lines: string[] = [];
   for (const task of digest.tasks) {
@@ -84,18 +85,28 @@ export async function writeBaseline(run: StoredRun, { cwd, out, transcripts, for
   return { tasks: digest.tasks, ungraded, bytes: content.length };
 }
 
-function checkNothingIsLost(file: string, cwd: string, run: RunDigest): void {
-  const advice = 'Use a full run, name another file with --out, or replace it all the same with --force.';
-  let older: RunDigest;
+/** The baseline that writing `file` would replace, if it can be read. Throws where the file must be left alone. */
+function olderBaseline(file: string, cwd: string, force: boolean | undefined): RunDigest | undefined {
+  const path = resolve(cwd, file);
+  const notOurs = new ConfigError(`${file} exists and is not a baseline file. Name another with --out, or remove it.`);
+  if (!existsSync(path)) return undefined;
+  if (!isBaselineRef(file, cwd)) throw notOurs;
+  if (statSync(path).size === 0) return undefined;
   try {
-    older = readBaseline(file, cwd);
+    return readBaseline(file, cwd);
   } catch (error) {
     if (!(error instanceof ConfigError)) throw error;
+    if (!mayReplace(path, BEGINNING)) throw notOurs;
+    if (force) return undefined;
     throw new ConfigError(`${error.message}\nWhat replacing it would lose is not known. To replace it, add --force.`);
   }
+}
+
+function checkNothingIsLost(older: RunDigest, run: RunDigest): void {
+  const advice = 'Use a full run, name another file with --out, or replace it all the same with --force.';
   const losses = lossesOf(older, run);
   if (losses.length > 0)
-    throw new ConfigError(`${file} would lose ${losses.join(', and ')}, which ${run.ref} lacks. ${advice}`);
+    throw new ConfigError(`${older.ref} would lose ${losses.join(', and ')}, which ${run.ref} lacks. ${advice}`);
 }
 
 /** A run is a folder, so any file is taken for a baseline. */

@@ -142,6 +142,26 @@ describe('a baseline file', () => {
     expect(site.read('notes.json')).toBe('{}');
   });
 
+  test('with --force, replaces a damaged baseline but no file that only names the format', async () => {
+    const others = {
+      'notes.md': 'The file says "retake-baseline".\n',
+      'list.json': '{ "formats": ["retake-baseline"] }',
+      'settings.json': '{ "format": "retake-baseline", "keep": 3 }',
+    };
+    const site = project({ 'evals/suite.yaml': suite([says('x', 'yes')]), ...others, 'empty.json': '' });
+    await site.run();
+    for (const [file, text] of Object.entries(others)) {
+      const { code, stderr } = await site.evals(['baseline', '--force', '--out', file]);
+      expect([code, site.read(file)]).toEqual([2, text]);
+      expect(stderr).toContain('is not a baseline file');
+    }
+    expect((await site.evals(['baseline', '--out', 'empty.json'])).code).toBe(0);
+    site.write(BASELINE, site.read('empty.json').replace('  "tasks"', '<<<<<<< HEAD\n  "tasks"'));
+    expect(await site.evals(['baseline'])).toMatchObject({ code: 2, stderr: expect.stringContaining('--force') });
+    expect((await site.evals(['baseline', '--force'])).code).toBe(0);
+    expect(site.read(BASELINE)).toBe(site.read('empty.json'));
+  });
+
   test('never loses tasks or trials unasked', async () => {
     const site = await withBaseline(suite([says('x', 'yes'), says('y', 'yes')], { trials: 3 }));
     const full = site.read(BASELINE);
