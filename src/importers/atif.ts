@@ -28,7 +28,7 @@ export const atif: Importer = {
     }),
 
   async *read(log) {
-    for await (const { value, line } of log.records()) {
+    for await (const { value, line } of log.records({ strict: true })) {
       if (!isTrajectory(value)) {
         log.unknownType(value.type, line);
         yield* unreadTrial(value);

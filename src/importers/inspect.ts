@@ -25,7 +25,7 @@ export const inspect: Importer = {
   async *read(log) {
     const scales = await readScales(log);
     let header: JsonObject | undefined;
-    for await (const { value, line } of log.records()) {
+    for await (const { value, line } of log.records({ strict: true })) {
       if (isRecord(value.eval)) {
         header = value.eval as JsonObject;
         if (value.status !== 'success')

@@ -17,6 +17,8 @@ const BROKEN = { type: 'broken line' };
 export interface LogRecord {
   value: JsonObject;
   line?: number | undefined;
+  /** Why the line could not be read, in a record that only keeps its place. */
+  damage?: string | undefined;
 }
 
 export interface LogServices {
@@ -38,7 +40,7 @@ export interface Log {
   /** Why a file that begins like JSON is not. */
   readonly damage: string | undefined;
   /**
-   * A line that cannot be read is reported and skipped. With `strict`, only the last line may be.
+   * A line that cannot be read is reported and skipped. With `strict`, for a file with a trial on each line, it is refused.
    * With `keepPlace`, a record of an unknown type stands for it.
    */
   records(options?: { strict?: boolean; quiet?: boolean; keepPlace?: boolean }): AsyncGenerator<LogRecord>;
@@ -188,10 +190,10 @@ async function* recordsOf(
   for await (const next of content.values()) {
     const parsed = 'bytes' in next ? parseLine(next) : next;
     if (!parsed.damage && parsed.value === undefined) continue;
-    if (broken && strict) throw log.refuse(`not valid JSON: ${broken.damage}`, broken.line);
+    if (parsed.damage && strict) throw brokenTrial(log, parsed);
     if (broken && !quiet) log.warn(`the line is not valid JSON, and is left out: ${broken.damage}`, broken.line);
     broken = parsed.damage ? parsed : undefined;
-    if (broken && keepPlace) yield { value: BROKEN, line: parsed.line };
+    if (broken && keepPlace) yield { value: BROKEN, line: parsed.line, damage: parsed.damage };
     if (broken) continue;
     for (const value of flatten(parsed.value)) {
       if (isRecord(value)) yield { value: value as JsonObject, line: parsed.line };
@@ -202,6 +204,11 @@ async function* recordsOf(
   }
   if (broken && !quiet)
     log.warn(`the last line was cut short or is broken, and is left out: ${broken.damage}`, broken.line);
+}
+
+/** Leaving the line out would drop a trial from every count, and let the rest pass without it. */
+export function brokenTrial(log: Log, { damage, line }: Pick<LogRecord, 'damage' | 'line'>): ConfigError {
+  return log.refuse(`not valid JSON: ${damage}. The line may be a trial; mend it or remove it`, line);
 }
 
 /** A list of messages is one record, `{ messages }`. Any other list stands for its items. */

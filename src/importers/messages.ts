@@ -3,7 +3,7 @@ import { listOf, objectOf, objectsOf, textOf } from '../models/wire/fields.ts';
 import { contentText, idOf, readTools } from './content.ts';
 import { Conversation } from './conversation.ts';
 import type { ImportedTrial, Importer } from './importer.ts';
-import type { Log } from './log.ts';
+import { brokenTrial, type Log, type LogRecord } from './log.ts';
 import { addMessages } from './message-list.ts';
 import { isReplyItem } from './response-items.ts';
 import { rewardGrades } from './reward.ts';
@@ -21,7 +21,13 @@ export const messages: Importer = {
   async *read(log) {
     const loose: JsonObject[] = [];
     let hasMessageLine = false;
-    for await (const { value, line } of log.records({ keepPlace: true })) {
+    let hasTrialLine = false;
+    let broken: LogRecord | undefined;
+    for await (const record of log.records({ keepPlace: true })) {
+      const { value, line } = record;
+      if (record.damage) broken ??= record;
+      hasTrialLine ||= Boolean(messagesOf(value));
+      if (broken && hasTrialLine) throw brokenTrial(log, broken);
       if (messagesOf(value)) yield readConversation(value, log, line);
       else if (isMessage(value) || isReplyItem(value) || 'call_id' in value) {
         hasMessageLine = true;

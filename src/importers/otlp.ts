@@ -1,4 +1,5 @@
 import { PURPOSES, STOP_REASONS, type ToolCallEvent } from '../core/event.ts';
+import { GAP_ATTRIBUTES } from '../core/gap-attributes.ts';
 import { firstDifference, type JsonObject } from '../core/json.ts';
 import { entryOf } from '../core/maps.ts';
 import type { ToolCall } from '../core/message.ts';
@@ -23,7 +24,7 @@ export const otlp: Importer = {
     let index = 0;
     // What cannot be read may hold spans of any trace.
     let hasGap = false;
-    for await (const { value } of log.records({ quiet: true, keepPlace: true })) {
+    for await (const { value } of log.records({ strict: true })) {
       index++;
       hasGap ||= !resourcesOf(value) && !value.resourceMetrics;
       for (const span of rawSpans(value)) lastRequest.set(traceIdOf(span), index);
@@ -31,7 +32,7 @@ export const otlp: Importer = {
     const open = new Map<string, Map<unknown, Span>>();
     let others = 0;
     index = 0;
-    for await (const { value, line } of log.records({ keepPlace: true })) {
+    for await (const { value, line } of log.records({ strict: true })) {
       index++;
       if (!resourcesOf(value)) log.unknownType(value.type, line);
       for (const span of rawSpans(value).map(readSpan))
@@ -54,6 +55,7 @@ function readTrace(tree: AgentSpans, hasGap: boolean, hasUnreadCall: boolean): I
   if (hasUnreadCall) conversation.gap('a tool span of no known kind');
   const { attributes = {}, events = [], error } = tree.span ?? {};
   if (!('retake.trial' in attributes)) return conversation.finish();
+  for (const [flag, name] of GAP_ATTRIBUTES) if (attributes[name] === true) conversation.totals[flag] = true;
   const grades = events
     .filter(({ name }) => name === 'gen_ai.evaluation.result')
     .map(({ attributes: grade }) => ({
@@ -68,6 +70,7 @@ function readTrace(tree: AgentSpans, hasGap: boolean, hasUnreadCall: boolean): I
     trial: attributes['retake.trial'] ?? null,
     grades,
     error: { kind: attributes['error.type'] ?? null, message: error ?? null },
+    ...(attributes['retake.calls_unknown'] === true && { tool_calls: null }),
     // Spans of a score alone name no agent.
     ...(!attributes['gen_ai.agent.name'] && { model_calls: null, tool_calls: null }),
   };
@@ -200,5 +203,6 @@ function addResult(conversation: Conversation, call: ToolCallEvent | undefined, 
     (blocksText(eventOf(tool, 'gen_ai.choice').message) || undefined);
   const status =
     oneOf(CALL_STATUSES, tool.attributes['retake.tool.status']) ?? (tool.error === undefined ? 'ok' : 'failed');
+  if (call && tool.attributes['retake.tool.may_have_run'] === true) call.mayHaveRun = true;
   return call && conversation.result(call, { status, output: contentText(result ?? tool.error) }, tool);
 }

@@ -28,9 +28,9 @@ export const scores: Importer = {
 
   async *read(log) {
     const table = tableRows(log);
-    const rows = (quiet: boolean) => table ?? log.records({ strict: true, quiet });
-    const shift = await checkRows(rows(true), log);
-    for await (const record of rows(false)) {
+    const rows = () => table ?? log.records({ strict: true });
+    const shift = await checkRows(rows(), log);
+    for await (const record of rows()) {
       const { trial, ...row } = readRow(record, log);
       yield { ...row, trial: trial === undefined ? undefined : trial + shift, events: [NOTHING_KNOWN] };
     }

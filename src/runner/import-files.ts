@@ -32,7 +32,7 @@ export async function findLogs(
   const logs = new Map<string, LogFile>();
   const services: LogServices = { ...given, isChosen: (path) => logs.has(path) };
   const parts = new Set<string>();
-  const unread: (Problem & { path: string; isNamed: boolean })[] = [];
+  const unread: (Problem & { path: string; isNeeded: boolean })[] = [];
   for (const { path, name, isNamed } of candidates) {
     const log = await openLog(path, name, services);
     const recognised = chosen ? chosen.importer.recognises(log) && chosen : recognise(log);
@@ -41,7 +41,8 @@ export async function findLogs(
       const message = log.damage
         ? `is not valid JSON: ${log.damage}`
         : `is ${chosen ? `not ${chosen.name}` : 'in no known format'}`;
-      unread.push({ path, isNamed, file: name, message });
+      // A damaged file may be a trial, which must not drop out of the count.
+      unread.push({ path, isNeeded: isNamed || log.damage !== undefined, file: name, message });
       continue;
     }
     for (const part of found.importer.parts?.(log) ?? []) parts.add(realpathSync(part));
@@ -49,7 +50,7 @@ export async function findLogs(
     const open = candidates.length === 1 ? () => log : log.putAside();
     logs.set(path, { format: found, isRecognised: Boolean(recognised), open });
   }
-  const refused = unread.filter(({ isNamed }) => isNamed || logs.size === 0);
+  const refused = unread.filter(({ isNeeded }) => isNeeded || logs.size === 0);
   if (refused.length > 0) {
     throw new ConfigError(refused.map(({ file, message }) => ({ file, message: `${message}. ${FORMAT_LIST}` })));
   }

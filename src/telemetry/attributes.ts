@@ -15,6 +15,7 @@ export function describeTrial(span: Span, row: TrialRow): void {
   span.setAttribute('retake.status', row.status);
   span.setAttribute('retake.source', row.source);
   if (row.stop) span.setAttribute('retake.stop', row.stop);
+  if (row.tool_calls === null) span.setAttribute('retake.calls_unknown', true);
 }
 
 export function describeExchange(span: Span, { row, events }: TrialRecord): void {
@@ -45,13 +46,17 @@ export function describeReply(span: Span, event: ModelCallEvent): void {
   if (event.costUsd !== null) span.setAttribute('retake.cost_usd', event.costUsd);
 }
 
-export function describeToolCall(span: Span, { name, callId, status, fullChars, gate }: ToolCallEvent): void {
+export function describeToolCall(
+  span: Span,
+  { name, callId, status, fullChars, mayHaveRun, gate }: ToolCallEvent,
+): void {
   span.setAttribute('gen_ai.operation.name', 'execute_tool');
   span.setAttribute('gen_ai.tool.name', name);
   span.setAttribute('gen_ai.tool.call.id', callId);
   span.setAttribute('gen_ai.tool.type', 'function');
   span.setAttribute('retake.tool.status', status);
   if (fullChars !== undefined) span.setAttribute('retake.tool.full_chars', fullChars);
+  if (mayHaveRun) span.setAttribute('retake.tool.may_have_run', true);
   if (!gate) return;
   span.setAttribute('retake.gate.decision', gate.decision);
   span.setAttribute('retake.gate.rule', gate.rule);

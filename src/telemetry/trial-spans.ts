@@ -17,6 +17,7 @@ import type {
   ToolCallEvent,
   TrialEvent,
 } from '../core/event.ts';
+import { GAP_ATTRIBUTES } from '../core/gap-attributes.ts';
 import type { JsonObject } from '../core/json.ts';
 import { scoreOf } from '../core/settle.ts';
 import type { Grade, TrialRecord } from '../core/trial.ts';
@@ -100,6 +101,7 @@ class TrialSpans {
         break;
       case 'agent_stop':
         if (event.agent !== undefined) this.endSubagent(event.agent, event);
+        for (const [flag, name] of GAP_ATTRIBUTES) if (event.totals?.[flag]) this.agent.setAttribute(name, true);
         break;
       default:
         event satisfies never;

@@ -136,6 +136,24 @@ test.each(['atif', 'openai'])('a gap outlasts an export as %s', async (format) =
   expect((await app.load(['b.jsonl'])).events[0].at(-1).totals.mayLackCalls).toBe(true);
 });
 
+test.each(['true', 'false'])('gaps outlast traces.jsonl, with content set to %s', async (content) => {
+  const app = importing({
+    'logs/a.json': json([user, saying(odd), done]),
+    'logs/b.json': json([user, callOf('c'), done]),
+    'logs/c.jsonl': jsonl({ type: 'item.completed', item: { type: 'agent_message', text: 'Done' } }),
+    'logs/d.json': json([user, done]),
+  });
+  const gapsOf = (events) => [
+    ...Object.keys(events.at(-1).totals ?? {}).filter((key) => key.startsWith('mayLack')),
+    ...events.filter((event) => event.mayHaveRun).map(({ name }) => name),
+  ];
+  const env = { OTEL_INSTRUMENTATION_GENAI_CAPTURE_MESSAGE_CONTENT: content };
+  await app.evals(['import', 'logs', '--out', 'first'], env);
+  const again = await app.load(['first/traces.jsonl']);
+  const expected = [['mayLackCalls', 'mayLackReplies'], ['look'], ['mayLackBlockedCalls'], []];
+  expect(again.events.map(gapsOf)).toEqual(expected);
+});
+
 test("a subagent's copy of its parent's lines counts once", async () => {
   const reply = (id) => ({ ...done, id, usage: { input_tokens: 10, output_tokens: 1 } });
   const lines = claude(user, reply('m1'), user, reply('m2')).map((line, index) => ({ ...line, uuid: `u${index}` }));

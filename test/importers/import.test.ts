@@ -5,13 +5,37 @@ import { readTranscript } from '../../src/core/transcript.ts';
 import { gradeOne } from '../../src/graders/grade.ts';
 import { callOf, chat, importing, inspectHeader, inspectSample, jsonl, LOGS } from './logs.ts';
 
-test.each(Object.keys(LOGS))(
-  '%s is recognised, and kept in spite of an unknown record and a torn line',
+const TRIAL_A_LINE = ['atif', 'inspect', 'messages', 'otlp', 'tau-bench'];
+
+test.each(TRIAL_A_LINE)(
+  'a broken line of %s is refused wherever it stands, since it may be a trial',
   async (format) => {
-    const { load, evals, path } = importing({ log: `${jsonl(...LOGS[format], { type: 'novel' })}{"type":"us` });
+    const [whole, torn] = [jsonl(...LOGS[format]), '{"type":"us'];
+    const app = importing({ first: `${torn}\n${whole}`, last: whole + torn });
+    for (const [file, line] of [
+      ['first', 1],
+      ['last', LOGS[format].length + 1],
+    ]) {
+      const { code, stderr } = await app.evals(['import', file, '--out', 'run']);
+      expect([code, existsSync(app.path('run/trials.jsonl'))], stderr).toEqual([2, false]);
+      expect(stderr).toContain(`${file}:${line}: not valid JSON`);
+    }
+  },
+);
+
+test('a file of broken JSON in a folder is refused', async () => {
+  const app = importing({ 'logs/a.json': JSON.stringify(chat), 'logs/b.json': JSON.stringify(chat).slice(0, -9) });
+  expect(await app.evals(['import', 'logs'])).toMatchObject({ code: 2, stderr: expect.stringContaining('b.json') });
+});
+
+test.each(Object.keys(LOGS))(
+  '%s is recognised, and kept in spite of an unknown record, or a torn line of one trial',
+  async (format) => {
+    const torn = TRIAL_A_LINE.includes(format) ? '' : '{"type":"us';
+    const { load, evals, path } = importing({ log: jsonl(...LOGS[format], { type: 'novel' }) + torn });
     const { code, rows, events, stderr, out } = await load(['log']);
     expect(code).toBe(0);
-    expect(stderr).toMatch(/unknown type "novel".*cut short/s);
+    expect(stderr).toMatch(torn ? /unknown type "novel".*cut short/s : /unknown type "novel"/);
     expect(rows).toMatchObject([{ answer: 'Done', tool_calls: [{ status: 'ok' }], cost_usd: null, duration_ms: null }]);
     expect(rows[0].model_calls).toBe(format === 'codex-exec-json' ? null : 2);
     expect(rows[0].usage).toEqual(
