@@ -72,6 +72,11 @@ test('there is no import cycle', () => {
   expect(cycles).toEqual([]);
 });
 
+test('JSON is written through `stringifyJson`, since `JSON.stringify` throws on a long integer', () => {
+  const isBare = (file) => /(?<!`)\b(JSON\.stringify|Response\.json)\b/.test(readFileSync(join(cwd, file), 'utf8'));
+  expect([...imports.keys()].filter(isBare)).toEqual(['core/json-integers.ts']);
+});
+
 test('the loop and the graders draw no random numbers', () => {
   const files = [...imports.keys()].filter((file) => ['agent', 'graders'].includes(folderOf(file)));
   expect(files.filter((file) => readFileSync(join(cwd, file), 'utf8').includes('Math.random'))).toEqual([]);

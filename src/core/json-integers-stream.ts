@@ -1,5 +1,7 @@
 // For libraries that parse what they receive themselves: long integers are marked before they see them.
 
+import { unmarkLongIntegers } from './json-integers.ts';
+
 /** Changes one line of JSON, as `markLongIntegers` does. */
 type Mark = (json: string) => string;
 
@@ -18,10 +20,13 @@ export function lineMarker(mark: Mark): (piece: string) => string {
   };
 }
 
-/** `fetch`, with JSON bodies and event streams marked. */
+/** `fetch`, with marks taken off what is sent, and put on the JSON bodies and event streams that come back. */
 export function markingFetch(mark: Mark): typeof fetch {
   return async (url, init) => {
-    const response = await fetch(url, init);
+    const response = await fetch(
+      url,
+      typeof init?.body === 'string' ? { ...init, body: unmarkLongIntegers(init.body) } : init,
+    );
     if (!response.ok || !response.body) return response;
     const isStream = response.headers.get('content-type')?.includes('event-stream');
     const markLines = lineMarker(mark);

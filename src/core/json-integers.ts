@@ -4,6 +4,7 @@
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
 /** No outside text can begin with this by chance. */
 const MARK = `integer-${Math.random().toString(36).slice(2)}:`;
+const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 
 /** The integer that `text` spells, if a number could round it. */
 export function longInteger(text: string): bigint | undefined {
@@ -32,16 +33,13 @@ export function restoreLongIntegers<T>(value: T): T {
   );
 }
 
-const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
-const stringify = JSON.stringify;
-
 type Replacer = (key: string, value: unknown) => unknown;
 
 /** `JSON.stringify` that writes a `bigint` as a number. Node 20 has no `JSON.rawJSON` to do that with. */
 export function stringifyJson(value: unknown, replacer?: Replacer | null, indent?: number): string {
   try {
     // Many programs give bigints a `toJSON`, which would turn ours into text.
-    if (!('toJSON' in BigInt.prototype)) return stringify(value, replacer ?? undefined, indent);
+    if (!('toJSON' in BigInt.prototype)) return JSON.stringify(value, replacer ?? undefined, indent);
   } catch (error) {
     if (!String(error).includes('BigInt')) throw error;
   }
@@ -55,7 +53,7 @@ function stringifyMarked(value: unknown, replacer?: Replacer | null, indent?: nu
     const item = replacer ? replacer(key, given) : given;
     return typeof item === 'bigint' ? MARK + item : item;
   }
-  return stringify(value, marking, indent);
+  return JSON.stringify(value, marking, indent);
 }
 
 /** A copy that a library can serialise. What it writes has to pass through `unmarkLongIntegers`. */
@@ -66,18 +64,3 @@ export function withMarkedIntegers<T extends object>(value: T): T {
 export function unmarkLongIntegers(json: string): string {
   return json.replace(MARKED, '$1');
 }
-
-// `JSON.stringify` throws on a bigint, and Node 20 has no `JSON.rawJSON` to write one with. It is extended here, in
-// place, because the SDKs and the user's tools call it too. Whatever it could write before is written as before.
-JSON.stringify = (value: unknown, replacer?: unknown, indent?: string | number): string => {
-  try {
-    return stringify(value, replacer as string[] | undefined, indent);
-  } catch (error) {
-    if (!String(error).includes('BigInt') || Array.isArray(replacer)) throw error;
-  }
-  function marking(this: unknown, key: string, given: unknown): unknown {
-    const item = typeof replacer === 'function' ? replacer.call(this, key, given) : given;
-    return typeof item === 'bigint' ? MARK + item : item;
-  }
-  return stringify(value, marking, indent).replace(MARKED, '$1');
-};

@@ -1,6 +1,12 @@
 import { createMcpHandler, Server } from '@modelcontextprotocol/server';
 import type { JsonObject } from '../core/json.ts';
-import { markLongIntegers, restoreLongIntegers } from '../core/json-integers.ts';
+import {
+  markLongIntegers,
+  restoreLongIntegers,
+  unmarkLongIntegers,
+  withMarkedIntegers,
+} from '../core/json-integers.ts';
+import { lineMarker } from '../core/json-integers-stream.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { VERSION } from '../core/version.ts';
 import { objectOf } from '../models/wire/fields.ts';
@@ -17,7 +23,7 @@ export function mcpRoute(tools: readonly ToolDefinition[], call: Call): (incomin
       tools: tools.map(({ name, description, input }) => ({
         name,
         description,
-        inputSchema: { properties: {}, ...input, type: 'object' as const },
+        inputSchema: withMarkedIntegers({ properties: {}, ...input, type: 'object' as const }),
       })),
     }));
     server.setRequestHandler('tools/call', async ({ params }) => {
@@ -33,7 +39,9 @@ export function mcpRoute(tools: readonly ToolDefinition[], call: Call): (incomin
       new Request('http://127.0.0.1/mcp', { method: 'POST', headers: pairs, body: markLongIntegers(text) }),
     );
     response.writeHead(answer.status, Object.fromEntries(answer.headers));
-    for await (const chunk of answer.body ?? []) response.write(chunk);
-    response.end();
+    const unmark = lineMarker(unmarkLongIntegers);
+    for await (const piece of answer.body?.pipeThrough(new TextDecoderStream()) ?? []) response.write(unmark(piece));
+    // The last line may have no end, and the one that frees it is not sent.
+    response.end(unmark('\n').slice(0, -1));
   };
 }

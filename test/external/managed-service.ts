@@ -8,6 +8,7 @@ import type {
   BetaManagedAgentsEventParams as Incoming,
 } from '@anthropic-ai/sdk/resources/beta/sessions/events';
 import { onTestFinished } from 'vitest';
+import { stringifyJson } from '../../src/core/json.ts';
 
 type Unstamped<T> = T extends unknown ? Omit<T, 'id' | 'processed_at'> : never;
 export const KEY = 'sk-ant-dummy-managed-key';
@@ -39,7 +40,7 @@ export class Session {
   emit(unstamped: Unstamped<Event>): string {
     const event = { ...unstamped, id: `sevt_${this.history.length}`, processed_at: new Date().toISOString() } as Event;
     this.history.push(event);
-    for (const stream of this.streams) stream.write(`event: ${event.type}\ndata: ${JSON.stringify(event)}\n\n`);
+    for (const stream of this.streams) stream.write(`event: ${event.type}\ndata: ${stringifyJson(event)}\n\n`);
     return event.id;
   }
 
@@ -122,7 +123,7 @@ export async function managedService(turns: Turn[], intercept?: (route: string) 
 
   async function handle(request: IncomingMessage, response: ServerResponse) {
     const reply = (body: unknown, status = 200) =>
-      void response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+      void response.writeHead(status, { 'content-type': 'application/json' }).end(stringifyJson(body));
     const refuse = (status: number, message: string) =>
       reply({ type: 'error', error: { type: 'api_error', message } }, status);
     const url = new URL(request.url ?? '', 'http://127.0.0.1');

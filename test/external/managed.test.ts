@@ -1,4 +1,3 @@
-import '../../src/core/json-integers.ts';
 import { readFileSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
@@ -304,7 +303,7 @@ test("a long id in a call's arguments keeps its digits", async () => {
   const turns = [{ calls: [{ name: 'lookup', input: args }] }, { say: 'Done.' }];
   const { code, output } = await live(
     turns,
-    { tools: { lookup } },
+    { tools: { lookup: { ...lookup, input: { type: 'object', properties: { id: { maximum: 2n ** 63n - 1n } } } } } },
     { expect: [{ executed: { tool: 'lookup', args } }] },
   );
   expect(code, output).toBe(0);

@@ -1,8 +1,9 @@
+import '../../src/index.ts';
 import { createServer } from 'node:http';
 import { text } from 'node:stream/consumers';
 import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
-import { parseJson } from '../../src/core/json.ts';
+import { parseJson, stringifyJson } from '../../src/core/json.ts';
 import { schemaMismatch } from '../../src/core/json-schema.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
@@ -17,10 +18,19 @@ test('JSON with long integers is read back as it was written', () => {
   const leaf = fc.oneof(long, long.map(String), fc.maxSafeInteger(), fc.string({ unit: 'binary' }));
   const value = fc.array(fc.oneof(leaf, fc.record({ a: leaf, b: fc.array(leaf) }, { noNullPrototype: true })));
   fc.assert(
-    fc.property(value, (written) => void expect(parseJson(JSON.stringify(written))).toEqual(written)),
+    fc.property(value, (written) => void expect(parseJson(stringifyJson(written))).toEqual(written)),
     { seed: 1, numRuns: 200 },
   );
   expect(parseJson(`[${ID}.0, 0.12345678901234567, 1e30]`)).toEqual([ID, 0.12345678901234566, 1e30]);
+});
+
+test("the library changes no global, and is not misled by a program's own `toJSON` for bigints", () => {
+  expect(() => JSON.stringify(ID)).toThrow(TypeError);
+  BigInt.prototype.toJSON = function () {
+    return String(this);
+  };
+  onTestFinished(() => void delete BigInt.prototype.toJSON);
+  expect([stringifyJson({ id: ID }), stringifyJson(undefined)]).toEqual([`{"id":${ID}}`, undefined]);
 });
 
 test.each([
@@ -39,7 +49,7 @@ test('a long id reaches tools, graders, cassettes, reports and exports whole, in
   const server = await modelServer(({ turn }) =>
     turn === 1
       ? { calls: ['get', 'fake'].map((name) => ({ name, args: { id: ID } })) }
-      : { say: JSON.stringify({ id: ID }) },
+      : { say: stringifyJson({ id: ID }) },
   );
   const models = ['anthropic/m', 'openai/m', 'openai-chat/m'].flatMap((id) =>
     [true, false].map((stream) => [`${id.slice(0, -2)}-${stream}`, { model: { id, stream } }]),
@@ -87,6 +97,26 @@ test('a long id reaches tools, graders, cassettes, reports and exports whole, in
   await app.evals(['export', replayed.out, '--format', 'atif', '--out', 'atif']);
   await app.evals(['import', 'atif', '--out', 'again']);
   expect(app.read('again/transcripts.jsonl')).toContain(`"args":{"id":${ID}}`);
+});
+
+test('a policy tells long ids apart, and the terminal shows their digits', async () => {
+  const tools = { pay: { input, returns: 'paid' }, ship: { input, returns: 'sent' } };
+  const policy = {
+    tools: { pay: { decision: 'allow', only: { arg: 'id', one_of: [ID] } }, ship: 'allow' },
+    deny: [{ tool: 'ship', when: { arg: 'id', one_of: [NEXT] } }],
+  };
+  const calls = ['pay', 'ship'].flatMap((tool) => [ID, NEXT].map((id) => ({ call: tool, args: { id } })));
+  const task = { id: 't', prompt: 'Go.', script: [...calls, { say: 'Done.' }] };
+  const app = project({
+    'evals/s.yaml': {
+      agent: { tools, policy },
+      tasks: [{ ...task, expect: [{ executed: { tool: 'pay', args: { id: NEXT } } }] }],
+    },
+  });
+  const { code, output, stdout, rows } = await app.run();
+  expect(code, output).toBe(1);
+  expect(rows[0].tool_calls.map(({ status }) => status)).toEqual(['ok', 'denied', 'ok', 'denied']);
+  expect(stdout).toContain(`{"id":${NEXT}}`);
 });
 
 /** Answers with the digits that it was sent, and never parses them. */

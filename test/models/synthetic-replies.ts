@@ -1,10 +1,12 @@
+import { stringifyJson } from '../../src/core/json.ts';
+
 // Synthetic replies in the shape of each protocol. None was captured from a vendor.
 
 /** Server-sent events as text. A string goes out as it stands, as `[DONE]` must. */
 export const sseText = (events) =>
   events
     .map((event) => {
-      const data = typeof event === 'string' ? event : JSON.stringify(event);
+      const data = typeof event === 'string' ? event : stringifyJson(event);
       return `${event.type ? `event: ${event.type}\n` : ''}data: ${data}\n\n`;
     })
     .join('');
@@ -28,7 +30,7 @@ export function renderReply({ say, calls = [], usage, finish }, { protocol, body
   return body.stream ? sse(events) : { status: 200, body: whole };
 }
 
-const argsText = (args) => (typeof args === 'string' ? args : JSON.stringify(args));
+const argsText = (args) => (typeof args === 'string' ? args : stringifyJson(args));
 const pieces = (text) => text.match(/.{1,8}/gsu) ?? [];
 
 function anthropic({ id, model, say, calls, usage, finish }) {

@@ -1,6 +1,7 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
+import { stringifyJson } from '../../src/core/json.ts';
 import { renderReply } from '../models/synthetic-replies.ts';
 
 export const ANTHROPIC_KEY = 'sk-ant-test-0123456789';
@@ -78,5 +79,5 @@ function countReplies(body) {
 function send(response, { status, body = '', headers }) {
   const isText = typeof body === 'string' || Buffer.isBuffer(body);
   response.writeHead(status, { 'content-type': isText ? 'text/plain' : 'application/json', ...headers });
-  response.end(isText ? body : JSON.stringify(body));
+  response.end(isText ? body : stringifyJson(body));
 }

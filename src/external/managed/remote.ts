@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BetaManagedAgentsEventParams as Outgoing } from '@anthropic-ai/sdk/resources/beta/sessions/events';
 import { type JsonObject, mapStrings } from '../../core/json.ts';
+import { withMarkedIntegers } from '../../core/json-integers.ts';
 import type { StepContext } from '../../core/step-context.ts';
 import { asProviderError } from '../../models/exchange.ts';
 import { readAnthropicUsage } from '../../models/wire/anthropic.ts';
@@ -81,7 +82,7 @@ export class Remote {
     const { signal } = this.#closing;
     const name = `retake-${randomUUID()}`;
 
-    const agent = await once(service, () => agents.create({ ...definition, name }), signal);
+    const agent = await once(service, () => agents.create(withMarkedIntegers({ ...definition, name })), signal);
     this.#created.push({ what: `the agent ${agent.id}`, remove: (options) => agents.archive(agent.id, {}, options) });
 
     const networking = { type: 'limited', allow_package_managers: false, allow_mcp_servers: false } as const;

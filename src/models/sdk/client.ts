@@ -37,7 +37,7 @@ export function postingThrough(sdk: OpenAI | BaseAnthropic, send: Send): SdkClie
   const heads = new Map<string, ReturnType<typeof build>>();
   Object.assign(sdk, {
     async buildRequest({ path, body, signal }: { path: string; body: JsonObject; signal: AbortSignal }) {
-      const { url, timeout, req } = await entryOf(heads, path, () => build({ method: 'post', path, body }));
+      const { url, timeout, req } = await entryOf(heads, path, () => build({ method: 'post', path, body: {} }));
       return { url, timeout, req: { method: 'POST', headers: req.headers, body: stringifyJson(body), signal } };
     },
     fetchWithTimeout: send,

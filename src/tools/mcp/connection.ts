@@ -9,7 +9,7 @@ import {
 } from '@modelcontextprotocol/client';
 import { describeError } from '../../core/error.ts';
 import type { JsonObject } from '../../core/json.ts';
-import { restoreLongIntegers } from '../../core/json-integers.ts';
+import { restoreLongIntegers, withMarkedIntegers } from '../../core/json-integers.ts';
 import { markingFetch } from '../../core/json-integers-stream.ts';
 import { fillVariables, type McpServerSpec } from '../../core/mcp-spec.ts';
 import type { Env } from '../../core/run.ts';
@@ -133,6 +133,13 @@ export class Connection {
   }
 }
 
+/** The client's own transport cannot write a `bigint`. `markingFetch` puts the digits back. */
+class HttpTransport extends StreamableHTTPClientTransport {
+  override send(...[message, options]: Parameters<StreamableHTTPClientTransport['send']>): Promise<void> {
+    return super.send(withMarkedIntegers(message), options);
+  }
+}
+
 function transportOf({ spec, folder, project, env, workspace }: Launch, signal: AbortSignal) {
   const fill = (text: string) =>
     fillVariables(text, env, (name) => {
@@ -144,7 +151,7 @@ function transportOf({ spec, folder, project, env, workspace }: Launch, signal: 
   const fillAll = (texts: Record<string, string> = {}) =>
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   if (spec.url) {
-    return new StreamableHTTPClientTransport(new URL(fill(spec.url)), {
+    return new HttpTransport(new URL(fill(spec.url)), {
       fetch: markingFetch(markMessage),
       requestInit: { headers: fillAll(spec.headers) },
     });

@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
-import { type JSONRPCMessage, ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { type JSONRPCMessage, ReadBuffer, type Transport } from '@modelcontextprotocol/client';
 import { describeError } from '../../core/error.ts';
+import { stringifyJson } from '../../core/json.ts';
 import { lineMarker } from '../../core/json-integers-stream.ts';
 import { type ProcessTree, spawnTree, type TreeOptions } from '../sandbox/process-tree.ts';
 import { markMessage } from './integers.ts';
@@ -57,7 +58,7 @@ export class TreeTransport implements Transport {
 
   async send(message: JSONRPCMessage): Promise<void> {
     if (this.ending) throw new Error(this.ending);
-    this.#tree?.stdin.write(serializeMessage(message));
+    this.#tree?.stdin.write(`${stringifyJson(message)}\n`);
   }
 
   async close(): Promise<void> {
