@@ -76,7 +76,7 @@ test('at_most holds each measure to an inclusive cap, zero included', () => {
 });
 
 test('what a transcript does not say is unknown, unless the rest already fails', async () => {
-  const reply = { type: 'model_call', atMs: 0, costUsd: null };
+  const reply = { type: 'model_call', atMs: 0, costUsd: null, message: { text: 'ok', calls: [] } };
   const transcript = readTranscript([
     { ...reply, usage: { input: 10, output: 5, cache_read: 0, cache_write: 0 } },
     { ...reply, usage: null },
