@@ -9,8 +9,8 @@ import { readTextFile } from '../core/text-file.ts';
 import { type TrialId, trialKey } from '../core/trial.ts';
 import { type Cassette, cassettePath, readCassette } from '../replay/cassette-file.ts';
 import { recordedSteps } from '../replay/recorded-steps.ts';
+import { searchProject } from '../suite/project.ts';
 import type { Suite } from '../suite/types.ts';
-import { searchProject } from './project.ts';
 
 /** A file among the recordings. `id` is known only for a sound one that lies where its header says. */
 export interface Shelved {

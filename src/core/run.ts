@@ -66,6 +66,8 @@ export interface RunSettings {
   max_cost_usd?: number | undefined;
   traces: boolean;
   queue?: QueueAddress | undefined;
+  /** A hash of each model server's address, by the variable that chooses it. */
+  endpoints?: Record<string, string> | undefined;
 }
 
 export interface QueueAddress {

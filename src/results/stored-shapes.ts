@@ -57,6 +57,7 @@ const manifestSchema = z.object({
       max_cost_usd: amount.optional(),
       traces: z.boolean(),
       queue: z.object({ url: text, is_partial: z.boolean() }).optional(),
+      endpoints: z.record(text, text).optional(),
     })
     .optional(),
   inputs: z.record(text, text).optional(),

@@ -1,6 +1,6 @@
 import type { AgentConfig } from '../agent/config.ts';
 import { entriesFor } from '../agent/names.ts';
-import type { Problem } from '../core/error.ts';
+import { ConfigError, type Problem } from '../core/error.ts';
 import { firstDifference } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import { agentFor } from '../suite/agent-for.ts';
@@ -17,6 +17,26 @@ export function copyTag({ name }: Suite): string {
 /** For a written task, the name of the suite that it was written for. */
 export function originOf({ task }: Cell): string | undefined {
   return task.tags?.find((tag) => tag.startsWith(TAG))?.slice(TAG.length);
+}
+
+/** The suites that written tasks name, and that have been renamed or deleted since. */
+export async function goneOrigins(cells: readonly Cell[], cwd: string): Promise<string[]> {
+  const present = new Set(cells.map(({ suite }) => suite.name));
+  const absent = [...new Set(cells.flatMap((cell) => originOf(cell) ?? []))].filter((name) => !present.has(name));
+  if (absent.length === 0 || cells.every(originOf)) return [];
+  const { loaded, mayName } = await (await import('../suite/project.ts')).searchProject(cwd);
+  return absent.filter((name) => !mayName(name) && !loaded.some((suite) => suite.name === name));
+}
+
+/** Throws `ConfigError` for written tasks that no original can be held against any more. */
+export async function refuseOrphanedCopies(cells: readonly Cell[], cwd: string): Promise<void> {
+  const problems = (await goneOrigins(cells, cwd)).map((name) => ({
+    file: cells.find((cell) => originOf(cell) === name)?.suite.file,
+    message:
+      `its tasks test a copy of the guards of the suite ${name}, which has been renamed or deleted; ` +
+      `put the new name in their tag ${TAG}${name}, or delete this suite`,
+  }));
+  if (problems.length > 0) throw new ConfigError(problems);
 }
 
 /** A written task tests its own copy of the guards, so its pass means nothing once the original has changed. */

@@ -1,6 +1,7 @@
 import { isJudgeEvent } from '../core/content.ts';
 import { ConfigError, describeError, HarnessError } from '../core/error.ts';
 import type { Outlay } from '../core/outlay.ts';
+import type { RunSettings } from '../core/run.ts';
 import { type TrialError, type TrialId, type TrialRow, trialKey } from '../core/trial.ts';
 import { addCost, NO_USAGE } from '../core/usage.ts';
 import { Ledger, type SavedReply } from '../results/ledger.ts';
@@ -62,13 +63,16 @@ export class Resumption {
     if (given.out !== undefined) throw new ConfigError("--resume writes to the run's own folder; leave out --out.");
   }
 
-  check(inputs: Inputs): void {
-    const changes = describeChanges(this.#run.manifest.inputs ?? {}, inputs);
-    if (!changes) return;
-    throw new ConfigError(
-      `${this.#run.ref} cannot be resumed, because the suite has changed since it began: ${changes}. ` +
-        'Undo the change, or start a new run.',
-    );
+  check(inputs: Inputs, endpoints: RunSettings['endpoints']): void {
+    const { ref, manifest } = this.#run;
+    const refuse = (why: string) =>
+      new ConfigError(`${ref} cannot be resumed, because ${why}. Undo the change, or start a new run.`);
+    const changes = describeChanges(manifest.inputs ?? {}, inputs);
+    if (changes) throw refuse(`the suite has changed since it began: ${changes}`);
+    const began = manifest.settings?.endpoints ?? {};
+    const moved = Object.keys(began).filter((variable) => endpoints && endpoints[variable] !== began[variable]);
+    if (moved.length > 0)
+      throw refuse(`it began on another server: ${moved.join(' and ')} has been set, changed or unset`);
   }
 
   /** Drops the errors, carries their cost forward, and tells `onKept` of each row that stays. */

@@ -15,6 +15,8 @@ import { createRun, type NewManifest } from '../results/writer.ts';
 import { loadSuites } from '../suite/load.ts';
 import type { BaselineGate } from './baseline.ts';
 import { createContext, type RunContext } from './context.ts';
+import { refuseOrphanedCopies } from './copied-guards.ts';
+import { endpointHashes } from './endpoints.ts';
 import { inputsOf } from './inputs.ts';
 import { localCrew } from './local-crew.ts';
 import { checkOptions, type RunOptions, selectionOf, suitePaths } from './options.ts';
@@ -60,8 +62,9 @@ export async function runSuite(suites: string | readonly string[] = [], given: R
   try {
     const { paths, options } = resumption ?? { paths: named, options: await pinBaseline(given, cwd) };
     const plan = planRun(await loadSuites(suitePaths(paths), cwd), options);
+    await refuseOrphanedCopies(plan.cells, cwd);
     context = createContext(plan.cells, options);
-    resumption?.check(await inputsOf(plan.cells, context));
+    resumption?.check(await inputsOf(plan.cells, context), endpointHashes(plan.cells, context, options));
     if (context.mode === 'record' || context.mode === 'record-all') {
       const { lockRecordings } = await import('./recording-lock.ts');
       unlockRecordings = await lockRecordings(plan.cells, context, options.shard);
@@ -161,6 +164,7 @@ async function manifestOf(
       max_cost_usd: options.maxCost,
       traces: options.traces ?? true,
       queue: options.queue === undefined ? undefined : storedAddress(options.queue),
+      endpoints: endpointHashes(plan.cells, context, options),
     },
     inputs: fork ? undefined : await inputsOf(plan.cells, context),
     suites: plan.snapshots.map(({ gate, ...suite }) => ({ ...context.pathMask.hide(suite), gate })),

@@ -88,6 +88,9 @@ test('a run refuses written tasks whose copied guards the original no longer has
     const { code, output } = await dir.run();
     expect([code, output.replace(/\s+/g, ' ')]).toEqual([2, expect.stringContaining('evals/suite.yaml no longer has')]);
   }
+  dir.write('evals/suite.yaml', { name: 'renamed', ...suite({ limits: {} }) });
+  const renamed = await dir.run();
+  expect([renamed.code, renamed.output.replace(/\s+/g, ' ')]).toEqual([2, expect.stringContaining('been renamed')]);
   dir.write('evals/suite.yaml', suite({ system: 'Be brief.' }));
   expect((await dir.run()).code).toBe(0);
 });

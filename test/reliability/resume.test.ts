@@ -138,3 +138,17 @@ test('a run that cannot write stops with the command that resumes it, and loses 
   expect(readJsonl(path('r/transcripts.jsonl'))).toHaveLength(60);
   expect(readJsonl(path('r/traces.jsonl')).length).toBeGreaterThanOrEqual(60);
 });
+
+test('a run is resumed only on the server that it began on, whatever the key', async () => {
+  let isDown = true;
+  const { evals, read, server } = await site(suiteOf(1), (request) => (isDown ? REFUSED : healthy(request)));
+  const other = await site(suiteOf(1));
+  expect((await evals(['run', '--live', '--out', 'r'])).code).toBe(3);
+  expect(read('r/run.json')).not.toContain(new URL(server.env.OPENAI_BASE_URL).host);
+  isDown = false;
+  const moved = await evals(['run', '--resume', 'r'], other.server.env);
+  expect([moved.code, other.server.requests]).toEqual([2, []]);
+  expect(moved.stderr).toContain('OPENAI_BASE_URL');
+  const same = { OPENAI_BASE_URL: `${server.env.OPENAI_BASE_URL}/`, OPENAI_API_KEY: 'another-dummy-key' };
+  expect((await evals(['run', '--resume', 'r'], same)).code).toBe(0);
+});

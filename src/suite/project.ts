@@ -1,10 +1,10 @@
 import { basename, extname, resolve } from 'node:path';
 import { ConfigError } from '../core/error.ts';
 import { readTextFile } from '../core/text-file.ts';
-import { mayBeSuite } from '../suite/discover.ts';
-import { sourceAt } from '../suite/findings.ts';
-import { loadSuites } from '../suite/load.ts';
-import type { Suite } from '../suite/types.ts';
+import { mayBeSuite } from './discover.ts';
+import { sourceAt } from './findings.ts';
+import { loadSuites } from './load.ts';
+import type { Suite } from './types.ts';
 
 /** Every suite under `cwd`, hidden ones too, since a run may name any. One that does not load may have any name that occurs in it. */
 export async function searchProject(cwd: string): Promise<{ loaded: Suite[]; mayName(suite: string): boolean }> {
