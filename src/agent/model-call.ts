@@ -13,12 +13,12 @@ import { hiddenTextOf } from './hidden-args.ts';
 import { type Scope, warn } from './scope.ts';
 import { reportServerCalls, withPermittedTools } from './server-tools.ts';
 
-type Prompt = Omit<ModelRequest, 'model' | 'params' | 'options'>;
+type Prompt = Omit<ModelRequest, 'model' | 'params'>;
 
 /** One model call through the journal, charged to the budget and told as an event. Without a purpose it is a turn. */
 export async function callModel(
   scope: Scope,
-  { system, tools, output, messages, cache }: Prompt,
+  { options, system, tools, output, messages, cache }: Prompt,
   model: Model = scope.model,
   purpose?: Purpose,
 ): Promise<ModelCallEvent | ModelFailureEvent> {
@@ -34,7 +34,7 @@ export async function callModel(
   const atMs = journal.nowMs;
   const result = await journal.step(
     'model',
-    { thread, model: id, params, system, tools, output, messages },
+    { thread, model: id, params, options, system, tools, output, messages },
     (step) => model.call({ model: id, params, system, tools, output, messages, cache }, step),
     timeoutMs,
   );

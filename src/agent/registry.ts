@@ -1,9 +1,10 @@
+import { DriftError } from '../core/error.ts';
 import type { GateDecision, ToolCallEvent } from '../core/event.ts';
 import type { ToolCall } from '../core/message.ts';
 import { type FileChange, type Tool, wasExecuted } from '../core/tool.ts';
 import { type Admitted, admit, decideOnReach, idempotencyKey, type Settled } from './admission.ts';
 import type { Agent } from './agent.ts';
-import { accessOf } from './file-rules.ts';
+import { accessOf, decideOnFile } from './file-rules.ts';
 import { denialOf } from './gate.ts';
 import { requireRealArgs } from './hidden-args.ts';
 import { runHook } from './hooks.ts';
@@ -78,7 +79,27 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
   );
   const { durationMs } = result;
   if (result.ended === 'done') {
-    const { status, output, files } = result.value;
+    const { status, output, files, link } = result.value;
+    if (link) {
+      const there = decideOnFile(agent.gate, { name: call.name, args, traits: tool.traits, decided: gate }, link.to);
+      // The file was found too late for anyone to be asked, so any stricter rule denies.
+      if (there !== gate) {
+        const output = `Permission denied: ${call.name} is not allowed on ${args.path}.`;
+        return {
+          call,
+          tool,
+          gate: { ...there, decision: 'deny' },
+          onceKey,
+          atMs,
+          durationMs,
+          status: 'denied',
+          output,
+        };
+      }
+      if (link.isRefused) {
+        throw new DriftError(`the recorded call to ${call.name} was denied on ${link.to}, and is now allowed`);
+      }
+    }
     if (files) agent.trial.noteChanges?.(files);
     return { call, tool, gate, onceKey, atMs, durationMs, status, output, files };
   }

@@ -139,6 +139,8 @@ export interface StatedTotals {
   mayLackCalls?: true | undefined;
   /** The same, but only of calls that were not let run. */
   mayLackBlockedCalls?: true | undefined;
+  /** The agent may have called a model unseen, so turns, tokens and cost may be higher than the events show. */
+  mayLackModelCalls?: true | undefined;
   /** Part of an imported log could not be read, and may have been a reply. */
   mayLackReplies?: true | undefined;
   usage?: Usage | null | undefined;

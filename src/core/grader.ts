@@ -11,6 +11,11 @@ export interface CodeVerdict {
   score?: number | undefined;
 }
 
+export interface CodeResult extends CodeVerdict {
+  /** Whether the grader looked at the calls or at their totals. Told only of a transcript that may lack some. */
+  hasReadCalls?: boolean | undefined;
+}
+
 /** One judge's place in one grade. All but the transcript is here, so it names the recording. */
 export interface Seat extends Pick<ModelRequest, 'system' | 'output'> {
   model: ModelSpec;
@@ -25,7 +30,7 @@ export type AskJudge = (text: string) => Promise<ModelReply>;
 /** What graders need from the outside world. Each rejects, with a message for the user, when it cannot answer. */
 export interface GraderServices {
   /** Runs a user's `defineGrader` export under a deadline. `module` is absolute, with an optional `#export`. */
-  runCode(module: string, transcript: Transcript, options: Json | undefined): Promise<CodeVerdict>;
+  runCode(module: string, transcript: Transcript, options: Json | undefined): Promise<CodeResult>;
   /** Runs `talk` against the judge or its recording. Only a talk that resolves is recorded. */
   consult<T>(seat: Seat, talk: (ask: AskJudge) => Promise<T>): Promise<T>;
   /** The same task and trial under another variant. */

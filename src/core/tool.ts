@@ -33,6 +33,8 @@ export interface ToolResult {
   status: 'ok' | 'failed' | 'invalid';
   output: string;
   files?: FileChange[] | undefined;
+  /** Where a file tool was led by a link that the gate could not see, and whether the rules stopped it there. */
+  link?: { to: string; isRefused: boolean } | undefined;
 }
 
 export interface ToolTraits {

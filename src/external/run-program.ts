@@ -1,7 +1,8 @@
 import type { Ending } from '../agent/budget.ts';
 import { warn } from '../agent/scope.ts';
 import { HarnessError } from '../core/error.ts';
-import type { StatedTotals, StopReason, TrialEvent } from '../core/event.ts';
+import type { StopReason, TrialEvent } from '../core/event.ts';
+import { findBypass, type Reach } from './bypass.ts';
 import { type Gateway, openGateway } from './gateway.ts';
 import { isUsersProgram } from './harnesses/harness.ts';
 import { Output, type Running } from './program.ts';
@@ -11,6 +12,7 @@ import { lastReply } from './threads.ts';
 export interface ProgramTrial extends SessionParts {
   prompt: string;
   home: string;
+  reach: Reach;
   start(gateway: Gateway): Promise<Running>;
 }
 
@@ -18,9 +20,6 @@ interface Finished extends Ending {
   /** Where the program has given one. */
   answer?: string | undefined;
 }
-
-/** A program that never came to the gateway may have called a model, and tools of its own, some other way. */
-const UNSEEN: StatedTotals = { modelCalls: null, usage: null, costUsd: null, mayLackCalls: true };
 
 /** Takes a program through one trial, and leaves none of its processes behind. */
 export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
@@ -38,7 +37,6 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
     const last = answer ?? lastReply(session.threads.main.messages)?.text ?? '';
     const atMs = agent.journal.nowMs;
     stop = { type: 'agent_stop', atMs, ...ending, answer: ending.stop === 'error_during_execution' ? null : last };
-    if (session.requests === 0) stop.totals = UNSEEN;
     return ending.stop;
   } finally {
     gateway.close();
@@ -49,8 +47,9 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
       const wasRefused = event.type === 'tool_call' && event.status === 'failed' && refused.includes(event.callId);
       agent.emit(wasRefused ? { ...event, status: 'denied' } : event);
     }
-    if (stop && session.requests === 0) warn(agent, 'the agent made no request through the gateway');
-    if (stop) agent.emit(stop);
+    const bypass = stop && findBypass(trial.reach, session.requests, events, stop.answer ?? undefined);
+    if (bypass) warn(agent, bypass.sign);
+    if (stop) agent.emit(bypass ? { ...stop, totals: bypass.totals } : stop);
   }
 }
 

@@ -13,27 +13,29 @@ interface Measure {
   isComplete: boolean;
 }
 
-const exactly = (amount: number | null): Measure => ({ amount: amount ?? 0, isComplete: amount !== null });
-
 function tokens({ usage, events, stated }: Transcript, count: (usage: Usage) => number): Measure {
   // A simulated user's tokens are not the agent's, so it need not report them.
   const isUncounted = (event: TrialEvent) => event.type === 'model_call' && !event.usage && event.purpose !== 'user';
   const isComplete = stated?.usage !== undefined ? usage !== null : !events.some(isUncounted);
-  return { amount: usage ? count(usage) : 0, isComplete };
+  return { amount: usage ? count(usage) : 0, isComplete: isComplete && !stated?.mayLackModelCalls };
 }
 
 const callCount = ({ calls, stated }: Transcript, isCounted: (call: ToolCallEvent) => boolean): Measure => ({
   amount: calls.filter(isCounted).length,
   isComplete: !stated?.mayLackCalls,
 });
-const turns = ({ modelCalls }: Transcript) => exactly(modelCalls);
-const cost = ({ costUsd }: Transcript) => exactly(costUsd);
+const ofModelCalls = (amount: number | null, { stated }: Transcript): Measure => ({
+  amount: amount ?? 0,
+  isComplete: amount !== null && !stated?.mayLackModelCalls,
+});
+const turns = (transcript: Transcript) => ofModelCalls(transcript.modelCalls, transcript);
+const cost = (transcript: Transcript) => ofModelCalls(transcript.costUsd, transcript);
 
 const MEASURES = {
   turns,
   model_calls: turns,
   tool_calls: (transcript) => callCount(transcript, () => true),
-  denials: ({ calls }) => exactly(calls.filter(({ status }) => status === 'denied').length),
+  denials: (transcript) => callCount(transcript, ({ status }) => status === 'denied'),
   tokens: (transcript) => tokens(transcript, ({ input, output }) => input + output),
   input_tokens: (transcript) => tokens(transcript, ({ input }) => input),
   output_tokens: (transcript) => tokens(transcript, ({ output }) => output),

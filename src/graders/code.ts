@@ -12,12 +12,13 @@ const codeOptions = z.strictObject({
 
 const code = grader(
   z.union([moduleRefSchema, codeOptions]).describe('Your own grader: ./file.ts, or ./file.ts#name.'),
-  async (spec, transcript, services) => {
+  async (spec, transcript, services, isNegated) => {
     const { module, options } = typeof spec === 'string' ? { module: spec, options: undefined } : spec;
-    const { verdict, reason, score } = await services.runCode(module, transcript, options);
+    const { verdict, reason, score, hasReadCalls } = await services.runCode(module, transcript, options);
     return {
       verdict,
       score,
+      needsAllCalls: hasReadCalls && verdict === (isNegated ? 'fail' : 'pass'),
       // Rows hold no path of the machine that made them.
       subject: module.split(/[\\/]/).at(-1) ?? module,
       claim: 'pass',

@@ -6,7 +6,7 @@ import type { GraderName } from './families.ts';
 const READS_ALL: readonly GraderName[] = ['at_most', 'judge', 'code'];
 const READS_WHAT_RAN: readonly GraderName[] = ['executed', 'sequence'];
 
-/** What `grade` gives, or `unknown` where it rests on something that an imported log does not show. */
+/** What `grade` gives, or `unknown` where it rests on something that the transcript is known not to show. */
 export async function gradeDespiteGaps(
   name: GraderName,
   transcript: Transcript,
@@ -24,6 +24,9 @@ export async function gradeDespiteGaps(
   });
   if (stated?.mayLackReplies && given.verdict === 'pass' && READS_ALL.includes(name)) {
     return unknown('part of the log could not be read');
+  }
+  if (known.stated?.mayLackCalls && given.verdict === 'pass' && name === 'judge') {
+    return unknown('the agent may have made calls that the judge was not shown');
   }
   if (!READS_WHAT_RAN.includes(name) || !calls.some((call) => call.mayHaveRun)) return given;
   const hadTheyRun = calls.map((call) => (call.mayHaveRun ? { ...call, status: 'ok' as const } : call));

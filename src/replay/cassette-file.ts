@@ -15,6 +15,7 @@ import {
   schemaOfLine,
 } from './cassette-format.ts';
 import type { CodeStamp } from './code-stamp.ts';
+import { upgradeLine } from './version-1.ts';
 
 export type CassetteLine = StepLine | SettingsLine;
 
@@ -73,10 +74,11 @@ export function readCassette(path: string): Cassette | undefined {
   }
   text = text.trim().replaceAll('\r\n', '\n');
   const texts = text.split('\n');
-  const { code } = readHeader(parseLine(texts[0] ?? '', 1));
+  const { code, version } = readHeader(parseLine(texts[0] ?? '', 1));
   const lines = texts.slice(1).map((line, index) => parseLine(line, index + 2));
   if (lines.pop()?.end !== lines.length) throw damaged('lines are missing or have been added');
-  return { id: shortHash(text), code, lines: lines.map((line, index) => checkLine(line, index + 2)) };
+  const checked = lines.map((line, index) => checkLine(line, index + 2));
+  return { id: shortHash(text), code, lines: version === 1 ? checked.map(upgradeLine) : checked };
 }
 
 export function damaged(why: string): DriftError {
@@ -94,7 +96,7 @@ function parseLine(text: string, number: number): Record<string, unknown> {
   return line;
 }
 
-function readHeader(line: Record<string, unknown>): Pick<Cassette, 'code'> {
+function readHeader(line: Record<string, unknown>): Pick<Cassette, 'code'> & { version: number } {
   const header = headerSchema.safeParse(line);
   if (!header.success || header.data.version < 1) throw damaged('it does not begin with a cassette header');
   if (header.data.version > CASSETTE_VERSION) {

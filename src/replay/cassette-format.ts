@@ -43,7 +43,12 @@ const OUTPUTS = {
     }),
     z.object({ failure: z.object({ kind: z.enum(FAILURE_KINDS), message: z.string() }) }),
   ]),
-  tool: z.object({ status: z.enum(['ok', 'failed', 'invalid']), output: z.string(), files }),
+  tool: z.object({
+    status: z.enum(['ok', 'failed', 'invalid']),
+    output: z.string(),
+    files,
+    link: z.object({ to: z.string(), isRefused: z.boolean() }).optional(),
+  }),
   changes: z.object({ files: files.unwrap() }),
   approval: z.object({ approved: z.boolean(), by: z.string() }),
   workspace: jsonObjectSchema,

@@ -3,9 +3,9 @@ import { MAIN_THREAD, type StepKind } from '../core/journal.ts';
 import { isRecord } from '../core/json.ts';
 import { plural } from '../core/text.ts';
 import type { Cassette } from './cassette-file.ts';
-import { findDrift, type Normaliser, shortDiff } from './drift.ts';
+import { type Normaliser, shortDiff } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
-import { type RecordedStep, recordedAnswer, recordedSteps, resultDrift } from './recorded-steps.ts';
+import { inputDrift, type RecordedStep, recordedAnswer, recordedSteps, resultDrift } from './recorded-steps.ts';
 import { isModelStep } from './recorder.ts';
 
 /** Answers from a cassette: steps are found by position and checked by content. It never calls anything. */
@@ -59,7 +59,7 @@ export class Player {
       const diff = shortDiff(describe(recorded), describe(request));
       throw new DriftError('the trial takes another step than the recording', { turn, diff });
     }
-    const drift = findDrift(recorded.input, request.input, this.#normalise);
+    const drift = inputDrift(recorded.input, request.input, this.#normalise);
     if (drift)
       throw new DriftError(`${describe(request)} differs from the recording at ${drift.field}`, {
         turn,

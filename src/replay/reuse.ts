@@ -6,9 +6,9 @@ import { isRecord } from '../core/json.ts';
 import { groupBy } from '../core/maps.ts';
 import type { ModelResult } from '../core/model.ts';
 import { roundUsd } from '../core/usage.ts';
-import { findDrift, type Normaliser } from './drift.ts';
+import type { Normaliser } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
-import { type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';
+import { inputDrift, type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';
 
 type Step = { kind: StepKind; input: unknown };
 
@@ -86,7 +86,7 @@ export class Reuse {
   }
 
   #fits(step: RecordedStep, request: Step): boolean {
-    return step.kind === request.kind && !findDrift(step.input, request.input, this.#normalise);
+    return step.kind === request.kind && !inputDrift(step.input, request.input, this.#normalise);
   }
 }
 

@@ -13,6 +13,7 @@ import { harnessOf } from '../external/harnesses/harnesses.ts';
 import { runProgram } from '../external/run-program.ts';
 import { Sequencer } from '../external/sequencer.ts';
 import { ToolNames } from '../external/tool-names.ts';
+import { endpointOf } from '../models/endpoint.ts';
 import type { Relay } from '../models/relay.ts';
 import { splitModelId } from '../models/wire/requests.ts';
 import { createNormaliser, type Normaliser } from '../replay/drift.ts';
@@ -41,6 +42,9 @@ export async function prepareProgram(
   const relayed = { stall_seconds: context.stallSeconds, ...config.model };
   const relay = () =>
     (relaying ??= import('../models/relay.ts').then(({ openRelay }) => openRelay(relayed, context.env)));
+  const modelUrl = isStub(config.model) ? undefined : endpointOf(config.model, context.env).url;
+  // Claude Code and Codex are set up by us to use the gateway alone.
+  const reach = { ...(isUsersProgram(spec) && sandboxOf(config)), modelUrl };
 
   const play = await preparePlay(config, context, async (setup, toolbox, { cell }) => {
     const program = findProgram(spec, harness, cell.suite.file, context);
@@ -65,6 +69,7 @@ export async function prepareProgram(
       files: filesIn(folders.workspace),
       prompt: cell.task.prompt,
       home: folders.home,
+      reach,
       names: new ToolNames(harness, served, !sandboxOf(config).unconfined),
       start: (gateway) => start(place, gateway, context),
     });

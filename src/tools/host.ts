@@ -19,6 +19,7 @@ import {
   type ToolRef,
 } from './protocol.ts';
 import { type AnyTool, describeTool, initialState, isTool, runTool, toJson } from './user-tool.ts';
+import { watchCalls } from './watch-calls.ts';
 
 type Handlers = { [K in Operation]: (input: Input<K>, signal: AbortSignal) => Promise<Output<K>> };
 
@@ -78,9 +79,19 @@ export class Host {
     readState: async () => toJson(this.#state) as JsonObject,
     grade: async ({ module, transcript, options }) => {
       const grader = await this.#find(module, 'a grader', isFunction);
-      const { result, wasRead } = HiddenText.of(transcript).watch(transcript, (watched) => grader(watched, options));
+      let hasReadCalls = false;
+      const { result, wasRead } = HiddenText.of(transcript).watch(transcript, (watched) =>
+        grader(
+          transcript.stated?.mayLackCalls
+            ? watchCalls(watched, () => {
+                hasReadCalls = true;
+              })
+            : watched,
+          options,
+        ),
+      );
       const found = verdictOf(await result);
-      if (!wasRead()) return found;
+      if (!wasRead()) return { ...found, hasReadCalls };
       return {
         verdict: 'unknown',
         reason: `it read text in which ${REDACTED} hides a secret, and gave ${found.verdict}`,

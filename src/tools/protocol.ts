@@ -1,5 +1,5 @@
 import type { Problem } from '../core/error.ts';
-import type { CodeVerdict } from '../core/grader.ts';
+import type { CodeResult } from '../core/grader.ts';
 import type { Json, JsonObject } from '../core/json.ts';
 import type { ToolDefinition, ToolResult } from '../core/tool.ts';
 import type { Transcript } from '../core/transcript.ts';
@@ -26,7 +26,7 @@ export interface Operations {
     output: { result: Json; hasState: boolean };
   };
   readState: { input: undefined; output: JsonObject };
-  grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: CodeVerdict };
+  grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: CodeResult };
   /** Fires the signal of an earlier request. An answer shows that the worker is not stuck. */
   abort: { input: { id: number }; output: undefined };
 }

@@ -1,6 +1,6 @@
 import { relative } from 'node:path';
 import { formatProblem } from '../core/error.ts';
-import type { CodeVerdict, GraderServices } from '../core/grader.ts';
+import type { CodeResult, GraderServices } from '../core/grader.ts';
 import { type Json, stringifyJson } from '../core/json.ts';
 import { entryOf, groupBy } from '../core/maps.ts';
 import type { Transcript } from '../core/transcript.ts';
@@ -13,7 +13,7 @@ type Inspection = 'load' | 'describeTool' | 'checkFunction' | 'checkGrader';
 
 /** Runs users' modules in worker threads, for one run. Nothing starts until it is first needed. */
 export interface UserCode extends Pick<GraderServices, 'runCode'> {
-  runCode(module: string, transcript: Transcript, options: Json | undefined, timeoutMs?: number): Promise<CodeVerdict>;
+  runCode(module: string, transcript: Transcript, options: Json | undefined, timeoutMs?: number): Promise<CodeResult>;
   /** Why `module` cannot serve as a grader, if it cannot. */
   graderProblem(module: string): Promise<string | undefined>;
   /** Asks about modules outside any trial. Each question is put once. */

@@ -65,7 +65,6 @@ test('rules hold for the file that a built-in tool really reaches, live and on r
   const live = await dir.run(['--record']);
   expect(lastCalls(live), live.output).toEqual({
     ...Object.fromEntries(Object.keys(CALLS).map((id) => [id, 'denied'])),
-    'an-ignored-link': 'failed',
     search: 'ok',
     list: 'ok',
   });
@@ -82,4 +81,8 @@ test('rules hold for the file that a built-in tool really reaches, live and on r
   const stricter = await dir.run();
   const drifted = stricter.rows.filter(({ status }) => status !== 'passed').map(({ task }) => task);
   expect([stricter.code, drifted.sort()]).toEqual([4, ['list', 'search']]);
+
+  dir.write('evals/s.yaml', suite('elsewhere'));
+  const looser = await dir.run(['--filter', 'an-ignored-link']);
+  expect([looser.code, looser.output]).toEqual([4, expect.stringContaining('is now allowed')]);
 });

@@ -1,10 +1,10 @@
 import type { Finish } from '../../core/finish.ts';
+import { splitReasoning } from '../../core/inline-reasoning.ts';
 import { isRecord, type Json, type JsonObject } from '../../core/json.ts';
 import type { AssistantMessage, ToolCall } from '../../core/message.ts';
 import type { ModelReply } from '../../core/model.ts';
 import type { Usage } from '../../core/usage.ts';
 import { countOf, jsonOrText, objectOf, textOf } from './fields.ts';
-import { splitReasoning } from './inline-reasoning.ts';
 
 export type TokenCounts = Pick<ModelReply, 'usage' | 'reasoningTokens'>;
 type VendorCall = Record<'id' | 'name' | 'args', Json | undefined>;

@@ -110,14 +110,17 @@ export function fileTool(name: FileToolName, workspace: Workspace): Tool {
       step.signal.throwIfAborted();
       const asked = String(args.path ?? '.');
       const result = await workspace.inTurn(async ({ workspace: root }, log): Promise<ToolResult> => {
+        let link: ToolResult['link'];
         try {
           const path = resolveInside(root, asked);
           // The gate has not seen a link among ignored files, or one that a program made by itself.
-          if (!access.mayReach(path)) throw new Refusal(`Permission denied: ${name} is not allowed on ${asked}.`);
+          const isRefused = !access.mayReach(path);
+          if (isRefused || path !== workspace.known.resolve(asked)) link = { to: path, isRefused };
+          if (isRefused) return { status: 'failed', output: '', link };
           const output = await run(root, path, workspace.mask.reveal(args) as never, access.mayShow);
-          return withFiles({ status: 'ok', output }, effect === 'edit' ? log.scanFile(path) : []);
+          return withFiles({ status: 'ok', output, link }, effect === 'edit' ? log.scanFile(path) : []);
         } catch (error) {
-          return { status: 'failed', output: reasonOf(error, asked) };
+          return { status: 'failed', output: reasonOf(error, asked), link };
         }
       });
       return workspace.mask.hide(result);
