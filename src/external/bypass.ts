@@ -1,4 +1,5 @@
 import type { StatedTotals, TrialEvent } from '../core/event.ts';
+import { stringifyJson } from '../core/json.ts';
 import type { SandboxOptions } from '../core/workspace-spec.ts';
 
 /** Hosts that serve models. The name before a regional one is only an example, for wildcards to be tried on. */
@@ -64,7 +65,7 @@ function comesFrom(printed: string, events: readonly TrialEvent[]): boolean {
   const answer = wordsOf(printed);
   if (!answer.trim()) return true;
   return events.some((event) => {
-    if (event.type === 'tool_call') return wordsOf(`${JSON.stringify(event.args)} ${event.output}`).includes(answer);
+    if (event.type === 'tool_call') return wordsOf(`${stringifyJson(event.args)} ${event.output}`).includes(answer);
     const reply = event.type === 'model_call' ? wordsOf(event.message.text) : '';
     return reply.trim() !== '' && (reply.includes(answer) || answer.includes(reply));
   });

@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { resolve, sep } from 'node:path';
 import type { AgentConfig } from '../agent/config.ts';
 import { programOf } from '../core/harness-spec.ts';
+import { stringifyJson } from '../core/json.ts';
 import { fillVariables, type McpServerSpec } from '../core/mcp-spec.ts';
 import type { Env } from '../core/run.ts';
 import { statOf } from '../suite/checked-file.ts';
@@ -25,7 +26,7 @@ export function launchedScripts(
   for (const { mcp, harness } of new Set(agents)) {
     const [program, ...words] = programOf(harness)?.command ?? [];
     const all: Launch[] = [...Object.values(mcp ?? {}), { command: program, args: words }];
-    for (const one of all) if (one.command) launches.set(JSON.stringify([one.command, one.args, one.cwd]), one);
+    for (const one of all) if (one.command) launches.set(stringifyJson([one.command, one.args, one.cwd]), one);
   }
   return [...launches.values()].flatMap((launch) => serverScripts(launch, suiteFolder, project, env));
 }
