@@ -5,6 +5,7 @@ import type { World } from '../agent/scope.ts';
 import { dayOf } from '../core/calendar.ts';
 import { ConfigError, HarnessError, type Problem } from '../core/error.ts';
 import type { Emit } from '../core/event.ts';
+import { programOf } from '../core/harness-spec.ts';
 import type { Journal } from '../core/journal.ts';
 import type { Model } from '../core/model.ts';
 import { isStub, type ModelSpec, type ScriptStep } from '../core/model-spec.ts';
@@ -12,9 +13,11 @@ import type { FileChange, Outcome } from '../core/tool.ts';
 import { type TrialId, trialKey } from '../core/trial.ts';
 import { workspaceOf } from '../core/workspace-spec.ts';
 import { stubModel } from '../models/stub.ts';
+import { createNormaliser } from '../replay/drift.ts';
 import type { Session } from '../tools/session.ts';
 import { moduleApprover, terminalApprover } from './approvers.ts';
 import type { RunContext } from './context.ts';
+import { guardHiddenReplies } from './hidden-replies.ts';
 import { actorsOf, functionsOf } from './needs.ts';
 import type { PlannedTrial } from './plan.ts';
 import { prepareToolbox, type TrialToolbox } from './toolbox.ts';
@@ -69,7 +72,9 @@ export async function preparePlay(
       const { tools } = toolbox;
       const noteChanges = (files: readonly FileChange[]) => toolbox.workspace?.known.note(files);
       const setup = { name: suite.name, trialKey: trialKey(id), config, task, tools, approver, world, journal, emit };
-      await act({ ...setup, noteChanges }, toolbox, trial);
+      const guarded =
+        programOf(config.harness) && guardHiddenReplies(setup, createNormaliser(context.redactor, config.masks));
+      await act({ ...setup, ...guarded, noteChanges }, toolbox, trial);
     } finally {
       await toolbox.close();
       await session.close();
