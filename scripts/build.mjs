@@ -84,7 +84,7 @@ async function buildCommand() {
 function buildLibrary() {
   return build({
     ...common,
-    entryPoints: ['src/index.ts', 'src/vitest.ts', ...globSync('src/**/*-worker.ts')],
+    entryPoints: ['src/index.ts', { in: 'src/vitest/index.ts', out: 'vitest' }, ...globSync('src/**/*-worker.ts')],
     entryNames: '[name]',
     outdir: 'dist',
     format: 'esm',

@@ -4,38 +4,23 @@ import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { repoRoot } from './support/project.ts';
 
-const BELOW_RUNNER = [
-  'core',
-  'stats',
-  'agent',
-  'models',
-  'tools',
-  'replay',
-  'graders',
-  'telemetry',
-  'suite',
-  'results',
-  'importers',
-  'external',
+/** A folder imports only itself and the folders of earlier layers. */
+const LAYERS = [
+  ['base', 'stats'],
+  ['core'],
+  ['agent', 'providers'],
+  ['sandbox', 'replay', 'graders', 'telemetry', 'store'],
+  ['tools', 'suite', 'formats', 'harnesses'],
+  ['analysis'],
+  ['plan'],
+  ['trial'],
+  ['execution'],
+  ['workflows'],
+  ['reporters'],
+  ['viewer'],
+  ['cli', 'vitest', 'index.ts'],
 ];
-const MAY_IMPORT = {
-  core: [],
-  stats: [],
-  agent: ['core'],
-  models: ['core'],
-  tools: ['core'],
-  replay: ['core'],
-  graders: ['core'],
-  telemetry: ['core'],
-  suite: ['core', 'agent', 'graders'],
-  results: ['core', 'stats'],
-  importers: ['core', 'models'],
-  external: ['core', 'agent', 'models'],
-  reporters: ['core', 'results'],
-  viewer: ['core', 'results'],
-  runner: BELOW_RUNNER,
-  audit: ['runner', ...BELOW_RUNNER],
-};
+const MOST_FILES_IN_A_FOLDER = 27;
 
 const cwd = join(repoRoot, 'src');
 const imports = new Map(
@@ -45,17 +30,31 @@ const imports = new Map(
   }),
 );
 const folderOf = (file) => file.split('/')[0];
+const layerOf = (file) => LAYERS.findIndex((layer) => layer.includes(folderOf(file)));
+const workflowOf = (file) => /^workflows\/([^/]+)/.exec(file)?.[1];
+const importsWhere = (isWrong) =>
+  [...imports].flatMap(([file, targets]) =>
+    targets.filter((target) => isWrong(file, target)).map((target) => `${file} -> ${target}`),
+  );
 
-test('each folder imports only what lies below it', () => {
-  expect(imports.get('runner/run.ts')).toContain('suite/load.ts');
-  const breaches = [...imports]
-    .filter(([file]) => file.includes('/') && folderOf(file) !== 'cli')
-    .flatMap(([file, targets]) =>
-      targets
-        .filter((target) => ![folderOf(file), ...(MAY_IMPORT[folderOf(file)] ?? [])].includes(folderOf(target)))
-        .map((target) => `${file} -> ${target}`),
-    );
-  expect(breaches).toEqual([]);
+test('each folder imports only the layers below it', () => {
+  expect(imports.get('workflows/run/run.ts')).toContain('suite/load.ts');
+  expect([...imports.keys()].filter((file) => layerOf(file) < 0)).toEqual([]);
+  const wrong = importsWhere((file, target) => folderOf(file) !== folderOf(target) && layerOf(target) >= layerOf(file));
+  expect(wrong).toEqual([]);
+});
+
+test('no workflow imports another', () => {
+  const wrong = importsWhere(
+    (file, target) => workflowOf(file) && workflowOf(target) && workflowOf(file) !== workflowOf(target),
+  );
+  expect(wrong).toEqual([]);
+});
+
+test('no folder is too full to read', () => {
+  const sizes = new Map();
+  for (const file of imports.keys()) sizes.set(dirname(file), (sizes.get(dirname(file)) ?? 0) + 1);
+  expect([...sizes].filter(([, size]) => size > MOST_FILES_IN_A_FOLDER)).toEqual([]);
 });
 
 test('there is no import cycle', () => {
@@ -74,7 +73,7 @@ test('there is no import cycle', () => {
 
 test('JSON is written through `stringifyJson`, since `JSON.stringify` throws on a long integer', () => {
   const isBare = (file) => /(?<!`)\b(JSON\.stringify|Response\.json)\b/.test(readFileSync(join(cwd, file), 'utf8'));
-  expect([...imports.keys()].filter(isBare)).toEqual(['core/json-integers.ts']);
+  expect([...imports.keys()].filter(isBare)).toEqual(['base/json/integers.ts']);
 });
 
 test('the loop and the graders draw no random numbers', () => {

@@ -1,17 +1,17 @@
+import { shortHash } from '../base/hash.ts';
+import { canonicalJson, isRecord, type JsonObject, stringifyJson } from '../base/json/json.ts';
+import { schemaMismatch } from '../base/json/schema.ts';
+import { clip } from '../base/text.ts';
 import type { GateDecision } from '../core/event.ts';
-import { shortHash } from '../core/hash.ts';
-import { canonicalJson, isRecord, type JsonObject, stringifyJson } from '../core/json.ts';
-import { schemaMismatch } from '../core/json-schema.ts';
-import type { ToolCall } from '../core/message.ts';
-import { clip } from '../core/text.ts';
+import type { ToolCall } from '../core/model/message.ts';
 import type { CallStatus, FileChange } from '../core/tool.ts';
 import type { Agent } from './agent.ts';
-import { stricter } from './decision.ts';
-import { decideOnFile } from './file-rules.ts';
-import { denialOf } from './gate.ts';
-import { scoreCall } from './guard.ts';
-import { runHook } from './hooks.ts';
 import { matchesAny } from './names.ts';
+import { scoreCall } from './parts/guard.ts';
+import { runHook } from './parts/hooks.ts';
+import { stricter } from './policy/decision.ts';
+import { decideOnFile } from './policy/file-rules.ts';
+import { denialOf } from './policy/permission-gate.ts';
 import type { AgentTool } from './scope.ts';
 
 /** A call that passed its checks and the gate. */

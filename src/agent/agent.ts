@@ -2,7 +2,7 @@ import type { AgentStartEvent, ToolCallEvent } from '../core/event.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Conversation } from './conversation.ts';
 import type { Scope } from './scope.ts';
-import type { ToolShelf } from './tool-shelf.ts';
+import type { ToolShelf } from './tool-catalog.ts';
 
 /** What an agent shares with its subagents, besides the budget. */
 export interface TrialState {

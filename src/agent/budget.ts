@@ -1,7 +1,7 @@
+import { plural } from '../base/text.ts';
 import type { StopReason } from '../core/event.ts';
 import type { Journal } from '../core/journal.ts';
-import { plural } from '../core/text.ts';
-import { roundUsd, type Usage } from '../core/usage.ts';
+import { roundUsd, type Usage } from '../core/model/usage.ts';
 import type { Limits } from './limits.ts';
 
 export interface Ending {

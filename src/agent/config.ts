@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { harnessSchema } from '../core/harness-spec.ts';
-import { mcpSchema } from '../core/mcp-spec.ts';
-import { type ModelSpec, modelSchema } from '../core/model-spec.ts';
-import { regexProblem } from '../core/regex.ts';
-import { toolNameSchema, toolSpecSchema } from '../core/tool-spec.ts';
-import { workspaceKeys } from '../core/workspace-spec.ts';
+import { regexProblem } from '../base/regex.ts';
+import { harnessSchema } from '../core/spec/harness.ts';
+import { mcpSchema } from '../core/spec/mcp.ts';
+import { type ModelSpec, modelSchema } from '../core/spec/model.ts';
+import { toolNameSchema, toolSpecSchema } from '../core/spec/tool.ts';
+import { workspaceKeys } from '../core/spec/workspace.ts';
 import { DEFAULT_LIMITS, type Limits, limitsSchema } from './limits.ts';
-import { partFields } from './parts.ts';
-import { inlinePolicySchema, type Policy } from './policy.ts';
+import { partFields } from './parts/schema.ts';
+import { inlinePolicySchema, type Policy } from './policy/policy.ts';
 
 const maskSchema = z
   .string()

@@ -1,6 +1,6 @@
+import { stringifyJson } from '../base/json/json.ts';
 import type { ModelCallEvent, ToolCallEvent, UserMessageEvent } from '../core/event.ts';
-import { stringifyJson } from '../core/json.ts';
-import type { Message } from '../core/message.ts';
+import type { Message } from '../core/model/message.ts';
 
 const CHARS_PER_TOKEN = 4;
 

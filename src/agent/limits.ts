@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { countSchema, secondsSchema } from '../core/schema-parts.ts';
+import { countSchema, secondsSchema } from '../core/spec/parts.ts';
 
 export const limitFields = {
   max_turns: countSchema.describe('Model calls per trial. Default 20.'),

@@ -1,12 +1,12 @@
+import { plural } from '../base/text.ts';
 import type { AgentStopEvent, ModelCallEvent } from '../core/event.ts';
-import { plural } from '../core/text.ts';
 import type { Agent } from './agent.ts';
 import type { Ending } from './budget.ts';
-import { prepareRequest, recoversFromOverflow, tell } from './context.ts';
-import { screenReply } from './hooks.ts';
 import { callModel, endingOfFailure } from './model-call.ts';
-import { answerCalls, skipCalls } from './registry.ts';
+import { prepareRequest, recoversFromOverflow, tell } from './parts/compaction.ts';
+import { screenReply } from './parts/hooks.ts';
 import { StallWatch } from './stall-watch.ts';
+import { answerCalls, skipCalls } from './tool-calls.ts';
 
 /** The reference loop: ask the model, answer its calls, and go round until it stops asking or a limit stops it. */
 export async function runAgent(agent: Agent, prompt: string): Promise<AgentStopEvent> {

@@ -1,17 +1,17 @@
 import type * as z from 'zod';
+import { jsonIn } from '../base/json/in-text.ts';
+import { type JsonObject, stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
 import type { ModelCallEvent, ModelFailureEvent, Purpose } from '../core/event.ts';
 import { MAIN_THREAD } from '../core/journal.ts';
-import { type JsonObject, stringifyJson } from '../core/json.ts';
-import { jsonIn } from '../core/json-in-text.ts';
-import type { AssistantMessage } from '../core/message.ts';
-import type { Model, ModelRequest } from '../core/model.ts';
-import { isStub } from '../core/model-spec.ts';
-import { clip } from '../core/text.ts';
-import { costAt } from '../core/usage.ts';
+import type { AssistantMessage } from '../core/model/message.ts';
+import type { Model, ModelRequest } from '../core/model/model.ts';
+import { costAt } from '../core/model/usage.ts';
+import { isStub } from '../core/spec/model.ts';
 import type { Ending } from './budget.ts';
-import { hiddenTextOf } from './hidden-args.ts';
+import { hiddenTextOf } from './policy/hidden-args.ts';
+import { reportServerCalls, withPermittedTools } from './policy/server-tools.ts';
 import { type Scope, warn } from './scope.ts';
-import { reportServerCalls, withPermittedTools } from './server-tools.ts';
 
 type Prompt = Omit<ModelRequest, 'model' | 'params'>;
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { matchesWildcard } from '../core/wildcard.ts';
+import { matchesWildcard } from '../base/wildcard.ts';
 
 export const namePatternSchema = z
   .string()

@@ -1,16 +1,16 @@
+import type { Json, JsonObject } from '../base/json/json.ts';
 import type { Emit, HarnessEvent } from '../core/event.ts';
 import type { Journal } from '../core/journal.ts';
-import type { Json, JsonObject } from '../core/json.ts';
-import type { Model } from '../core/model.ts';
-import type { ModelSpec } from '../core/model-spec.ts';
+import type { Model } from '../core/model/model.ts';
+import type { ModelSpec } from '../core/spec/model.ts';
+import type { CommandResult } from '../core/spec/workspace.ts';
 import type { StepContext } from '../core/step-context.ts';
 import type { CallStatus, Tool, ToolDefinition } from '../core/tool.ts';
-import type { CommandResult } from '../core/workspace-spec.ts';
 import type { Budget } from './budget.ts';
-import type { Marked } from './decision.ts';
-import type { Gate } from './gate.ts';
 import type { Limits } from './limits.ts';
-import type { Parts } from './parts.ts';
+import type { Parts } from './parts/schema.ts';
+import type { Marked } from './policy/decision.ts';
+import type { Gate } from './policy/permission-gate.ts';
 
 /** One trial's outside world. It is called only inside journal steps, so never on replay. */
 export interface World {

@@ -1,6 +1,6 @@
+import { shortHash } from '../base/hash.ts';
+import { canonicalJson } from '../base/json/json.ts';
 import type { ToolCallEvent } from '../core/event.ts';
-import { shortHash } from '../core/hash.ts';
-import { canonicalJson } from '../core/json.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Ending } from './budget.ts';
 import type { Limits } from './limits.ts';

@@ -1,8 +1,8 @@
 import { CommanderError } from 'commander';
-import { ConfigError, formatProblem, HarnessError } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
+import { ConfigError, formatProblem, HarnessError } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import { EXIT, type ExitCode } from '../core/run.ts';
-import { plural } from '../core/text.ts';
 import { plainText } from '../reporters/style.ts';
 import { say } from './terminal.ts';
 

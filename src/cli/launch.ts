@@ -5,7 +5,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
-import { replaceFile } from '../core/replace-file.ts';
+import { replaceFile } from '../base/replace-file.ts';
 
 /** Set by the build. V8 itself checks only a source's length. */
 declare const BUNDLE_HASH: string;

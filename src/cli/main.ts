@@ -1,30 +1,30 @@
 import { existsSync } from 'node:fs';
 import { Command } from 'commander';
-import { REDACTED } from '../core/redact.ts';
-import { VERSION } from '../core/version.ts';
+import { VERSION } from '../base/version.ts';
+import { REDACTED } from '../core/secrets/redact.ts';
 import { examples } from './arguments.ts';
 import { reportError, warn, watchOutput } from './complaints.ts';
 
 /** In the order of the help. Only the command that is called gets loaded. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
-  ['init', () => import('./init.ts')],
-  ['run', () => import('./run.ts')],
-  ['show', () => import('./show.ts')],
-  ['diff', () => import('./diff.ts')],
-  ['baseline', () => import('./baseline.ts')],
-  ['grade', () => import('./grade.ts')],
-  ['replay', () => import('./replay.ts')],
-  ['fork', () => import('./fork.ts')],
-  ['task', () => import('./task.ts')],
-  ['merge', () => import('./merge.ts')],
-  ['worker', () => import('./worker.ts')],
-  ['view', () => import('./view.ts')],
-  ['review', () => import('./review.ts')],
-  ['calibrate', () => import('./calibrate.ts')],
-  ['import', () => import('./import.ts')],
-  ['export', () => import('./export.ts')],
-  ['check', () => import('./check.ts')],
-  ['audit', () => import('./audit.ts')],
+  ['init', () => import('./commands/init.ts')],
+  ['run', () => import('./commands/run.ts')],
+  ['show', () => import('./commands/show.ts')],
+  ['diff', () => import('./commands/diff.ts')],
+  ['baseline', () => import('./commands/baseline.ts')],
+  ['grade', () => import('./commands/grade.ts')],
+  ['replay', () => import('./commands/replay.ts')],
+  ['fork', () => import('./commands/fork.ts')],
+  ['task', () => import('./commands/task.ts')],
+  ['merge', () => import('./commands/merge.ts')],
+  ['worker', () => import('./commands/worker.ts')],
+  ['view', () => import('./commands/view.ts')],
+  ['review', () => import('./commands/review.ts')],
+  ['calibrate', () => import('./commands/calibrate.ts')],
+  ['import', () => import('./commands/import.ts')],
+  ['export', () => import('./commands/export.ts')],
+  ['check', () => import('./commands/check.ts')],
+  ['audit', () => import('./commands/audit.ts')],
 ]);
 
 const program = new Command('evals')
@@ -40,7 +40,7 @@ const program = new Command('evals')
 
 async function loadEnvFile(command: Command): Promise<void> {
   if (!existsSync('.env')) return;
-  const { readEnvFile } = await import('../runner/env-file.ts');
+  const { readEnvFile } = await import('../plan/env-file.ts');
   const { live, record, recordAll, resume } = command.opts();
   const callsModels = Boolean(live || record || recordAll || resume) || command.name() === 'worker';
   const { variables, warnings } = readEnvFile(process.cwd(), process.env, callsModels);

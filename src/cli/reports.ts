@@ -4,11 +4,11 @@ import { rename, rm } from 'node:fs/promises';
 import { basename, dirname, extname } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { type Command, Option } from 'commander';
-import { ConfigError, describeError, HarnessError } from '../core/error.ts';
-import { isRecord } from '../core/json.ts';
-import { mayReplace } from '../core/own-file.ts';
+import { ConfigError, describeError, HarnessError } from '../base/error.ts';
+import { isRecord } from '../base/json/json.ts';
+import { mayReplace } from '../base/own-file.ts';
 import { plainLine } from '../reporters/style.ts';
-import { RUN_FILES } from '../results/layout.ts';
+import { RUN_FILES } from '../store/layout.ts';
 import { collect } from './arguments.ts';
 import { fitted } from './terminal.ts';
 

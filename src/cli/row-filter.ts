@@ -1,8 +1,8 @@
 import { distance } from 'fastest-levenshtein';
-import { ConfigError } from '../core/error.ts';
+import { ConfigError } from '../base/error.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { plainLine } from '../reporters/style.ts';
-import type { StoredRun } from '../results/reader.ts';
+import type { StoredRun } from '../store/reader.ts';
 
 const FIELDS = ['suite', 'task', 'variant', 'trial'] as const;
 const MAX_CHOICES = 5;

@@ -1,12 +1,12 @@
 import { relative, resolve } from 'node:path';
+import type { RunSummary } from '../analysis/summary/summary.ts';
 import type { TrialRow } from '../core/trial.ts';
+import type { RunResult } from '../execution/execute.ts';
+import type { RunObserver, RunOptions } from '../plan/options.ts';
 import { createProgress } from '../reporters/progress.ts';
 import { plainJson, styleFor } from '../reporters/style.ts';
 import { renderSummary } from '../reporters/terminal.ts';
-import type { StoredRun } from '../results/reader.ts';
-import type { RunSummary } from '../results/summary.ts';
-import type { RunObserver, RunOptions } from '../runner/options.ts';
-import type { RunResult } from '../runner/run.ts';
+import type { StoredRun } from '../store/reader.ts';
 import { notice, warn } from './complaints.ts';
 import { appendStepSummary, type Render, type ReportFlags, RUN_FORMATS, writeReports } from './reports.ts';
 
@@ -14,7 +14,7 @@ type Rows = (run: StoredRun) => AsyncIterable<TrialRow>;
 
 /** Every format of one run. Those with a line for each trial stream from the folder `runRef`, through `rows`. */
 export function runRenderer(summary: RunSummary, runRef: string, rows: Rows = (run) => run.rows()): Render {
-  const open = async () => (await import('../results/reader.ts')).openRun(resolve(runRef), process.cwd());
+  const open = async () => (await import('../store/reader.ts')).openRun(resolve(runRef), process.cwd());
   return async function* (format, maxBytes) {
     switch (format) {
       case 'text': {

@@ -1,8 +1,8 @@
 import type { Command } from 'commander';
-import { ConfigError } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
+import { ConfigError } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { openRun, type StoredTrial } from '../results/reader.ts';
+import { openRun, type StoredTrial } from '../store/reader.ts';
 import { positiveInteger, RUN_HELP } from './arguments.ts';
 import { filtersOf, matchingRows, noMatch, type TrialChoice } from './row-filter.ts';
 

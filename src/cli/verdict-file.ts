@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
-import { ConfigError } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
-import { clip } from '../core/text.ts';
-import type { Judged } from '../results/calibration.ts';
+import type { Judged } from '../analysis/review/calibration.ts';
+import { ConfigError } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
 import { MAX_ROW_PROBLEMS, readDataset } from '../suite/dataset.ts';
 import { type Finding, sourceAt, toProblems } from '../suite/findings.ts';
 import { lookUp, textAt } from '../suite/placeholders.ts';

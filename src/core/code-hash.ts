@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { shortHash } from './hash.ts';
-import { stringifyJson } from './json.ts';
+import { shortHash } from '../base/hash.ts';
+import { stringifyJson } from '../base/json/json.ts';
 
 /** After the path of a package.json, stands for only the fields that say where imports lead. */
 export const ENTRY_POINTS = '#entry-points';

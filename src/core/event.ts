@@ -1,8 +1,8 @@
+import type { Json } from '../base/json/json.ts';
 import type { Approval } from './journal.ts';
-import type { Json } from './json.ts';
-import type { ModelFailure, ModelReply } from './model.ts';
+import type { ModelFailure, ModelReply } from './model/model.ts';
+import type { Usage } from './model/usage.ts';
 import type { CallStatus, FileChange, Outcome, ToolDefinition } from './tool.ts';
-import type { Usage } from './usage.ts';
 
 export const STOP_REASONS = [
   'success',

@@ -1,5 +1,5 @@
-import { plural } from './text.ts';
-import type { Usage } from './usage.ts';
+import { plural } from '../base/text.ts';
+import type { Usage } from './model/usage.ts';
 
 /** `12,345` */
 export function formatCount(count: number): string {

@@ -1,6 +1,6 @@
-import type { Json } from './json.ts';
-import type { ModelReply, ModelRequest } from './model.ts';
-import type { ModelSpec } from './model-spec.ts';
+import type { Json } from '../base/json/json.ts';
+import type { ModelReply, ModelRequest } from './model/model.ts';
+import type { ModelSpec } from './spec/model.ts';
 import type { Transcript } from './transcript.ts';
 import type { WorkspaceServices } from './workspace-services.ts';
 

@@ -1,8 +1,8 @@
-import type { Json, JsonObject } from './json.ts';
-import type { ModelRequest, ModelResult } from './model.ts';
+import type { Json, JsonObject } from '../base/json/json.ts';
+import type { ModelRequest, ModelResult } from './model/model.ts';
+import type { CommandResult } from './spec/workspace.ts';
 import type { StepContext } from './step-context.ts';
 import type { FileChange, Outcome, ToolDefinition, ToolResult } from './tool.ts';
-import type { CommandResult } from './workspace-spec.ts';
 
 export interface Approval {
   approved: boolean;

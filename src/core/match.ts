@@ -1,8 +1,8 @@
-import { isRecord, matchesPattern, parseJson } from './json.ts';
-import { isNearMiss } from './near-miss.ts';
-import { compileRegex, looksLikeRegex, regexProblem } from './regex.ts';
-import { PATTERN_LIMIT_MS, withinTimeLimit } from './time-limit.ts';
-import { matchesWildcard } from './wildcard.ts';
+import { isRecord, matchesPattern, parseJson } from '../base/json/json.ts';
+import { isNearMiss } from '../base/near-miss.ts';
+import { compileRegex, looksLikeRegex, regexProblem } from '../base/regex.ts';
+import { PATTERN_LIMIT_MS, withinTimeLimit } from '../base/time-limit.ts';
+import { matchesWildcard } from '../base/wildcard.ts';
 
 /** `unsure` counts as a match for a rule or a check that forbids, and as none for one that permits or requires. */
 export type Match = 'yes' | 'no' | 'unsure';

@@ -1,4 +1,4 @@
-import { plural } from './text.ts';
+import { plural } from '../base/text.ts';
 import type { ToolResult } from './tool.ts';
 
 /** A result is recorded whole, before it is cut for the model, so its size needs a bound of its own. */

@@ -1,7 +1,7 @@
+import type { JsonObject } from '../base/json/json.ts';
 import type { ForkChange, ForkOrigin } from './fork.ts';
-import type { GateRules } from './gate-rules.ts';
-import type { JsonObject } from './json.ts';
-import type { Outlay } from './outlay.ts';
+import type { Outlay } from './model/spend.ts';
+import type { GateRules } from './spec/thresholds.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 

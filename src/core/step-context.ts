@@ -1,4 +1,4 @@
-import type { Billing } from './bill.ts';
+import type { Billing } from './model/bill.ts';
 
 /** What the live side of a step may do with time. */
 export interface StepContext {

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { jsonSchema } from './schema-parts.ts';
+import { jsonSchema } from './spec/parts.ts';
 
 // What both cassettes and transcripts hold. A replay copies these from one to the other, so one check serves both.
 

@@ -1,4 +1,4 @@
-import type { Json, JsonObject } from './json.ts';
+import type { Json, JsonObject } from '../base/json/json.ts';
 import type { StepContext } from './step-context.ts';
 
 /** What the model is told of a tool. */

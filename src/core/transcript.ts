@@ -1,6 +1,6 @@
 import type { StatedTotals, StopReason, ToolCallEvent, TrialEvent } from './event.ts';
+import { addCost, addUsage, NO_USAGE, type Spend, type Usage } from './model/usage.ts';
 import type { Outcome } from './tool.ts';
-import { addCost, addUsage, NO_USAGE, type Spend, type Usage } from './usage.ts';
 
 /** A trial's events, with what most readers want of them worked out once. What the events do not say is null. */
 export interface Transcript {

@@ -1,10 +1,10 @@
+import { type Json, stringifyJson } from '../base/json/json.ts';
 import type { StopReason, TrialEvent } from './event.ts';
 import type { ForkOrigin } from './fork.ts';
-import { type Json, stringifyJson } from './json.ts';
 import type { Asked, Label } from './label.ts';
+import type { Usage } from './model/usage.ts';
 import type { CallStatus } from './tool.ts';
 import type { Transcript } from './transcript.ts';
-import type { Usage } from './usage.ts';
 
 export const VERDICTS = ['pass', 'fail', 'unknown', 'pending', 'error'] as const;
 export type Verdict = (typeof VERDICTS)[number];

@@ -1,5 +1,5 @@
+import type { CommandResult } from './spec/workspace.ts';
 import type { FileContent } from './tool.ts';
-import type { CommandResult } from './workspace-spec.ts';
 
 export interface GradingCommand {
   run: string;

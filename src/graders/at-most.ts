@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import type { ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { holds } from '../core/match.ts';
-import { countSchema, onceValid, secondsSchema } from '../core/schema-parts.ts';
+import type { Usage } from '../core/model/usage.ts';
+import { countSchema, onceValid, secondsSchema } from '../core/spec/parts.ts';
 import type { Transcript } from '../core/transcript.ts';
-import type { Usage } from '../core/usage.ts';
-import { calledNameSchema, matchCall } from './call-pattern.ts';
+import { calledNameSchema, matchCall } from './calls/call-pattern.ts';
 import { grader, passIf } from './finding.ts';
 
 /** What the transcript shows to have been used. Where it is not complete, the true amount may be higher. */

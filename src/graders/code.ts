@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { jsonSchema, moduleRefSchema } from '../core/schema-parts.ts';
-import { clip } from '../core/text.ts';
+import { clip } from '../base/text.ts';
+import { jsonSchema, moduleRefSchema } from '../core/spec/parts.ts';
 import { grader } from './finding.ts';
 
 const MAX_REASON_CHARS = 2000;

@@ -1,8 +1,8 @@
 import type * as z from 'zod';
+import { stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
 import type { GraderServices } from '../core/grader.ts';
-import { stringifyJson } from '../core/json.ts';
 import type { Asked } from '../core/label.ts';
-import { clip } from '../core/text.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Verdict } from '../core/trial.ts';
 

@@ -1,9 +1,9 @@
-import { describeError } from '../core/error.ts';
+import { describeError } from '../base/error.ts';
+import { clip } from '../base/text.ts';
 import type { StopReason } from '../core/event.ts';
 import type { GraderServices } from '../core/grader.ts';
-import { HiddenTextError } from '../core/hidden.ts';
-import { negate } from '../core/settle.ts';
-import { clip } from '../core/text.ts';
+import { negate } from '../core/row-status.ts';
+import { HiddenTextError } from '../core/secrets/hidden.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Grade } from '../core/trial.ts';
 import { GRADERS, type GraderName } from './families.ts';

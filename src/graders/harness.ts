@@ -1,10 +1,10 @@
 import * as z from 'zod';
+import { isRecord, type Json } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import { HARNESS_PARTS, type TrialEvent } from '../core/event.ts';
-import { isRecord, type Json } from '../core/json.ts';
 import { holds, matchValue } from '../core/match.ts';
-import { jsonObjectSchema, onceValid } from '../core/schema-parts.ts';
-import { plural } from '../core/text.ts';
-import { boundsOf, describeTimes, isWithin, timesSchema } from './calls.ts';
+import { jsonObjectSchema, onceValid } from '../core/spec/parts.ts';
+import { boundsOf, describeTimes, isWithin, timesSchema } from './calls/calls.ts';
 import { grader, passIf, show, showList } from './finding.ts';
 
 /** Closed lists, because a misspelt action under `not` would always pass. */

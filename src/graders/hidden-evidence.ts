@@ -1,6 +1,6 @@
+import { isRecord, mapStrings, stringifyJson } from '../base/json/json.ts';
 import type { GraderServices } from '../core/grader.ts';
-import { HiddenText, REDACTED } from '../core/hidden.ts';
-import { isRecord, mapStrings, stringifyJson } from '../core/json.ts';
+import { HiddenText, REDACTED } from '../core/secrets/hidden.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { GraderName } from './families.ts';
 import type { Finding } from './finding.ts';

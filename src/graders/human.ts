@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { stringifyJson } from '../core/json.ts';
+import { stringifyJson } from '../base/json/json.ts';
 import { grader } from './finding.ts';
 
 export const questionSchema = z.string().regex(/\S/, 'write the question, or what must be true of the trial');

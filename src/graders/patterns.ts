@@ -1,13 +1,13 @@
 import * as z from 'zod';
-import { isRecord, stringifyJson } from '../core/json.ts';
-import { jsonIn } from '../core/json-in-text.ts';
-import { type JsonSchema, jsonSchemaProblem, schemaMismatch } from '../core/json-schema.ts';
-import { compileRegex, regexProblem } from '../core/regex.ts';
-import { jsonObjectSchema } from '../core/schema-parts.ts';
-import { clip } from '../core/text.ts';
-import { PATTERN_LIMIT_MS, withinTimeLimit } from '../core/time-limit.ts';
-import { checkAnswer, inSchema, showAnswer, soughtText } from './answer.ts';
+import { jsonIn } from '../base/json/in-text.ts';
+import { isRecord, stringifyJson } from '../base/json/json.ts';
+import { type JsonSchema, jsonSchemaProblem, schemaMismatch } from '../base/json/schema.ts';
+import { compileRegex, regexProblem } from '../base/regex.ts';
+import { clip } from '../base/text.ts';
+import { PATTERN_LIMIT_MS, withinTimeLimit } from '../base/time-limit.ts';
+import { jsonObjectSchema } from '../core/spec/parts.ts';
 import { grader, SHOWN_CHARS, show } from './finding.ts';
+import { checkAnswer, inSchema, showAnswer, soughtText } from './text/answer.ts';
 
 /** A search of this many steps ends well within the limit, so it needs no watchdog. */
 const HARMLESS_STEPS = 2e7;

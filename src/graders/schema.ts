@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { isRecord } from '../core/json.ts';
-import { onceValid } from '../core/schema-parts.ts';
+import { isRecord } from '../base/json/json.ts';
+import { onceValid } from '../core/spec/parts.ts';
 import { GRADERS, type GraderName } from './families.ts';
 
 /** A map with exactly one of these keys. */

@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { firstDifference, isRecord } from '../core/json.ts';
+import { firstDifference, isRecord } from '../base/json/json.ts';
 import { holds, matchValue } from '../core/match.ts';
-import { jsonObjectSchema, jsonSchema, onceValid } from '../core/schema-parts.ts';
+import { jsonObjectSchema, jsonSchema, onceValid } from '../core/spec/parts.ts';
 import { countGiven, type Finding, grader, passIf, show } from './finding.ts';
 
 const pathOptions = z

@@ -1,6 +1,6 @@
 import * as z from 'zod';
+import { clip } from '../base/text.ts';
 import { STOP_REASONS, type StopReason } from '../core/event.ts';
-import { clip } from '../core/text.ts';
 import { grader, passIf, SHOWN_CHARS } from './finding.ts';
 
 const reason = z.enum(STOP_REASONS);

@@ -1,14 +1,14 @@
 import * as z from 'zod';
+import { stringifyJson } from '../base/json/json.ts';
+import { cutToHeadAndTail, withoutBomAndCr } from '../base/text.ts';
 import type { GraderServices } from '../core/grader.ts';
-import { stringifyJson } from '../core/json.ts';
-import { onceValid, pathSchema } from '../core/schema-parts.ts';
-import { cutToHeadAndTail, withoutBomAndCr } from '../core/text.ts';
+import { onceValid, pathSchema } from '../core/spec/parts.ts';
+import { type CommandResult, insidePathSchema, namesInside } from '../core/spec/workspace.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Transcript } from '../core/transcript.ts';
-import { type CommandResult, insidePathSchema, namesInside } from '../core/workspace-spec.ts';
 import { countGiven, type Finding, type Grader, grader, passIf, show, showList } from './finding.ts';
 import { patternGraders } from './patterns.ts';
-import { textGraders } from './text.ts';
+import { textGraders } from './text/text.ts';
 
 const DEFAULT_TIMEOUT_SECONDS = 60;
 const SHOWN_OUTPUT_CHARS = 1200;

@@ -1,10 +1,10 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { DriftError, describeError, HarnessError } from '../core/error.ts';
-import { safeFileName } from '../core/file-name.ts';
-import { shortHash } from '../core/hash.ts';
-import { formatPath, isRecord, parseJson, stringifyJson } from '../core/json.ts';
-import { replaceFile } from '../core/replace-file.ts';
+import { DriftError, describeError, HarnessError } from '../base/error.ts';
+import { safeFileName } from '../base/file-name.ts';
+import { shortHash } from '../base/hash.ts';
+import { formatPath, isRecord, parseJson, stringifyJson } from '../base/json/json.ts';
+import { replaceFile } from '../base/replace-file.ts';
 import type { TrialId } from '../core/trial.ts';
 import {
   CASSETTE_FORMAT,

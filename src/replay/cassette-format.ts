@@ -1,8 +1,8 @@
 import * as z from 'zod';
-import { FINISHES } from '../core/finish.ts';
 import type { StepKind } from '../core/journal.ts';
-import { FAILURE_KINDS } from '../core/model.ts';
-import { countSchema, jsonObjectSchema, jsonSchema } from '../core/schema-parts.ts';
+import { FINISHES } from '../core/model/finish.ts';
+import { FAILURE_KINDS } from '../core/model/model.ts';
+import { countSchema, jsonObjectSchema, jsonSchema } from '../core/spec/parts.ts';
 import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
 import { codeStampSchema } from './code-stamp.ts';
 

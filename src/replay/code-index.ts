@@ -1,10 +1,10 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { describeError, HarnessError } from '../core/error.ts';
-import { shortHash } from '../core/hash.ts';
-import { canonicalJson, stringifyJson } from '../core/json.ts';
-import { replaceFile } from '../core/replace-file.ts';
+import { describeError, HarnessError } from '../base/error.ts';
+import { shortHash } from '../base/hash.ts';
+import { canonicalJson, stringifyJson } from '../base/json/json.ts';
+import { replaceFile } from '../base/replace-file.ts';
 import type { TrialId } from '../core/trial.ts';
 import { cassettePath } from './cassette-file.ts';
 import { codeStampSchema } from './code-stamp.ts';

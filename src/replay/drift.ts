@@ -1,9 +1,9 @@
-import { LITERAL_MARK, REDACTED, withMarksFilled } from '../core/hidden.ts';
-import { firstDifference, formatPath, mapStrings, stringifyJson } from '../core/json.ts';
-import type { Redactor } from '../core/redact.ts';
-import { compileRegex } from '../core/regex.ts';
-import { clip } from '../core/text.ts';
-import { PATTERN_LIMIT_MS, withinTimeLimit } from '../core/time-limit.ts';
+import { firstDifference, formatPath, mapStrings, stringifyJson } from '../base/json/json.ts';
+import { compileRegex } from '../base/regex.ts';
+import { clip } from '../base/text.ts';
+import { PATTERN_LIMIT_MS, withinTimeLimit } from '../base/time-limit.ts';
+import { LITERAL_MARK, REDACTED, withMarksFilled } from '../core/secrets/hidden.ts';
+import type { Redactor } from '../core/secrets/redact.ts';
 
 /** Applied to both sides before they are held to differ. */
 export type Normaliser = (value: unknown) => unknown;

@@ -1,5 +1,5 @@
 import type { StepResult } from '../core/journal.ts';
-import type { Redactor } from '../core/redact.ts';
+import type { Redactor } from '../core/secrets/redact.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../core/step-context.ts';
 import type { StepSource } from './journal.ts';
 import { markLiteral, scrubAnswer } from './scrub-answer.ts';

@@ -1,7 +1,7 @@
-import { DriftError } from '../core/error.ts';
+import { DriftError } from '../base/error.ts';
+import { isRecord } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import { MAIN_THREAD, type StepKind } from '../core/journal.ts';
-import { isRecord } from '../core/json.ts';
-import { plural } from '../core/text.ts';
 import type { Cassette } from './cassette-file.ts';
 import { type Normaliser, shortDiff } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';

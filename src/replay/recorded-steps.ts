@@ -1,5 +1,5 @@
+import { isRecord } from '../base/json/json.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
-import { isRecord } from '../core/json.ts';
 import { type Cassette, damaged } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
 import { findDrift, type Normaliser } from './drift.ts';

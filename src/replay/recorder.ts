@@ -1,8 +1,8 @@
-import { LITERAL_MARK, REDACTED } from '../core/hidden.ts';
+import { firstDifference, mapStrings, stringifyJson } from '../base/json/json.ts';
 import type { Steps } from '../core/journal.ts';
-import { firstDifference, mapStrings, stringifyJson } from '../core/json.ts';
-import type { Message } from '../core/message.ts';
-import type { Redactor } from '../core/redact.ts';
+import type { Message } from '../core/model/message.ts';
+import { LITERAL_MARK, REDACTED } from '../core/secrets/hidden.ts';
+import type { Redactor } from '../core/secrets/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';

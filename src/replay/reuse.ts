@@ -1,11 +1,11 @@
-import { DriftError } from '../core/error.ts';
+import { DriftError } from '../base/error.ts';
+import { isRecord } from '../base/json/json.ts';
+import { groupBy } from '../base/maps.ts';
 import type { TrialEvent } from '../core/event.ts';
-import { isScrubbed } from '../core/hidden.ts';
 import type { StepKind } from '../core/journal.ts';
-import { isRecord } from '../core/json.ts';
-import { groupBy } from '../core/maps.ts';
-import type { ModelResult } from '../core/model.ts';
-import { roundUsd } from '../core/usage.ts';
+import type { ModelResult } from '../core/model/model.ts';
+import { roundUsd } from '../core/model/usage.ts';
+import { isScrubbed } from '../core/secrets/hidden.ts';
 import type { Normaliser } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
 import { inputDrift, type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';

@@ -1,7 +1,7 @@
-import { HiddenText, holdsMark } from '../core/hidden.ts';
 import type { Steps } from '../core/journal.ts';
-import type { ModelResult } from '../core/model.ts';
-import type { Redactor } from '../core/redact.ts';
+import type { ModelResult } from '../core/model/model.ts';
+import { HiddenText, holdsMark } from '../core/secrets/hidden.ts';
+import type { Redactor } from '../core/secrets/redact.ts';
 import type { ToolResult } from '../core/tool.ts';
 import type { StepRequest } from './journal.ts';
 

@@ -1,5 +1,5 @@
-import { splitReasoning } from '../core/inline-reasoning.ts';
-import type { ModelResult } from '../core/model.ts';
+import { splitReasoning } from '../core/model/inline-reasoning.ts';
+import type { ModelResult } from '../core/model/model.ts';
 import type { SettingsLine, StepLine } from './cassette-format.ts';
 
 /** Version 1 left some kinds of inline reasoning in a vendor's answer. */

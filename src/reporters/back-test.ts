@@ -1,6 +1,6 @@
+import type { CapStop, ReplayTotals, RuleCount, Saving, TrialReplay } from '../analysis/back-test-totals.ts';
+import { plural } from '../base/text.ts';
 import { formatCost, formatCount, joinPresent } from '../core/figures.ts';
-import { plural } from '../core/text.ts';
-import type { CapStop, ReplayTotals, RuleCount, Saving, TrialReplay } from '../results/back-test.ts';
 import { diffLines, indent, plainJson, plainLine, type Style, wrapWords } from './style.ts';
 import { type Column, renderTable } from './table.ts';
 

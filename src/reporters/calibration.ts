@@ -1,6 +1,6 @@
+import type { Calibration, VariantRate } from '../analysis/review/calibration.ts';
+import { clip, plural } from '../base/text.ts';
 import { formatPercent, joinPresent } from '../core/figures.ts';
-import { clip, plural } from '../core/text.ts';
-import type { Calibration, VariantRate } from '../results/calibration.ts';
 import { command } from './commands.ts';
 import { indent, labelled, plainLine, type Style } from './style.ts';
 

@@ -1,6 +1,6 @@
-import { shellWord } from '../core/text.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
+import { shellWord } from '../base/text.ts';
 import type { TrialId } from '../core/trial.ts';
-import type { RunSummary } from '../results/summary.ts';
 import { plainLine } from './style.ts';
 
 export function command(words: readonly string[]): string {

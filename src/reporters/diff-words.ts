@@ -1,8 +1,8 @@
+import type { RunDiff, TaskChange } from '../analysis/compare/diff-types.ts';
+import type { Shift, Shifts } from '../analysis/compare/shifts.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../core/figures.ts';
-import { stringifyJson } from '../core/json.ts';
-import { plural } from '../core/text.ts';
-import type { RunDiff, TaskChange } from '../results/diff-types.ts';
-import type { Shift, Shifts } from '../results/shifts.ts';
 import { formatChance, formatPoints, orNone } from './score-figures.ts';
 
 /** Makes outside text safe in one format. */

@@ -1,9 +1,9 @@
+import { diffExitCode, exitCodeOf } from '../analysis/summary/exit-code.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
+import { Rules, type Stakes, tasksBeyondBaseline } from '../analysis/summary/thresholds.ts';
+import { clip, cutToHeadAndTail } from '../base/text.ts';
 import { EXIT, type RunManifest } from '../core/run.ts';
-import { clip, cutToHeadAndTail } from '../core/text.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { diffExitCode, exitCodeOf } from '../results/exit-code.ts';
-import { Rules, type Stakes, tasksBeyondBaseline } from '../results/gate.ts';
-import type { RunSummary } from '../results/summary.ts';
 import { command } from './commands.ts';
 import { verdictReason } from './diff-words.ts';
 import { failureReasons, placeName, resultCounts, resultTitle } from './result-words.ts';

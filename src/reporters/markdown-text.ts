@@ -1,4 +1,4 @@
-import { clip, cutToHeadAndTail } from '../core/text.ts';
+import { clip, cutToHeadAndTail } from '../base/text.ts';
 import { plainLine, plainText } from './style.ts';
 
 // Code is the one place in which GitHub makes no link, mention, emoji or formula, so all outside text goes there.

@@ -1,7 +1,7 @@
+import type { Group } from '../analysis/summary/groups.ts';
+import type { ErrorCause, Failure, RunSummary, VariantSummary } from '../analysis/summary/summary.ts';
+import { plural } from '../base/text.ts';
 import { formatCount, joinPresent } from '../core/figures.ts';
-import { plural } from '../core/text.ts';
-import type { Group } from '../results/groups.ts';
-import type { ErrorCause, Failure, RunSummary, VariantSummary } from '../results/summary.ts';
 import { recordCommand, showCommand } from './commands.ts';
 import { diffBlocks } from './markdown-diff.ts';
 import { COMMENT_BYTES, code, codeBlock, document, list, table } from './markdown-text.ts';

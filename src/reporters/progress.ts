@@ -1,8 +1,8 @@
+import { countRow, emptyTotals, type Totals } from '../analysis/summary/scores.ts';
+import { plural } from '../base/text.ts';
 import { formatCount, formatDuration } from '../core/figures.ts';
 import type { Env } from '../core/run.ts';
-import { plural } from '../core/text.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { countRow, emptyTotals, type Totals } from '../results/scores.ts';
 import { formatStatuses } from './score-figures.ts';
 import { isTerminal, type OutputStream, type Style, styleFor, visibleLength } from './style.ts';
 

@@ -1,9 +1,9 @@
+import { exitCodeOf } from '../analysis/summary/exit-code.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
+import type { Check } from '../analysis/summary/thresholds.ts';
 import { formatCount, joinPresent } from '../core/figures.ts';
 import { EXIT } from '../core/run.ts';
 import type { Grade, TrialError, TrialId } from '../core/trial.ts';
-import { exitCodeOf } from '../results/exit-code.ts';
-import type { Check } from '../results/gate.ts';
-import type { RunSummary } from '../results/summary.ts';
 import { formatStatuses, resultNotes } from './score-figures.ts';
 import type { Style } from './style.ts';
 

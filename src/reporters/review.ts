@@ -1,6 +1,6 @@
+import type { ReviewItem } from '../analysis/review/review-queue.ts';
 import type { TrialEvent } from '../core/event.ts';
 import { joinPresent } from '../core/figures.ts';
-import type { ReviewItem } from '../results/review-queue.ts';
 import { indent, labelled, plainLine, quoted, type Style } from './style.ts';
 import { renderEvents } from './transcript.ts';
 

@@ -1,8 +1,8 @@
+import type { Totals } from '../analysis/summary/scores.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
+import type { Check } from '../analysis/summary/thresholds.ts';
+import { plural } from '../base/text.ts';
 import { formatCost, formatCount, formatPercent, formatUsage, joinPresent } from '../core/figures.ts';
-import { plural } from '../core/text.ts';
-import type { Check } from '../results/gate.ts';
-import type { Totals } from '../results/scores.ts';
-import type { RunSummary } from '../results/summary.ts';
 import type { Style } from './style.ts';
 
 export const NO_FIGURE = '–';

@@ -1,5 +1,5 @@
+import type { RunSummary, SuiteSummary } from '../analysis/summary/summary.ts';
 import { formatCost, formatCount, formatPercent, joinPresent } from '../core/figures.ts';
-import type { RunSummary, SuiteSummary } from '../results/summary.ts';
 import { formatInterval, orNone } from './score-figures.ts';
 import { type Paint, plainLine, type Style } from './style.ts';
 import { type Column, renderTable } from './table.ts';

@@ -1,6 +1,6 @@
 import { stripVTControlCharacters } from 'node:util';
+import { stringifyJson } from '../base/json/json.ts';
 import { joinPresent } from '../core/figures.ts';
-import { stringifyJson } from '../core/json.ts';
 import type { Env } from '../core/run.ts';
 
 export interface OutputStream {

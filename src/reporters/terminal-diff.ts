@@ -1,9 +1,9 @@
+import type { ConfigChange } from '../analysis/compare/config-changes.ts';
+import type { DiffSide, RunDiff, TaskChange } from '../analysis/compare/diff-types.ts';
+import type { Move } from '../analysis/compare/divergence.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { clip, cutToHeadAndTail, plural } from '../base/text.ts';
 import { formatCount, formatPercent, joinPresent } from '../core/figures.ts';
-import { stringifyJson } from '../core/json.ts';
-import { clip, cutToHeadAndTail, plural } from '../core/text.ts';
-import type { ConfigChange } from '../results/config-changes.ts';
-import type { DiffSide, RunDiff, TaskChange } from '../results/diff-types.ts';
-import type { Move } from '../results/parting.ts';
 import { command } from './commands.ts';
 import {
   diffCautions,

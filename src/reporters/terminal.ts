@@ -1,8 +1,8 @@
+import type { Example, Group } from '../analysis/summary/groups.ts';
+import type { ErrorCause, Failure, RunSummary, Warning } from '../analysis/summary/summary.ts';
+import type { Check } from '../analysis/summary/thresholds.ts';
+import { plural } from '../base/text.ts';
 import { joinPresent } from '../core/figures.ts';
-import { plural } from '../core/text.ts';
-import type { Check } from '../results/gate.ts';
-import type { Example, Group } from '../results/groups.ts';
-import type { ErrorCause, Failure, RunSummary, Warning } from '../results/summary.ts';
 import { command, recordCommand, resumeCommand, showCommand } from './commands.ts';
 import { checkMark, ERROR_TITLES, gradeLabel, placeName, resultCounts, resultTitle } from './result-words.ts';
 import { checkText, spendLines } from './score-figures.ts';

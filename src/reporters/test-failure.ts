@@ -1,5 +1,5 @@
-import { stringifyJson } from '../core/json.ts';
-import { clip } from '../core/text.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { ERROR_TITLES, failureReasons } from './result-words.ts';
 import { indent, plainText } from './style.ts';

@@ -1,7 +1,7 @@
+import { stringifyJson } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import type { CompactBoundaryEvent, GateDecision, ModelCallEvent, ToolCallEvent, TrialEvent } from '../core/event.ts';
 import { formatCost, formatDuration, formatUsage, joinPresent } from '../core/figures.ts';
-import { stringifyJson } from '../core/json.ts';
-import { plural } from '../core/text.ts';
 import type { CallStatus } from '../core/tool.ts';
 import type { TrialRecord, TrialRow, TrialStatus, Verdict } from '../core/trial.ts';
 import { diffLines, indent, labelled, plainLine, quoted, type Style, visibleLength } from './style.ts';

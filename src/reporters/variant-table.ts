@@ -1,9 +1,9 @@
+import type { CriterionSummary } from '../analysis/summary/profile.ts';
+import type { RunSummary, VariantSummary } from '../analysis/summary/summary.ts';
+import type { VariantComparison } from '../analysis/summary/variant-comparisons.ts';
+import { plural } from '../base/text.ts';
 import { STOP_REASONS } from '../core/event.ts';
 import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../core/figures.ts';
-import { plural } from '../core/text.ts';
-import type { CriterionSummary } from '../results/profile.ts';
-import type { RunSummary, VariantSummary } from '../results/summary.ts';
-import type { VariantComparison } from '../results/variant-comparisons.ts';
 import { formatChance, formatInterval, formatPoints, NO_FIGURE, orNone } from './score-figures.ts';
 import { plainLine, type Style } from './style.ts';
 import { type Column, renderTable, wrapName } from './table.ts';

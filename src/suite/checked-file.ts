@@ -1,10 +1,10 @@
 import { type Stats, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
-import { inlinePolicySchema, type Policy, policyFileSchema } from '../agent/policy.ts';
-import { entryOf } from '../core/maps.ts';
-import type { PathKind } from '../core/schema-parts.ts';
-import { readTextFile } from '../core/text-file.ts';
+import { inlinePolicySchema, type Policy, policyFileSchema } from '../agent/policy/policy.ts';
+import { entryOf } from '../base/maps.ts';
+import { readTextFile } from '../base/text-file.ts';
+import type { PathKind } from '../core/spec/parts.ts';
 import { type Explanation, explain } from './explain.ts';
 import { Field, type Schema } from './field.ts';
 import { type KeyPath, type Loading, noteError, type Source, sourceAt, throwFindings } from './findings.ts';

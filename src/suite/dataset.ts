@@ -1,8 +1,8 @@
 import { extname } from 'node:path';
-import { ConfigError, describeError, type Problem } from '../core/error.ts';
-import { isRecord, MAX_DEPTH, parseJson } from '../core/json.ts';
-import { replaceNumbers } from '../core/json-integers.ts';
-import { readTextFile, type TextFileOptions } from '../core/text-file.ts';
+import { ConfigError, describeError, type Problem } from '../base/error.ts';
+import { replaceNumbers } from '../base/json/integers.ts';
+import { isRecord, MAX_DEPTH, parseJson } from '../base/json/json.ts';
+import { readTextFile, type TextFileOptions } from '../base/text-file.ts';
 import { showValue } from './explain.ts';
 import { valueAt } from './field.ts';
 import type { KeyPath, Source } from './findings.ts';

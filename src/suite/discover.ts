@@ -1,8 +1,8 @@
 import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { extname, join, relative, resolve } from 'node:path';
-import { isRecord } from '../core/json.ts';
-import { isNearMiss } from '../core/near-miss.ts';
-import { MAX_TEXT_FILE_MB } from '../core/text-file.ts';
+import { isRecord } from '../base/json/json.ts';
+import { isNearMiss } from '../base/near-miss.ts';
+import { MAX_TEXT_FILE_MB } from '../base/text-file.ts';
 import { statOf } from './checked-file.ts';
 import { isNear } from './explain.ts';
 import { type Source, sourceAt } from './findings.ts';

@@ -1,6 +1,6 @@
 import * as z from 'zod';
-import { policyFileSchema } from '../agent/policy.ts';
-import { isRecord, stringifyJson } from '../core/json.ts';
+import { policyFileSchema } from '../agent/policy/policy.ts';
+import { isRecord, stringifyJson } from '../base/json/json.ts';
 import { suiteSchema } from './schema.ts';
 
 type Node = Record<string, unknown>;

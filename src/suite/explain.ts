@@ -1,7 +1,7 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type * as z from 'zod';
-import { formatPath, isRecord, stringifyJson } from '../core/json.ts';
-import { clip } from '../core/text.ts';
+import { formatPath, isRecord, stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
 import { type Field, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';
 

@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import type { PathKind } from '../core/schema-parts.ts';
+import type { PathKind } from '../core/spec/parts.ts';
 
 export type Schema = z.core.$ZodType;
 

@@ -1,7 +1,7 @@
 import { isAbsolute, relative } from 'node:path';
-import { ConfigError, distinctProblems, type Problem } from '../core/error.ts';
-import { entryOf } from '../core/maps.ts';
-import { readTextFile } from '../core/text-file.ts';
+import { ConfigError, distinctProblems, type Problem } from '../base/error.ts';
+import { entryOf } from '../base/maps.ts';
+import { readTextFile } from '../base/text-file.ts';
 
 export type KeyPath = readonly PropertyKey[];
 

@@ -1,6 +1,6 @@
 import { basename, extname, sep } from 'node:path';
-import { isRecord, stringifyJson } from '../core/json.ts';
-import { readTextFile } from '../core/text-file.ts';
+import { isRecord, stringifyJson } from '../base/json/json.ts';
+import { readTextFile } from '../base/text-file.ts';
 import { FileChecker } from './checked-file.ts';
 import { type Candidate, findCandidates, looksLikeSuite, mayBeSuite } from './discover.ts';
 import { Field, valueAt } from './field.ts';

@@ -1,5 +1,5 @@
 import type { AgentLayer } from '../agent/config.ts';
-import type { Problem } from '../core/error.ts';
+import type { Problem } from '../base/error.ts';
 import { type KeyPath, toProblems } from './findings.ts';
 import type { Suite, Task } from './types.ts';
 

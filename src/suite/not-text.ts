@@ -1,4 +1,4 @@
-import { isRecord } from '../core/json.ts';
+import { isRecord } from '../base/json/json.ts';
 
 // Other tools read these as a file, an image or a conversation. Sent on as text, they would test something else.
 

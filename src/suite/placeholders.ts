@@ -1,7 +1,7 @@
 import * as z from 'zod';
-import { columnKey } from '../core/column-key.ts';
-import { isRecord, MAX_DEPTH, parseJson, stringifyJson } from '../core/json.ts';
-import { longInteger } from '../core/json-integers.ts';
+import { columnKey } from '../base/column-key.ts';
+import { longInteger } from '../base/json/integers.ts';
+import { isRecord, MAX_DEPTH, parseJson, stringifyJson } from '../base/json/json.ts';
 import { showValue } from './explain.ts';
 import { type Field, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';

@@ -1,6 +1,6 @@
 import { basename, extname, resolve } from 'node:path';
-import { ConfigError } from '../core/error.ts';
-import { readTextFile } from '../core/text-file.ts';
+import { ConfigError } from '../base/error.ts';
+import { readTextFile } from '../base/text-file.ts';
 import { mayBeSuite } from './discover.ts';
 import { sourceAt } from './findings.ts';
 import { loadSuites } from './load.ts';

@@ -1,9 +1,9 @@
 import { dirname, resolve } from 'node:path';
-import { isRecord } from '../core/json.ts';
-import { readTextFile } from '../core/text-file.ts';
-import { AGENT_RUBRIC } from '../graders/agent-rubric.ts';
+import { isRecord } from '../base/json/json.ts';
+import { readTextFile } from '../base/text-file.ts';
 import { graderName } from '../graders/grade.ts';
-import { type Rubric, rubricSchema, type WrittenRubric } from '../graders/rubric-schema.ts';
+import { AGENT_RUBRIC } from '../graders/judge/agent-rubric.ts';
+import { type Rubric, rubricSchema, type WrittenRubric } from '../graders/judge/rubric-schema.ts';
 import { FileChecker, readCheckedFile, statOf } from './checked-file.ts';
 import { valueAt } from './field.ts';
 import { type KeyPath, type Loading, sourceAt, throwFindings } from './findings.ts';

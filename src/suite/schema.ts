@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { agentSchema } from '../agent/config.ts';
-import { followUpsSchema } from '../agent/parts.ts';
-import { approvalsSchema } from '../agent/policy.ts';
-import { suiteGateFields, taskGateFields } from '../core/gate-rules.ts';
-import { modelSchema, scriptStepSchema } from '../core/model-spec.ts';
-import { jsonObjectSchema, pathSchema } from '../core/schema-parts.ts';
-import { rubricChoiceSchema } from '../graders/rubric-schema.ts';
+import { followUpsSchema } from '../agent/parts/schema.ts';
+import { approvalsSchema } from '../agent/policy/policy.ts';
+import { modelSchema, scriptStepSchema } from '../core/spec/model.ts';
+import { jsonObjectSchema, pathSchema } from '../core/spec/parts.ts';
+import { suiteGateFields, taskGateFields } from '../core/spec/thresholds.ts';
+import { rubricChoiceSchema } from '../graders/judge/rubric-schema.ts';
 import { graderSchema } from '../graders/schema.ts';
 import { variantsSchema } from './variants.ts';
 

@@ -1,4 +1,4 @@
-import { isRecord } from '../core/json.ts';
+import { isRecord } from '../base/json/json.ts';
 
 // `1.10` in JSON or YAML is the number 1.1, which is right for an amount and wrong for a version or a section.
 // So a row keeps the number, and can also be read again with such numbers as the text that was written.

@@ -1,8 +1,8 @@
 import { CsvError, parse } from 'csv-parse/sync';
-import { columnKey } from '../core/column-key.ts';
-import type { Problem } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
-import { plural } from '../core/text.ts';
+import { columnKey } from '../base/column-key.ts';
+import type { Problem } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { plural } from '../base/text.ts';
 import type { Row } from './placeholders.ts';
 
 const DELIMITERS = [',', ';', '\t', '|'];

@@ -1,6 +1,6 @@
-import { isRecord, stringifyJson } from '../core/json.ts';
-import { entryOf } from '../core/maps.ts';
-import { plural } from '../core/text.ts';
+import { isRecord, stringifyJson } from '../base/json/json.ts';
+import { entryOf } from '../base/maps.ts';
+import { plural } from '../base/text.ts';
 import type { FileChecker } from './checked-file.ts';
 import { type Dataset, MAX_ROW_PROBLEMS, readDataset } from './dataset.ts';
 import { Field, valueAt } from './field.ts';

@@ -1,6 +1,6 @@
-import { formatPath, isRecord } from '../core/json.ts';
-import { scriptStepSchema } from '../core/model-spec.ts';
-import { jsonSchema } from '../core/schema-parts.ts';
+import { formatPath, isRecord } from '../base/json/json.ts';
+import { scriptStepSchema } from '../core/spec/model.ts';
+import { jsonSchema } from '../core/spec/parts.ts';
 import type { Checked, FileChecker } from './checked-file.ts';
 import { definitionOf, type Field, type Schema, valueAt } from './field.ts';
 import type { KeyPath } from './findings.ts';

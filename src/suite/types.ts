@@ -1,6 +1,6 @@
 import type * as z from 'zod';
 import type { AgentLayer } from '../agent/config.ts';
-import type { Rubric } from '../graders/rubric-schema.ts';
+import type { Rubric } from '../graders/judge/rubric-schema.ts';
 import type { Source } from './findings.ts';
 import type { suiteSchema, taskSchema } from './schema.ts';
 

@@ -1,7 +1,7 @@
 import { CORE_SCHEMA, floatCoreTag, intCoreTag, loadAll, mergeTag, NOT_RESOLVED, YAMLException } from 'js-yaml';
-import { ConfigError } from '../core/error.ts';
-import { MAX_DEPTH } from '../core/json.ts';
-import { longInteger } from '../core/json-integers.ts';
+import { ConfigError } from '../base/error.ts';
+import { longInteger } from '../base/json/integers.ts';
+import { MAX_DEPTH } from '../base/json/json.ts';
 
 export const FENCED = { line: 1, message: 'starts with a Markdown fence; delete the ``` lines' };
 const COMMENTED = 'cannot be parsed: JSON has no comments; delete this one';

@@ -1,6 +1,6 @@
 import type { Span } from '@opentelemetry/api';
+import { stringifyJson } from '../base/json/json.ts';
 import type { ModelCallEvent, ToolCallEvent } from '../core/event.ts';
-import { stringifyJson } from '../core/json.ts';
 import type { TrialRecord, TrialRow } from '../core/trial.ts';
 import { finishReason, textMessage } from './content.ts';
 

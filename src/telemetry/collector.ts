@@ -1,6 +1,6 @@
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-node';
+import { plural } from '../base/text.ts';
 import type { Env } from '../core/run.ts';
-import { plural } from '../core/text.ts';
 import { createExporter, type Exporter } from './exporter.ts';
 import type { ExporterVariable } from './settings.ts';
 

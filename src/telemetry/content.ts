@@ -1,5 +1,5 @@
+import type { JsonObject } from '../base/json/json.ts';
 import type { ModelCallEvent, ToolCallEvent } from '../core/event.ts';
-import type { JsonObject } from '../core/json.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 
 // Message content in the shapes of the GenAI conventions.

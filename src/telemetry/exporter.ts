@@ -14,7 +14,7 @@ import {
   TraceExporterMetricsHelper,
 } from '@opentelemetry/otlp-transformer';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-node';
-import { ConfigError, describeError } from '../core/error.ts';
+import { ConfigError, describeError } from '../base/error.ts';
 import type { Env } from '../core/run.ts';
 import { type ExporterVariable, exporterVariable, keyValuePairs } from './settings.ts';
 

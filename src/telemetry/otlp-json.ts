@@ -1,6 +1,6 @@
 import type { Attributes, HrTime } from '@opentelemetry/api';
 import type { ReadableSpan, TimedEvent } from '@opentelemetry/sdk-trace-node';
-import { stringifyJson } from '../core/json.ts';
+import { stringifyJson } from '../base/json/json.ts';
 
 /** Sampled, and known to have no remote parent. */
 const SPAN_FLAGS = 0x101;

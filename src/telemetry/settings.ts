@@ -1,5 +1,5 @@
 import { parseKeyPairsIntoRecord } from '@opentelemetry/core';
-import { ConfigError } from '../core/error.ts';
+import { ConfigError } from '../base/error.ts';
 import type { Env } from '../core/run.ts';
 
 /** One `OTEL_EXPORTER_OTLP_*` variable that is set. */

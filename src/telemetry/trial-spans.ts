@@ -7,6 +7,7 @@ import {
   SpanStatusCode,
   type Tracer,
 } from '@opentelemetry/api';
+import type { JsonObject } from '../base/json/json.ts';
 import type {
   AgentStartEvent,
   AgentStopEvent,
@@ -18,8 +19,7 @@ import type {
   TrialEvent,
 } from '../core/event.ts';
 import { GAP_ATTRIBUTES } from '../core/gap-attributes.ts';
-import type { JsonObject } from '../core/json.ts';
-import { scoreOf } from '../core/settle.ts';
+import { scoreOf } from '../core/row-status.ts';
 import type { Grade, TrialRecord } from '../core/trial.ts';
 import { describeExchange, describeReply, describeToolCall, describeTrial, setJson, splitModel } from './attributes.ts';
 import { replyMessage, textMessage, textPart, toolDefinition, toolMessage } from './content.ts';

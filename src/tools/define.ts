@@ -1,5 +1,5 @@
+import type { Json, JsonObject } from '../base/json/json.ts';
 import type { CodeVerdict } from '../core/grader.ts';
-import type { Json, JsonObject } from '../core/json.ts';
 import type { Transcript } from '../core/transcript.ts';
 
 /** A zod schema, known by its Standard Schema face so that any copy of zod fits. */

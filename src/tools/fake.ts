@@ -1,8 +1,8 @@
-import { type JsonObject, matchesPattern, stringifyJson } from '../core/json.ts';
-import { delayMs } from '../core/schema-parts.ts';
-import { clip } from '../core/text.ts';
+import { type JsonObject, matchesPattern, stringifyJson } from '../base/json/json.ts';
+import { clip } from '../base/text.ts';
+import { delayMs } from '../core/spec/parts.ts';
+import type { ToolSpec } from '../core/spec/tool.ts';
 import type { Tool, Toolbox, ToolResult } from '../core/tool.ts';
-import type { ToolSpec } from '../core/tool-spec.ts';
 
 type Behaviour = Pick<ToolSpec, 'returns' | 'fail' | 'delay' | 'sequence'>;
 

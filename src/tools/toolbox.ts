@@ -1,10 +1,10 @@
+import type { ToolSpec } from '../core/spec/tool.ts';
 import type { Outcome, Toolbox } from '../core/tool.ts';
-import type { ToolSpec } from '../core/tool-spec.ts';
+import type { Workspace } from '../sandbox/workspace/workspace.ts';
 import { prepareFakes } from './fake.ts';
-import { prepareModuleTools } from './module-tool.ts';
-import type { Session } from './session.ts';
-import type { UserCode } from './user-code.ts';
-import type { Workspace } from './workspace/workspace.ts';
+import { prepareModuleTools } from './user-code/module-tool.ts';
+import type { Session } from './user-code/session.ts';
+import type { UserCode } from './user-code/user-code.ts';
 
 /** Opens one trial's tools. Give it a new `session` where other code of the trial shares their worker and state. */
 export type OpenToolbox = (session?: Session, workspace?: Workspace) => Toolbox;

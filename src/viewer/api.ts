@@ -1,10 +1,10 @@
+import type { RunDiff } from '../analysis/compare/diff-types.ts';
+import type { blindItem, QueueOptions } from '../analysis/review/review-queue.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
 import type { StopReason, TrialEvent } from '../core/event.ts';
 import type { LabelVerdict } from '../core/label.ts';
 import type { RunManifest } from '../core/run.ts';
 import type { TrialId, TrialRow, TrialStatus } from '../core/trial.ts';
-import type { RunDiff } from '../results/diff-types.ts';
-import type { blindItem, QueueOptions } from '../results/review-queue.ts';
-import type { RunSummary } from '../results/summary.ts';
 
 export interface RunCard extends Partial<Pick<RunManifest, 'id' | 'fork' | 'date' | 'mode' | 'git_commit'>> {
   /** Stands for the run in addresses. It is looked up, and never used as a path. */

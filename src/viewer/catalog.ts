@@ -1,8 +1,8 @@
 import { existsSync, realpathSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
-import { ConfigError } from '../core/error.ts';
-import { REPORTS_DIR, RUN_FILES } from '../results/layout.ts';
-import { locateRun, newestFirst, readManifest } from '../results/locate.ts';
+import { ConfigError } from '../base/error.ts';
+import { REPORTS_DIR, RUN_FILES } from '../store/layout.ts';
+import { locateRun, newestFirst, readManifest } from '../store/locate.ts';
 import type { RunCard } from './api.ts';
 
 /** The only runs that the viewer will read. */

@@ -1,10 +1,10 @@
 import { mkdirSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { gzipSync } from 'node:zlib';
-import { ConfigError, describeError } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
-import { mayReplace } from '../core/own-file.ts';
-import { replaceFile } from '../core/replace-file.ts';
+import { ConfigError, describeError } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { mayReplace } from '../base/own-file.ts';
+import { replaceFile } from '../base/replace-file.ts';
 import { trialKey } from '../core/trial.ts';
 import { firstAddress } from './address.ts';
 import { blockId, TASKS_PER_BLOCK, type TrialView } from './api.ts';

@@ -1,6 +1,6 @@
 import { timingSafeEqual } from 'node:crypto';
 import type { IncomingMessage } from 'node:http';
-import { shortHash } from '../core/hash.ts';
+import { shortHash } from '../base/hash.ts';
 import { TOKEN_HEADER } from './api.ts';
 
 const MAX_BODY_BYTES = 64 * 1024;

@@ -1,5 +1,5 @@
+import { isRecord } from '../base/json/json.ts';
 import type { TrialEvent } from '../core/event.ts';
-import { isRecord } from '../core/json.ts';
 import type { TrialView } from './api.ts';
 
 /** Whether a trial's name, its grades or anything said or done in it holds `text`, in either case. */

@@ -1,9 +1,9 @@
-import { ConfigError } from '../core/error.ts';
-import { stringifyJson } from '../core/json.ts';
+import { blindTranscript } from '../analysis/review/review-blind.ts';
+import { blindItem, type ReviewItem, reviewQueue } from '../analysis/review/review-queue.ts';
+import { ConfigError } from '../base/error.ts';
+import { stringifyJson } from '../base/json/json.ts';
 import { trialKey } from '../core/trial.ts';
-import { clearLabel, readLabels, writeLabel } from '../results/labels.ts';
-import { blindTranscript } from '../results/review-blind.ts';
-import { blindItem, type ReviewItem, reviewQueue } from '../results/review-queue.ts';
+import { clearLabel, readLabels, writeLabel } from '../store/labels.ts';
 import type { ItemQuery, ReviewDesk } from './api.ts';
 import type { StoredReports } from './stored-reports.ts';
 

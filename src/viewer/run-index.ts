@@ -1,9 +1,9 @@
-import { stringifyJson } from '../core/json.ts';
-import { entryOf } from '../core/maps.ts';
-import { clip } from '../core/text.ts';
+import { createSummariser } from '../analysis/summary/summary.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { entryOf } from '../base/maps.ts';
+import { clip } from '../base/text.ts';
 import { type TrialRow, trialKey } from '../core/trial.ts';
-import type { StoredRun } from '../results/reader.ts';
-import { createSummariser } from '../results/summary.ts';
+import type { StoredRun } from '../store/reader.ts';
 import type { IndexedTask, RunIndex, TrialView } from './api.ts';
 
 const REASON_CHARS = 160;

@@ -1,12 +1,12 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { ConfigError } from '../core/error.ts';
-import { shortHash } from '../core/hash.ts';
+import { diffRuns } from '../analysis/compare/diff.ts';
+import { ConfigError } from '../base/error.ts';
+import { shortHash } from '../base/hash.ts';
 import { trialKey } from '../core/trial.ts';
-import { diffRuns } from '../results/diff.ts';
-import { LABELS_DIR } from '../results/labels.ts';
-import { RUN_FILES } from '../results/layout.ts';
-import { openRun } from '../results/reader.ts';
+import { LABELS_DIR } from '../store/labels.ts';
+import { RUN_FILES } from '../store/layout.ts';
+import { openRun } from '../store/reader.ts';
 import type { Reports } from './api.ts';
 import type { Catalog } from './catalog.ts';
 import { mentions } from './mentions.ts';

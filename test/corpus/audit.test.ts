@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { audit, closeGaps, named } from '../audit/support.ts';
 import { project } from '../support/project.ts';
+import { audit, closeGaps, named } from '../workflows/audit/support.ts';
 
 test('the refunds example without its unlisted-tool task does not cover the default, until the gap is written', async () => {
   const read = (name) => readFileSync(join(process.env.RETAKE_CORPUS, '../examples', name), 'utf8');

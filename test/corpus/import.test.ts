@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { importing } from '../importers/logs.ts';
+import { importing } from '../formats/logs.ts';
 import { corpusPath } from './data.ts';
 
 const { files } = JSON.parse(readFileSync(corpusPath('transcripts/expected.json'), 'utf8'));

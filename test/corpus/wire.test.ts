@@ -1,6 +1,6 @@
 import { readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { served } from '../models/harness.ts';
+import { served } from '../providers/harness.ts';
 import { corpusPath } from './data.ts';
 import { expectedCalls, expectedUsage, sha256, wireFiles } from './wire-files.ts';
 

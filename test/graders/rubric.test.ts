@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { diffRuns } from '../../src/results/diff.ts';
-import { openRun } from '../../src/results/reader.ts';
+import { diffRuns } from '../../src/analysis/compare/diff.ts';
+import { openRun } from '../../src/store/reader.ts';
 import { judged, stubJudge, suite } from './judged.ts';
 import { expectVerdicts } from './suite.ts';
 

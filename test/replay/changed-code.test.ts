@@ -1,7 +1,7 @@
 import { cpSync, existsSync, rmSync, symlinkSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { LOOP, lacksSandbox, withProgram } from '../external/support.ts';
+import { LOOP, lacksSandbox, withProgram } from '../harnesses/support.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 import { suiteOf } from '../support/suites.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { managedService } from '../external/managed-service.ts';
-import { LOOP, lacksSandbox, withProgram } from '../external/support.ts';
+import { managedService } from '../harnesses/managed-service.ts';
+import { LOOP, lacksSandbox, withProgram } from '../harnesses/support.ts';
 import { project } from '../support/project.ts';
 import { suiteOf } from '../support/suites.ts';
 

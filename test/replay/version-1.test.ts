@@ -1,6 +1,6 @@
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
-import { lacksSandbox, withProgram } from '../external/support.ts';
+import { lacksSandbox, withProgram } from '../harnesses/support.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project, readJsonl } from '../support/project.ts';
 

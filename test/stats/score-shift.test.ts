@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { row, storeRun } from '../results/samples.ts';
+import { row, storeRun } from '../store/samples.ts';
 import { project } from '../support/project.ts';
 
 test("a criterion's score has a paired interval, though every trial passes", async () => {

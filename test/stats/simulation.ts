@@ -1,9 +1,9 @@
-import { diffRuns } from '../../src/results/diff.ts';
-import { createDigester } from '../../src/results/digest.ts';
-import { diffExitCode } from '../../src/results/exit-code.ts';
-import { adaptiveBatches } from '../../src/runner/adaptive.ts';
-import { extraBatches } from '../../src/runner/extra-trials.ts';
-import { schedule } from '../../src/runner/schedule.ts';
+import { diffRuns } from '../../src/analysis/compare/diff.ts';
+import { createDigester } from '../../src/analysis/compare/digest.ts';
+import { diffExitCode } from '../../src/analysis/summary/exit-code.ts';
+import { adaptiveBatches } from '../../src/execution/baseline/adaptive.ts';
+import { extraBatches } from '../../src/execution/baseline/extra-trials.ts';
+import { schedule } from '../../src/execution/schedule.ts';
 import { depthFor } from '../../src/stats/adaptive-rule.ts';
 
 const BASELINE_TRIALS = 10;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
-import { jsonSchemaProblem, schemaMismatch } from '../../src/core/json-schema.ts';
+import { jsonSchemaProblem, schemaMismatch } from '../../src/base/json/schema.ts';
 import { editorSchemas } from '../../src/suite/editor-schema.ts';
 import { repoRoot } from '../support/project.ts';
 

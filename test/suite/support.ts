@@ -1,4 +1,4 @@
-import { ConfigError } from '../../src/core/error.ts';
+import { ConfigError } from '../../src/base/error.ts';
 import { loadSuites } from '../../src/suite/load.ts';
 import { project } from '../support/project.ts';
 

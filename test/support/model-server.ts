@@ -1,8 +1,8 @@
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
-import { stringifyJson } from '../../src/core/json.ts';
-import { renderReply } from '../models/synthetic-replies.ts';
+import { stringifyJson } from '../../src/base/json/json.ts';
+import { renderReply } from '../providers/synthetic-replies.ts';
 
 export const ANTHROPIC_KEY = 'sk-ant-test-0123456789';
 export const OPENAI_KEY = 'sk-test-9876543210';

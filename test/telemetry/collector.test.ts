@@ -1,5 +1,5 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { ConfigError } from '../../src/core/error.ts';
+import { ConfigError } from '../../src/base/error.ts';
 import { checkTracerSettings } from '../../src/telemetry/tracer.ts';
 import { startCollector } from './otlp.ts';
 import { CAPTURE, chat, record, tool, tracerWith } from './records.ts';

@@ -4,9 +4,9 @@ import { join } from 'node:path';
 import { buffer } from 'node:stream/consumers';
 import { createMcpHandler, legacyStatelessFallback } from '@modelcontextprotocol/server';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { allowing, call, processesWith, world } from '../sandbox/world.ts';
 import { repoRoot } from '../support/project.ts';
 import { create } from './mcp-server.mjs';
-import { allowing, call, processesWith, world } from './world.ts';
 
 const node = (...args) => ({ command: process.execPath, args });
 const desk = (mark = '') => node(join(repoRoot, 'test/tools/mcp-server.mjs'), mark);

@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { describe, expect, test } from 'vitest';
-import { errored, failed, row, storeRun } from '../results/samples.ts';
+import { errored, failed, row, storeRun } from '../store/samples.ts';
 import { project } from '../support/project.ts';
 import { lacks } from '../support/requires.ts';
 import { chromiumPath } from './chromium.ts';

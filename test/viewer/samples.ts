@@ -1,4 +1,4 @@
-import { row, startRun } from '../results/samples.ts';
+import { row, startRun } from '../store/samples.ts';
 
 const usage = { input: 1200, output: 80, cache_read: 0, cache_write: 0 };
 

@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, renameSync, rmSync, symlinkSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
-import { failed, row, storeRun } from '../results/samples.ts';
+import { failed, row, storeRun } from '../store/samples.ts';
 import { project } from '../support/project.ts';
 import { REVIEWED_SUITE, view } from './support.ts';
 

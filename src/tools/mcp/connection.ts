@@ -7,16 +7,16 @@ import {
   SdkErrorCode,
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
-import { describeError } from '../../core/error.ts';
-import type { JsonObject } from '../../core/json.ts';
-import { restoreLongIntegers, withMarkedIntegers } from '../../core/json-integers.ts';
-import { markingFetch } from '../../core/json-integers-stream.ts';
-import { fillVariables, type McpServerSpec } from '../../core/mcp-spec.ts';
+import { describeError } from '../../base/error.ts';
+import { restoreLongIntegers, withMarkedIntegers } from '../../base/json/integers.ts';
+import { markingFetch } from '../../base/json/integers-stream.ts';
+import type { JsonObject } from '../../base/json/json.ts';
+import { clip } from '../../base/text.ts';
+import { VERSION } from '../../base/version.ts';
 import type { Env } from '../../core/run.ts';
+import { fillVariables, type McpServerSpec } from '../../core/spec/mcp.ts';
 import { LONGEST_TIMER_MS } from '../../core/step-context.ts';
-import { clip } from '../../core/text.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
-import { VERSION } from '../../core/version.ts';
 import { answerOf, definitionOf, resultOf, resultValidator } from './content.ts';
 import { markMessage } from './integers.ts';
 import { TreeTransport } from './stdio.ts';

@@ -5,9 +5,9 @@ import type {
   jsonSchemaValidator,
   Tool,
 } from '@modelcontextprotocol/client';
-import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson, stringifyJson } from '../../core/json.ts';
-import { restoreLongIntegers } from '../../core/json-integers.ts';
-import { jsonSchemaProblem, schemaMismatch } from '../../core/json-schema.ts';
+import { restoreLongIntegers } from '../../base/json/integers.ts';
+import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson, stringifyJson } from '../../base/json/json.ts';
+import { jsonSchemaProblem, schemaMismatch } from '../../base/json/schema.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 

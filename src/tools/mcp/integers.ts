@@ -1,4 +1,4 @@
-import { markLongIntegers } from '../../core/json-integers.ts';
+import { markLongIntegers } from '../../base/json/integers.ts';
 
 /** In other messages the MCP client wants plain numbers, and none of those reaches a model. */
 const HOLDS_FREE_JSON = /"(structuredContent|inputSchema)"/;

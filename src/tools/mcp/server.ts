@@ -1,8 +1,8 @@
-import { describeError, HarnessError } from '../../core/error.ts';
-import type { McpServerSpec } from '../../core/mcp-spec.ts';
-import type { PathMask } from '../../core/path-mask.ts';
+import { describeError, HarnessError } from '../../base/error.ts';
+import type { PathMask } from '../../core/secrets/path-mask.ts';
+import type { McpServerSpec } from '../../core/spec/mcp.ts';
 import type { Tool, ToolDefinition } from '../../core/tool.ts';
-import type { Workspace } from '../workspace/workspace.ts';
+import type { Workspace } from '../../sandbox/workspace/workspace.ts';
 import type { Connection, Launch } from './connection.ts';
 
 /** What the trials of a run share of a server. */

@@ -1,9 +1,9 @@
 import { setTimeout } from 'node:timers/promises';
 import { type JSONRPCMessage, ReadBuffer, type Transport } from '@modelcontextprotocol/client';
-import { describeError } from '../../core/error.ts';
-import { stringifyJson } from '../../core/json.ts';
-import { lineMarker } from '../../core/json-integers-stream.ts';
-import { type ProcessTree, spawnTree, type TreeOptions } from '../sandbox/process-tree.ts';
+import { describeError } from '../../base/error.ts';
+import { lineMarker } from '../../base/json/integers-stream.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { type ProcessTree, spawnTree, type TreeOptions } from '../../sandbox/process-tree.ts';
 import { markMessage } from './integers.ts';
 
 const KEPT_LOG_CHARS = 1500;

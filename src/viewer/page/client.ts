@@ -1,6 +1,6 @@
-import { isRecord, parseJson, stringifyJson } from '../../core/json.ts';
+import type { RunDiff } from '../../analysis/compare/diff-types.ts';
+import { isRecord, parseJson, stringifyJson } from '../../base/json/json.ts';
 import { trialKey } from '../../core/trial.ts';
-import type { RunDiff } from '../../results/diff-types.ts';
 import {
   blockId,
   type Reports,

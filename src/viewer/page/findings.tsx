@@ -1,6 +1,6 @@
+import type { Check } from '../../analysis/summary/thresholds.ts';
+import type { VariantComparison } from '../../analysis/summary/variant-comparisons.ts';
 import { formatCost, formatCount, joinPresent } from '../../core/figures.ts';
-import type { Check } from '../../results/gate.ts';
-import type { VariantComparison } from '../../results/variant-comparisons.ts';
 import { formatP, formatPoints, formatRate } from './format.ts';
 import { Card, Pill, Table } from './parts.tsx';
 

@@ -1,6 +1,6 @@
+import type { Scores } from '../../analysis/summary/scores.ts';
 import { formatCount, formatPercent } from '../../core/figures.ts';
-import type { Usage } from '../../core/usage.ts';
-import type { Scores } from '../../results/scores.ts';
+import type { Usage } from '../../core/model/usage.ts';
 
 export function formatDate(iso: string): string {
   return new Date(iso).toLocaleString(undefined, {

@@ -1,8 +1,8 @@
 import { Fragment } from 'preact';
 import { useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
+import type { VariantSummary } from '../../analysis/summary/summary.ts';
+import { plural } from '../../base/text.ts';
 import { formatCount } from '../../core/figures.ts';
-import { plural } from '../../core/text.ts';
-import type { VariantSummary } from '../../results/summary.ts';
 import type { IndexedTask, RunIndex } from '../api.ts';
 import { mostTelling, type TrialBrief, trialsOf } from '../task-trials.ts';
 import { formatInterval, formatRate } from './format.ts';

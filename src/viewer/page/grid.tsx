@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
+import { stringifyJson } from '../../base/json/json.ts';
+import { plural } from '../../base/text.ts';
 import { formatCount } from '../../core/figures.ts';
-import { stringifyJson } from '../../core/json.ts';
-import { plural } from '../../core/text.ts';
 import { reports } from './client.ts';
 import { applyFilter } from './grid-filter.ts';
 import { GridTable } from './grid-table.tsx';

@@ -1,6 +1,6 @@
 import { useEffect, useLayoutEffect, useRef, useState } from 'preact/hooks';
-import { describeError } from '../../core/error.ts';
-import { stringifyJson } from '../../core/json.ts';
+import { describeError } from '../../base/error.ts';
+import { stringifyJson } from '../../base/json/json.ts';
 
 /** Neither is set while it loads. */
 export interface Loaded<Value> {

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
 import { useErrorBoundary, useState } from 'preact/hooks';
-import { describeError } from '../../core/error.ts';
+import type { Totals } from '../../analysis/summary/scores.ts';
+import { describeError } from '../../base/error.ts';
 import { formatCount } from '../../core/figures.ts';
-import type { Totals } from '../../results/scores.ts';
 import type { Loaded } from './hooks.ts';
 
 type Tone = 'good' | 'bad' | 'warn' | 'wait' | 'plain';

@@ -1,7 +1,7 @@
 import type { ComponentChildren } from 'preact';
+import type { CriterionSummary } from '../../analysis/summary/profile.ts';
+import type { VariantSummary } from '../../analysis/summary/summary.ts';
 import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../../core/figures.ts';
-import type { CriterionSummary } from '../../results/profile.ts';
-import type { VariantSummary } from '../../results/summary.ts';
 import { addressOf } from '../address.ts';
 import type { Overview } from '../api.ts';
 import { seriesClass } from './charts/frame.tsx';

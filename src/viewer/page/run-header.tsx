@@ -1,5 +1,5 @@
+import { clip, plural } from '../../base/text.ts';
 import { formatCost, formatCount, joinPresent } from '../../core/figures.ts';
-import { clip, plural } from '../../core/text.ts';
 import type { Overview, RunIndex } from '../api.ts';
 import { formatDate } from './format.ts';
 import { Notice } from './parts.tsx';

@@ -1,7 +1,7 @@
 import { useEffect, useMemo, useState } from 'preact/hooks';
-import { describeError } from '../../core/error.ts';
+import { describeError } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
 import { formatCost, formatCount, joinPresent } from '../../core/figures.ts';
-import { plural } from '../../core/text.ts';
 import { addressOf } from '../address.ts';
 import type { Overview, RunCard } from '../api.ts';
 import { Legend, seriesClass } from './charts/frame.tsx';

@@ -1,7 +1,7 @@
+import type { Scores } from '../../analysis/summary/scores.ts';
+import type { SuiteSummary, VariantSummary } from '../../analysis/summary/summary.ts';
+import { plural } from '../../base/text.ts';
 import { formatCost, formatCount } from '../../core/figures.ts';
-import { plural } from '../../core/text.ts';
-import type { Scores } from '../../results/scores.ts';
-import type { SuiteSummary, VariantSummary } from '../../results/summary.ts';
 import { addressOf } from '../address.ts';
 import type { Overview } from '../api.ts';
 import { CostQuality } from './charts/cost-quality.tsx';

@@ -1,5 +1,5 @@
+import type { VariantSummary } from '../../../analysis/summary/summary.ts';
 import { formatCost, formatPercent } from '../../../core/figures.ts';
-import type { VariantSummary } from '../../../results/summary.ts';
 import { formatInterval } from '../format.ts';
 import { costTick, Frame, Legend, RATE_TICKS, rateTick, seriesClass, ticksTo } from './frame.tsx';
 

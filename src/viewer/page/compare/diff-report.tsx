@@ -1,7 +1,7 @@
 import { useState } from 'preact/hooks';
+import type { RunDiff, TaskChange } from '../../../analysis/compare/diff-types.ts';
+import { plural } from '../../../base/text.ts';
 import { formatCount, joinPresent } from '../../../core/figures.ts';
-import { plural } from '../../../core/text.ts';
-import type { RunDiff, TaskChange } from '../../../results/diff-types.ts';
 import { addressOf } from '../../address.ts';
 import { formatP, formatPoints, formatRate } from '../format.ts';
 import { Card, Empty, Facts, Notice, Pill, Table } from '../parts.tsx';

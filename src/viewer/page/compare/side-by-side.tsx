@@ -1,8 +1,8 @@
 import { useMemo } from 'preact/hooks';
+import { partingTurn } from '../../../analysis/compare/divergence.ts';
+import { entryOf } from '../../../base/maps.ts';
 import { joinPresent } from '../../../core/figures.ts';
-import { entryOf } from '../../../core/maps.ts';
 import { trialKey } from '../../../core/trial.ts';
-import { partingTurn } from '../../../results/parting.ts';
 import { addressOf } from '../../address.ts';
 import type { RunIndex, TrialView } from '../../api.ts';
 import { mostTelling, placeOfTask, type TrialBrief, trialsOf } from '../../task-trials.ts';

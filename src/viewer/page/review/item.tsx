@@ -1,6 +1,6 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo, useRef, useState } from 'preact/hooks';
-import { describeError } from '../../../core/error.ts';
+import { describeError } from '../../../base/error.ts';
 import type { TrialEvent } from '../../../core/event.ts';
 import { joinPresent } from '../../../core/figures.ts';
 import { LABEL_VERDICTS, type LabelVerdict } from '../../../core/label.ts';

@@ -1,7 +1,7 @@
 import { structuredPatch } from 'diff';
 import { useMemo, useState } from 'preact/hooks';
+import { plural } from '../../../base/text.ts';
 import { joinPresent } from '../../../core/figures.ts';
-import { plural } from '../../../core/text.ts';
 import type { FileChange, FileContent } from '../../../core/tool.ts';
 import { Fold } from '../parts.tsx';
 import { Plain, Text } from './text.tsx';

@@ -1,5 +1,5 @@
+import { clip } from '../../../base/text.ts';
 import { formatCost, formatDuration, joinPresent } from '../../../core/figures.ts';
-import { clip } from '../../../core/text.ts';
 import { formatTokens } from '../format.ts';
 import { Fold, Notice } from '../parts.tsx';
 import { Text } from './text.tsx';

@@ -1,5 +1,5 @@
+import { clip } from '../../../base/text.ts';
 import { formatCost, formatPercent } from '../../../core/figures.ts';
-import { clip } from '../../../core/text.ts';
 import type { TrialView } from '../../api.ts';
 import { useGrowingCount } from '../hooks.ts';
 import { Card, toneOf } from '../parts.tsx';

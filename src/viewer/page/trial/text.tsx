@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
-import { isRecord, stringifyJson } from '../../../core/json.ts';
-import { clip, plural } from '../../../core/text.ts';
+import { isRecord, stringifyJson } from '../../../base/json/json.ts';
+import { clip, plural } from '../../../base/text.ts';
 
 const SHOWN = { prose: { lines: 40, chars: 6000 }, code: { lines: 12, chars: 1500 } };
 

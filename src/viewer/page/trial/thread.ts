@@ -1,3 +1,4 @@
+import { entryOf } from '../../../base/maps.ts';
 import type {
   AgentStartEvent,
   AgentStopEvent,
@@ -10,7 +11,6 @@ import type {
   UserMessageEvent,
   WarningEvent,
 } from '../../../core/event.ts';
-import { entryOf } from '../../../core/maps.ts';
 
 export type ModelEvent = ModelCallEvent | ModelFailureEvent;
 

@@ -1,8 +1,8 @@
 import type { ComponentChildren } from 'preact';
+import { stringifyJson } from '../../../base/json/json.ts';
+import { plural } from '../../../base/text.ts';
 import type { GateDecision, ToolCallEvent } from '../../../core/event.ts';
 import { formatDuration, joinPresent } from '../../../core/figures.ts';
-import { stringifyJson } from '../../../core/json.ts';
-import { plural } from '../../../core/text.ts';
 import { Icon, Pill, toneOf } from '../parts.tsx';
 import { FileDiffs } from './file-diff.tsx';
 import { Fields, Plain, Text } from './text.tsx';

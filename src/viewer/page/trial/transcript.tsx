@@ -1,9 +1,9 @@
 import type { ComponentChildren } from 'preact';
 import { useMemo } from 'preact/hooks';
+import { stringifyJson } from '../../../base/json/json.ts';
+import { plural } from '../../../base/text.ts';
 import type { AgentStartEvent, CompactBoundaryEvent } from '../../../core/event.ts';
 import { formatCount, joinPresent } from '../../../core/figures.ts';
-import { stringifyJson } from '../../../core/json.ts';
-import { plural } from '../../../core/text.ts';
 import { useGrowingCount } from '../hooks.ts';
 import { Fold, Notice } from '../parts.tsx';
 import { Aside, Reply, spendOf } from './reply.tsx';

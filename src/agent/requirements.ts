@@ -1,0 +1,45 @@
+import { isStub, type ModelSpec } from '../core/spec/model.ts';
+import { workspaceOf } from '../core/spec/workspace.ts';
+import type { AgentConfig } from './config.ts';
+
+/** Every model that an agent may call. */
+export function modelsOf(agent: AgentConfig): ModelSpec[] {
+  const roles = [agent.guard, agent.router, agent.context, agent.verifier, agent.user];
+  return [...actorsOf(agent), ...roles.flatMap((role) => role?.model ?? [])];
+}
+
+/** The models that take turns. */
+export function actorsOf({ model, router, subagents }: AgentConfig): ModelSpec[] {
+  const others = [...Object.values(router?.routes ?? {}), ...Object.values(subagents ?? {})];
+  return [model, ...others.flatMap((other) => other.model ?? [])];
+}
+
+/** The user's functions that the harness itself calls. */
+export function functionsOf({ hooks, approver }: AgentConfig): string[] {
+  return [...Object.values(hooks ?? {}), typeof approver === 'object' && approver?.module].flatMap((ref) => ref || []);
+}
+
+/** Each of the user's modules that may answer a step, after its role. */
+export function modulesOf({ tools, hooks, approver }: AgentConfig): [role: string, module: string][] {
+  const roles = [
+    ...Object.entries(tools).map(([name, { module }]) => [`the tool ${name}`, module]),
+    ...Object.entries(hooks ?? {}).map(([point, module]) => [`the ${point} hook`, module]),
+    ['the approver', typeof approver === 'object' ? approver?.module : undefined],
+  ];
+  return roles.filter((role): role is [string, string] => Boolean(role[1]));
+}
+
+export function costsMoney(agent: AgentConfig): boolean {
+  return !modelsOf(agent).every(isStub);
+}
+
+/** Whether anything but the suite itself answers the agent's calls. */
+export function hasRealTools(agent: AgentConfig): boolean {
+  return (
+    Object.values(agent.tools).some((tool) => tool.module) ||
+    workspaceOf(agent) !== undefined ||
+    agent.mcp !== undefined ||
+    agent.approver === 'terminal' ||
+    functionsOf(agent).length > 0
+  );
+}

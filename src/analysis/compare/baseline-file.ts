@@ -1,0 +1,200 @@
+import { existsSync, mkdirSync, statSync } from 'node:fs';
+import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
+import { ConfigError, describeError } from '../../base/error.ts';
+import { formatPath, isRecord, parseJson, stringifyJson } from '../../base/json/json.ts';
+import { mayReplace } from '../../base/own-file.ts';
+import { replaceFile } from '../../base/replace-file.ts';
+import { MAX_TEXT_FILE_MB, readTextFile } from '../../base/text-file.ts';
+import { TRIAL_STATUSES } from '../../core/trial.ts';
+import type { StoredRun } from '../../store/reader.ts';
+import { checkManifest } from '../../store/schemas.ts';
+import { lossesOf } from './baseline-losses.ts';
+import { shortened } from './diff.ts';
+import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
+import { MOVE_KINDS } from './divergence.ts';
+import { gradedMarks, withoutExtras } from './evidence.ts';
+
+const FORMAT = 'retake-baseline';
+const VERSION = 2;
+/** By this a baseline is known even when the rest is damaged, as by a merge conflict. */
+const BEGINNING = new RegExp(`^\\s*\\{\\s*"format": ?"${FORMAT}",\\s*"version": ?\\d+,\\s*"run":`);
+/** One for each of `TRIAL_STATUSES`. */
+const LETTERS = 'PFE?U';
+
+const text = z.string();
+const trialNumber = z.int().min(1);
+const taskSchema = z.object({
+  suite: text,
+  task: text,
+  variant: text,
+  outcomes: text.regex(/^[PFE?U]+$/),
+  kind: z.enum(['scripted', 'judged', 'sampled', 'imported']),
+  task_hash: text.optional(),
+  grader_hash: text.optional(),
+  // These four run beside `outcomes`. Trials are numbered 1, 2, … unless `numbers` says otherwise.
+  numbers: z.array(trialNumber).optional(),
+  recordings: z.array(text.nullable()).optional(),
+  judges: z.array(text.nullable()).optional(),
+  failed: z.array(z.array(text)).optional(),
+  sums: z.record(text, z.number().nullable()),
+  transcript: z.object({ trial: trialNumber, moves: z.array(z.tuple([z.int(), z.enum(MOVE_KINDS), text])) }).optional(),
+});
+type StoredTask = z.infer<typeof taskSchema>;
+const fileSchema = z.object({ version: z.int().min(1).max(VERSION), tasks: z.array(taskSchema) });
+
+export interface BaselineOptions {
+  cwd: string;
+  out: string;
+  /** Whether to keep a shortened transcript of each task, by which a diff finds where a later run parts from it. */
+  transcripts: boolean;
+  /** Replaces an older baseline even if tasks or trials are lost. */
+  force?: boolean | undefined;
+}
+
+/** One task a line, so that an update reads well in `git diff`. It replaces an older baseline, and no other file. */
+export async function writeBaseline(run: StoredRun, { cwd, out, transcripts, force }: BaselineOptions) {
+  const path = resolve(cwd, out);
+  const older = olderBaseline(out, cwd, force);
+  const whole = await digestRun(run);
+  const digest = { ...whole, tasks: whole.tasks.map((task) => ({ ...task, marks: [...withoutExtras(task.marks)] })) };
+  if (!digest.complete)
+    throw new ConfigError(`${run.ref} is incomplete, so a baseline of it would leave tasks unguarded.`);
+  const ungraded = digest.tasks.filter((task) => gradedMarks(task).length === 0);
+  if (ungraded.length === digest.tasks.length) throw new ConfigError(`${run.ref} has no graded trial to compare with.`);
+  if (older && !force) checkNothingIsLost(older, digest);
+
+  const lines: string[] = [];
+  for (const task of digest.tasks) {
+    const transcript = transcripts ? await transcriptOf(digest, task) : undefined;
+    lines.push(stringifyJson({ ...storedTask(task), transcript }));
+  }
+  const head = stringifyJson({ format: FORMAT, version: VERSION, run: run.manifest }, null, 2).slice(0, -2);
+  const content = Buffer.from(`${head},\n  "tasks": [\n    ${lines.join(',\n    ')}\n  ]\n}\n`);
+  if (content.length > MAX_TEXT_FILE_MB * 2 ** 20) {
+    throw new ConfigError(
+      `The baseline would pass the limit of ${MAX_TEXT_FILE_MB} MB. Use --no-transcripts, or the run's folder itself.`,
+    );
+  }
+  try {
+    mkdirSync(dirname(path), { recursive: true });
+    replaceFile(path, [content]);
+  } catch (error) {
+    throw new ConfigError(`Cannot write ${out}: ${describeError(error)}`);
+  }
+  return { tasks: digest.tasks, ungraded, bytes: content.length };
+}
+
+/** The baseline that writing `file` would replace, if it can be read. Throws where the file must be left alone. */
+function olderBaseline(file: string, cwd: string, force: boolean | undefined): RunDigest | undefined {
+  const path = resolve(cwd, file);
+  const notOurs = new ConfigError(`${file} exists and is not a baseline file. Name another with --out, or remove it.`);
+  if (!existsSync(path)) return undefined;
+  if (!isBaselineRef(file, cwd)) throw notOurs;
+  if (statSync(path).size === 0) return undefined;
+  try {
+    return readBaseline(file, cwd);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    if (!mayReplace(path, BEGINNING)) throw notOurs;
+    if (force) return undefined;
+    throw new ConfigError(`${error.message}\nWhat replacing it would lose is not known. To replace it, add --force.`);
+  }
+}
+
+function checkNothingIsLost(older: RunDigest, run: RunDigest): void {
+  const advice = 'Use a full run, name another file with --out, or replace it all the same with --force.';
+  const losses = lossesOf(older, run);
+  if (losses.length > 0)
+    throw new ConfigError(`${older.ref} would lose ${losses.join(', and ')}, which ${run.ref} lacks. ${advice}`);
+}
+
+/** A run is a folder, so any file is taken for a baseline. */
+export function isBaselineRef(ref: string, cwd: string): boolean {
+  const path = resolve(cwd, ref);
+  return existsSync(path) && statSync(path).isFile();
+}
+
+export function readBaseline(file: string, cwd: string): RunDigest {
+  const refuse = (message: string) => new ConfigError([{ file, message }]);
+  const notOne = 'is not a run or a baseline (`evals baseline` writes one)';
+  const content = readTextFile(resolve(cwd, file), file);
+  let value: unknown;
+  try {
+    value = parseJson(content);
+  } catch (error) {
+    throw refuse(content.includes(`"${FORMAT}"`) ? `damaged baseline: ${describeError(error)}` : notOne);
+  }
+  if (!isRecord(value) || value.format !== FORMAT) throw refuse(notOne);
+  if (Number(value.version) > VERSION)
+    throw refuse(`has baseline format version ${value.version}, from a newer Retake; upgrade retake-evals`);
+  const { data, error } = fileSchema.safeParse(value);
+  if (!data)
+    throw refuse(`damaged baseline: \`${formatPath(error.issues[0]?.path ?? [])}\`: ${error.issues[0]?.message}`);
+
+  const {
+    id,
+    date,
+    git_commit,
+    complete,
+    suites,
+    adaptive,
+    mode,
+    selection,
+    origin = id,
+  } = checkManifest(value.run, { file });
+  const transcripts = new Map(data.tasks.map((task) => [digestOf(task), task.transcript]));
+  return {
+    ref: file,
+    id,
+    origin,
+    date,
+    git_commit,
+    complete,
+    suites,
+    adaptive,
+    mode,
+    selection,
+    tasks: [...transcripts.keys()],
+    isBaselineFile: true,
+    async moves(task) {
+      const kept = transcripts.get(task);
+      return kept && { trial: kept.trial, moves: kept.moves.map(([turn, kind, text]) => ({ turn, kind, text })) };
+    },
+  };
+}
+
+async function transcriptOf(run: RunDigest, task: TaskDigest): Promise<StoredTask['transcript']> {
+  const mark = task.marks.find(({ status }) => status === 'passed') ?? gradedMarks(task)[0];
+  const found = mark && (await run.moves(task, mark.trial));
+  if (!found || found.moves.length === 0) return undefined;
+  return { trial: found.trial, moves: found.moves.map(shortened).map(({ turn, kind, text }) => [turn, kind, text]) };
+}
+
+function storedTask({ suite, task, variant, kind, task_hash, grader_hash, marks, sums }: TaskDigest): StoredTask {
+  return {
+    suite,
+    task,
+    variant,
+    outcomes: marks.map(({ status }) => LETTERS[TRIAL_STATUSES.indexOf(status)]).join(''),
+    kind,
+    task_hash,
+    grader_hash,
+    numbers: marks.some(({ trial }, index) => trial !== index + 1) ? marks.map(({ trial }) => trial) : undefined,
+    recordings: marks.some(({ recording }) => recording) ? marks.map(({ recording }) => recording ?? null) : undefined,
+    judges: marks.some(({ judge }) => judge) ? marks.map(({ judge }) => judge ?? null) : undefined,
+    failed: marks.some(({ failed }) => failed?.length) ? marks.map(({ failed }) => failed ?? []) : undefined,
+    sums,
+  };
+}
+
+function digestOf({ outcomes, numbers, recordings, judges, failed, transcript: _, ...task }: StoredTask): TaskDigest {
+  const marks = [...outcomes].map((letter, index) => ({
+    trial: numbers?.[index] ?? index + 1,
+    status: TRIAL_STATUSES[LETTERS.indexOf(letter)] ?? 'error',
+    recording: recordings?.[index] ?? undefined,
+    judge: judges?.[index] ?? undefined,
+    failed: failed?.[index],
+  }));
+  return { ...task, marks };
+}

@@ -1,0 +1,68 @@
+import { canonicalJson, isRecord, stringifyJson } from '../../base/json/json.ts';
+import type { RunDigest, TaskDigest } from './digest.ts';
+
+export interface ConfigChange {
+  /** The suites in which it changed so, by their names in B. */
+  suites: string[];
+  /** `limits.max_turns` */
+  path: string;
+  /** Null where that side does not set it. */
+  a: unknown;
+  b: unknown;
+  /** For long text such as a prompt: its changed lines, marked with - and +, among their neighbours. */
+  diff?: string;
+}
+
+const LONG_TEXT_CHARS = 60;
+/** Past so many changed lines a diff is slow, and says no more than the two texts. */
+const MAX_EDITS = 2000;
+
+export async function configChanges(
+  pairs: readonly [TaskDigest, TaskDigest][],
+  runA: RunDigest,
+  runB: RunDigest,
+): Promise<ConfigChange[]> {
+  const changes = new Map<string, ConfigChange>();
+  const distinct = new Map(pairs.map((pair) => [`${pair[1].suite}\0${pair[1].variant}`, pair]));
+  for (const [taskA, taskB] of distinct.values()) {
+    const [configA, configB] = [configOf(runA, taskA), configOf(runB, taskB)];
+    if (!configA || !configB) continue;
+    for (const { path, a, b } of differences(configA, configB, [])) {
+      const key = canonicalJson([path, a, b]);
+      const change = changes.get(key) ?? { suites: [], path, a, b, ...(await textDiff(path, a, b)) };
+      changes.set(key, change);
+      if (!change.suites.includes(taskB.suite)) change.suites.push(taskB.suite);
+    }
+  }
+  return [...changes.values()];
+}
+
+/** The variant's agent, with the settings of the suite around it, such as its judge. */
+function configOf(run: RunDigest, { suite, variant }: TaskDigest): object | undefined {
+  const snapshot = run.suites.find(({ name }) => name === suite);
+  if (!snapshot) return undefined;
+  const { name: _name, file: _file, variants, ...settings } = snapshot;
+  return Object.hasOwn(variants, variant) ? { ...settings, ...variants[variant] } : undefined;
+}
+
+function differences(a: unknown, b: unknown, path: string[]): Pick<ConfigChange, 'path' | 'a' | 'b'>[] {
+  if (!isRecord(a) || !isRecord(b)) {
+    return canonicalJson(a) === canonicalJson(b) ? [] : [{ path: path.join('.'), a: a ?? null, b: b ?? null }];
+  }
+  const [inA, inB] = [new Map(Object.entries(a)), new Map(Object.entries(b))];
+  const keys = new Set([...inA.keys(), ...inB.keys()]);
+  return [...keys].flatMap((key) => differences(inA.get(key), inB.get(key), [...path, key]));
+}
+
+async function textDiff(path: string, a: unknown, b: unknown): Promise<Pick<ConfigChange, 'diff'>> {
+  const [textA = '', textB = ''] = [a, b].map((value) => {
+    if (value === null) return '';
+    return typeof value === 'string' ? value : stringifyJson(value, null, 2);
+  });
+  const isLong = (text: string) => text.length > LONG_TEXT_CHARS || text.includes('\n');
+  if (path !== 'system' && !isLong(textA) && !isLong(textB)) return {};
+  const { structuredPatch } = await import('diff');
+  const ended = (text: string) => text && `${text}\n`;
+  const patch = structuredPatch('', '', ended(textA), ended(textB), '', '', { context: 1, maxEditLength: MAX_EDITS });
+  return patch ? { diff: patch.hunks.map(({ lines }) => lines.join('\n')).join('\n…\n') } : {};
+}

@@ -1,0 +1,219 @@
+import { ConfigError } from '../../base/error.ts';
+import { shortHash } from '../../base/hash.ts';
+import { clip } from '../../base/text.ts';
+import { differenceOf } from '../../stats/paired-difference.ts';
+import { mean, type TaskTally } from '../../stats/pass-rate.ts';
+import { hasStoppedPassing } from '../../stats/task-standing.ts';
+import { allTrialsOf, type Comparison, compareTasks } from '../../stats/verdict.ts';
+import type { StoredRun } from '../../store/reader.ts';
+import { Rules, tasksBeyondBaseline } from '../summary/thresholds.ts';
+import { configChanges } from './config-changes.ts';
+import { gapsOf } from './diff-gaps.ts';
+import type { DiffSide, RunDiff, TaskChange } from './diff-types.ts';
+import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
+import { type Move, partingOf } from './divergence.ts';
+import { type Evidence, gatherEvidence, gradedMarks, tallyOf, withoutExtras } from './evidence.ts';
+import { listed, pairTasks } from './pairing.ts';
+import { shiftsOf } from './shifts.ts';
+import { settlingArguments } from './unresolved.ts';
+
+export type { RunDiff } from './diff-types.ts';
+
+/** Transcripts are read for so many tasks, the broken ones first. */
+const MAX_PARTINGS = 200;
+const MAX_MOVE_CHARS = 2000;
+const SHORT_MOVE_CHARS = 160;
+
+export interface DiffOptions {
+  /** Only this variant of that side. */
+  variantA?: string | undefined;
+  variantB?: string | undefined;
+  /** Read the transcripts of the tasks with this id alone. It does not change the verdict. */
+  task?: string | undefined;
+  /** B is a run that chose its tasks and answers for its own errors, so that what is not paired is no gap. */
+  isGate?: boolean | undefined;
+}
+
+/** Did B get worse than A, and where. Throws `ConfigError` if they have no task in common. */
+export async function diffRuns(
+  runA: StoredRun | RunDigest,
+  runB: StoredRun | RunDigest,
+  options: DiffOptions = {},
+): Promise<RunDiff> {
+  const digestOf = (run: StoredRun | RunDigest) => ('tasks' in run ? run : digestRun(run));
+  const wholeA = await digestOf(runA);
+  const a = withVariant(wholeA, options.variantA);
+  const b = withVariant(runB === runA ? wholeA : await digestOf(runB), options.variantB);
+  const { pairs, added, removed } = pairTasks(a, b);
+  const evidence = gatherEvidence(pairs, a, b);
+  const result = compareTasks(evidence, { design: b.adaptive, designBefore: a.adaptive });
+  const compared = new Set(evidence.map((task) => task.b));
+  const uncompared = pairs.filter(([, task]) => !compared.has(task));
+  const config = await configChanges(pairs, a, b);
+  const redefined = pairs.filter((pair) => changedIn(...pair)).map((pair) => changeOf(...pair));
+  const exact = evidence.filter(({ isExact }) => isExact).length;
+  const rules = new Rules(b.suites);
+  const tasks = {
+    ...(await sortTasks(evidence, result, rules, createPartingReader(a, b, options.task))),
+    added: added.map((task) => changeOf(undefined, task)),
+    removed: removed.map((task) => ({ ...changeOf(task, task), b: null })),
+    redefined,
+    errored: pairs.filter((pair) => pair.some(leftOutOf)).map((pair) => changeOf(...pair)),
+    uncompared: uncompared.map((pair) => changeOf(...pair)),
+  };
+  // A task that B could not grade has no pass either.
+  for (const task of tasks.uncompared) {
+    if (task.a && task.b && rules.gates(task) && hasStoppedPassing({ before: task.a, after: task.b })) {
+      tasks.unresolved.push(task);
+    }
+  }
+  const gaps = options.isGate ? [] : gapsOf(evidence, a, b);
+  const unexcused = tasksBeyondBaseline({ tasks }).reduce(
+    (sum, task) =>
+      sum + (task.b && ['single', 'critical'].includes(rules.stakesOf(task)) ? task.b.trials - task.b.passes : 0),
+    0,
+  );
+  const isOpen = gaps.length + unexcused + tasks.unresolved.length > 0;
+  const mayHideBreak = result.verdict === 'unchanged' && uncompared.some(([task]) => gradedMarks(task).length > 0);
+  const verdict = result.verdict !== 'regressed' && (isOpen || mayHideBreak) ? 'inconclusive' : result.verdict;
+  const canSettle = verdict !== 'regressed' && tasks.unresolved.some((task) => task.b?.trials || task.error);
+  return {
+    verdict,
+    delta: result.delta,
+    interval: result.interval,
+    p_value: result.pValue,
+    p_improved: result.pImproved,
+    regressed_tasks: [...new Set(result.regressed.map((task) => task.b.task))],
+    gaps,
+    unexcused,
+    settle: canSettle ? settlingArguments(a, b) : null,
+    smallest_visible_drop: result.smallestVisibleDrop,
+    compared: { exact, sampled: evidence.length - exact },
+    a: sideOf(a),
+    b: sideOf(b),
+    graders_changed:
+      redefined.some(({ changed }) => changed?.includes('graders')) || config.some(({ path }) => /^judge\b/.test(path)),
+    config,
+    tasks,
+    shifts: shiftsOf(evidence),
+  };
+}
+
+export function withVariant(run: RunDigest, variant: string | undefined): RunDigest {
+  if (variant === undefined) return run;
+  const tasks = run.tasks.filter((task) => task.variant === variant);
+  if (tasks.length > 0) return { ...run, tasks, variant };
+  throw new ConfigError(
+    `${run.ref} has no variant "${variant}". It has ${listed(run.tasks.map((task) => task.variant))}.`,
+  );
+}
+
+/** As a baseline file keeps it. The hash tells apart two long texts that begin alike. */
+export function shortened(move: Move): Move {
+  if (move.text.length <= SHORT_MOVE_CHARS) return move;
+  return { ...move, text: `${clip(move.text, SHORT_MOVE_CHARS - 10)} #${shortHash(move.text).slice(0, 8)}` };
+}
+
+type PartingReader = (task: Evidence) => Promise<TaskChange['parting']>;
+
+async function sortTasks(
+  evidence: readonly Evidence[],
+  result: Comparison<Evidence>,
+  rules: Rules,
+  partingFor: PartingReader,
+) {
+  const broken = new Set(result.regressed);
+  const unresolved = new Set(evidence.filter((task) => task.isUnresolved && !broken.has(task) && rules.gates(task.b)));
+  const named = new Set([...broken, ...unresolved, ...result.improved, ...result.suspect]);
+  const rest = evidence.filter((task) => !named.has(task));
+  const describe = ({ a, b, isExact, newlyFailing }: Evidence): TaskChange => ({
+    ...changeOf(a, b),
+    exact: isExact,
+    newly_failing: newlyFailing.length > 0 ? newlyFailing : undefined,
+  });
+  const withPartings = async (tasks: readonly Evidence[]) => {
+    const changes: TaskChange[] = [];
+    for (const task of tasks) changes.push({ ...describe(task), parting: await partingFor(task) });
+    return changes;
+  };
+  const isMixed = ({ passes, trials }: TaskTally) => passes > 0 && passes < trials;
+  // What is left with a new failure is a failing task whose checks were edited.
+  const hasFallen = (task: Evidence) =>
+    (differenceOf(allTrialsOf(task)) === -1 && tallyOf(task.b.marks).passes === 0) || task.newlyFailing.length > 0;
+  const isFlaky = ({ a, b }: Evidence) => [a, b].some((task) => isMixed(tallyOf(gradedMarks(task))));
+  return {
+    broke: await withPartings(result.regressed),
+    fixed: result.improved.map(describe),
+    unresolved: await withPartings([...unresolved]),
+    suspect: await withPartings(result.suspect.filter((task) => !unresolved.has(task))),
+    fell: await withPartings(rest.filter(hasFallen)),
+    rose: rest.filter((task) => differenceOf(allTrialsOf(task)) === 1).map(describe),
+    flaky: rest
+      .filter((task) => !hasFallen(task) && differenceOf(allTrialsOf(task)) < 1 && isFlaky(task))
+      .map(describe),
+  };
+}
+
+function createPartingReader(runA: RunDigest, runB: RunDigest, only: string | undefined): PartingReader {
+  let read = 0;
+  const shorten = (moves: Move[]) => (runA.isBaselineFile || runB.isBaselineFile ? moves.map(shortened) : moves);
+  return async (task) => {
+    if ((only ?? task.b.task) !== task.b.task || read++ >= MAX_PARTINGS) return undefined;
+    const [a, b] = [await runA.moves(task.a, task.example[0]), await runB.moves(task.b, task.example[1])];
+    // Imported scores have no transcript.
+    if (!a || !b || [a, b].some(({ moves }) => moves.every(({ kind }) => kind === 'stop'))) return undefined;
+    const parting = partingOf(shorten(a.moves), shorten(b.moves));
+    return parting && { ...parting, ...aroundDifference(parting.a, parting.b), trial_a: a.trial, trial_b: b.trial };
+  };
+}
+
+/** Leaves out a long common start, so that what is shown of two texts is where they differ. */
+function aroundDifference(a: Move | null, b: Move | null): Record<'a' | 'b', Move | null> {
+  let common = 0;
+  while (a && b && common < a.text.length && a.text[common] === b.text[common]) common++;
+  const start = common > SHORT_MOVE_CHARS ? common - 40 : 0;
+  const rest = (text: string) => (start > 0 ? `…${text.slice(start).replace(/^[\udc00-\udfff]/, '')}` : text);
+  const cut = (move: Move | null) => move && { ...move, text: clip(rest(move.text), MAX_MOVE_CHARS) };
+  return { a: cut(a), b: cut(b) };
+}
+
+function changeOf(a: TaskDigest | undefined, b: TaskDigest): TaskChange {
+  const error = b.error ?? a?.error;
+  return {
+    suite: b.suite,
+    task: b.task,
+    variant: b.variant,
+    a: a ? tallyOf(gradedMarks(a)) : null,
+    b: tallyOf(gradedMarks(b)),
+    changed: a && changedIn(a, b),
+    error: error && clip(error, MAX_MOVE_CHARS),
+  };
+}
+
+/** An import has no hashes, and so is never called redefined. */
+function changedIn(a: TaskDigest, b: TaskDigest): TaskChange['changed'] {
+  const differs = (field: 'task_hash' | 'grader_hash') => a[field] && b[field] && a[field] !== b[field];
+  if (differs('task_hash')) return differs('grader_hash') ? ['task', 'graders'] : ['task'];
+  return differs('grader_hash') ? ['graders'] : undefined;
+}
+
+function leftOutOf(task: TaskDigest): number {
+  return task.marks.length - gradedMarks(task).length;
+}
+
+function sideOf(run: RunDigest): DiffSide {
+  const { ref, id, date, git_commit, complete, tasks } = run;
+  const tallies = tasks.map((task) => tallyOf(withoutExtras(gradedMarks(task)))).filter(({ trials }) => trials > 0);
+  return {
+    ref,
+    id,
+    date,
+    git_commit,
+    variants: [...new Set(tasks.map(({ variant }) => variant))],
+    complete,
+    adaptive: run.adaptive !== undefined,
+    pass_rate: tallies.length > 0 ? mean(tallies.map(({ passes, trials }) => passes / trials)) : null,
+    trials: tasks.reduce((count, { marks }) => count + withoutExtras(marks).length, 0),
+    left_out: tasks.reduce((count, task) => count + leftOutOf(task), 0),
+  };
+}

@@ -1,0 +1,52 @@
+import { entryOf } from '../../base/maps.ts';
+import { addCost } from '../../core/model/usage.ts';
+import type { TrialRow } from '../../core/trial.ts';
+import { kindOf } from '../compare/digest.ts';
+import type { CostTally } from './costs.ts';
+import { countRow, emptyTotals, isGraded, type Totals } from './scores.ts';
+
+/** One task under one variant. `passes` and `trials` count graded trials only, so `trials` may be 0. */
+export interface TaskCount extends CostTally {
+  /** Graded or not. */
+  attempts: number;
+  /** Whether every graded trial was scripted, and so is no sample. */
+  isExact: boolean;
+}
+
+/** One suite under one variant. */
+export interface Section {
+  suite: string;
+  variant: string;
+  /** Of its first trial in the plan. */
+  order: number;
+  totals: Totals;
+  tasks: Map<string, TaskCount>;
+}
+
+export function emptySection({ suite, variant }: TrialRow, order: number): Section {
+  return { suite, variant, order, totals: emptyTotals(), tasks: new Map() };
+}
+
+export function countInSection(section: Section, row: TrialRow, order: number): void {
+  section.order = Math.min(section.order, order);
+  countRow(section.totals, row);
+  const task = entryOf(section.tasks, row.task, emptyTaskCount);
+  task.attempts++;
+  if (!isGraded(row)) return;
+  task.costUsd = addCost(task.costUsd, row.cost_usd);
+  task.trials++;
+  if (row.status === 'passed') task.passes++;
+  if (kindOf(row) !== 'scripted') task.isExact = false;
+}
+
+function emptyTaskCount(): TaskCount {
+  return { passes: 0, trials: 0, attempts: 0, costUsd: 0, isExact: true };
+}
+
+export function tasksOf(sections: readonly Section[]): TaskCount[] {
+  return sections.flatMap(({ tasks }) => [...tasks.values()]);
+}
+
+export function sortedObject<Value>(map: ReadonlyMap<string, Value>): Record<string, Value> {
+  return Object.fromEntries([...map].sort(([a], [b]) => (a < b ? -1 : 1)));
+}

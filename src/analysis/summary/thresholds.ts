@@ -1,0 +1,158 @@
+import type { SuiteSnapshot } from '../../core/run.ts';
+import type { GateRules, Thresholds } from '../../core/spec/thresholds.ts';
+import { largestK, passHatK } from '../../stats/pass-at-k.ts';
+import type { RunDiff, TaskChange } from '../compare/diff-types.ts';
+import type { TaskId } from '../compare/digest.ts';
+import { costPerPass, costPerTrial } from './costs.ts';
+import type { Section, TaskCount } from './tallies.ts';
+
+const MAX_LISTED = 100;
+/** A mean of fractions that is exactly the limit may fall short of it in the last digit. */
+const ROUNDING = 1e-12;
+const LISTING_ORDER = ['missed', 'unknown', 'met'] as const;
+
+/** One threshold or critical task, under one variant. */
+export interface Check {
+  suite: string;
+  /** Null for a threshold of the whole suite. */
+  task: string | null;
+  variant: string;
+  /** For `critical`, the value is the number of failed trials. */
+  metric: keyof Thresholds | 'critical';
+  k?: number;
+  limit: number;
+  value: number | null;
+  result: (typeof LISTING_ORDER)[number];
+  /** False for a capability suite's thresholds. */
+  gates: boolean;
+}
+
+export interface GateSummary {
+  /** These three count the checks that gate. */
+  met: number;
+  missed: number;
+  unknown: number;
+  /** Failed trials that no threshold, capability suite or ablation accounts for. */
+  failures: number;
+  capability_suites: string[];
+  /** The first hundred: missed, then unknown, then met. */
+  checks: Check[];
+}
+
+/** What a failed trial means. `critical` always fails the run, and `single` does unless a baseline decides. */
+export type Stakes = 'critical' | 'single' | 'threshold' | 'capability' | 'ablation';
+type Measure = Pick<Check, 'metric' | 'k' | 'limit' | 'value' | 'result'>;
+
+/** The stored rules of a run's suites. */
+export class Rules {
+  readonly #suites = new Map<string, GateRules & { byTask: Map<string, NonNullable<GateRules['tasks']>[number]> }>();
+
+  constructor(suites: readonly SuiteSnapshot[]) {
+    for (const { name, gate } of suites) {
+      const byTask = gate?.tasks?.flatMap((rule) => rule.ids.map((id) => [id, rule] as const));
+      if (gate) this.#suites.set(name, { ...gate, byTask: new Map(byTask) });
+    }
+  }
+
+  /** The variant that this one is an ablation of, if it is one. */
+  cutFrom({ suite, variant }: Omit<TaskId, 'task'>): string | undefined {
+    const ablations = this.#suites.get(suite)?.ablations;
+    return ablations && Object.hasOwn(ablations, variant) ? ablations[variant] : undefined;
+  }
+
+  stakesOf(id: TaskId): Stakes {
+    const suite = this.#suites.get(id.suite);
+    const task = suite?.byTask.get(id.task);
+    if (this.cutFrom(id) !== undefined) return 'ablation';
+    if (task?.critical) return 'critical';
+    if (suite?.capability) return 'capability';
+    return limitsRate(task?.thresholds) || limitsRate(suite?.thresholds) ? 'threshold' : 'single';
+  }
+
+  /** Whether a baseline's verdict on this task may fail a run. */
+  gates(id: TaskId): boolean {
+    return !['capability', 'ablation'].includes(this.stakesOf(id));
+  }
+
+  summarise(sections: readonly Section[]): GateSummary {
+    const counts = { met: 0, missed: 0, unknown: 0, failures: 0 };
+    const listed: Record<Check['result'], Check[]> = { missed: [], unknown: [], met: [] };
+    for (const section of sections) {
+      for (const check of this.#checksOf(section)) {
+        if (check.gates) counts[check.result]++;
+        if (listed[check.result].length < MAX_LISTED) listed[check.result].push(check);
+      }
+      const { suite, variant } = section;
+      for (const [task, { trials, passes }] of section.tasks) {
+        if (passes < trials && this.stakesOf({ suite, task, variant }) === 'single') counts.failures += trials - passes;
+      }
+    }
+    return {
+      ...counts,
+      capability_suites: [...this.#suites].flatMap(([name, { capability }]) => (capability ? name : [])),
+      checks: LISTING_ORDER.flatMap((result) => listed[result]).slice(0, MAX_LISTED),
+    };
+  }
+
+  *#checksOf(section: Section): Generator<Check> {
+    const { suite, variant, tasks } = section;
+    const rules = this.#suites.get(suite);
+    if (!rules || this.cutFrom(section) !== undefined) return;
+    const gates = !rules.capability;
+    for (const measure of measures(rules.thresholds, [...tasks.values()])) {
+      yield { suite, task: null, variant, ...measure, gates };
+    }
+    for (const [task, { critical, thresholds }] of rules.byTask) {
+      const count = tasks.get(task);
+      if (!count) continue;
+      if (critical) yield { suite, task, variant, ...criticalMeasure(count), gates: true };
+      for (const measure of measures(thresholds, [count])) yield { suite, task, variant, ...measure, gates };
+    }
+  }
+}
+
+/** The tasks of a run that its baseline says nothing about. */
+export function tasksBeyondBaseline({ tasks }: Pick<RunDiff, 'tasks'>): TaskChange[] {
+  return [...tasks.added, ...tasks.uncompared];
+}
+
+/** A limit on cost alone says nothing about how many failures will do. */
+function limitsRate(thresholds: Thresholds | undefined): boolean {
+  return thresholds?.pass_rate !== undefined || Object.keys(thresholds?.pass_hat_k ?? {}).length > 0;
+}
+
+function criticalMeasure({ trials, passes, attempts }: TaskCount): Measure {
+  const result = passes < trials ? 'missed' : trials < attempts ? 'unknown' : 'met';
+  return { metric: 'critical', limit: 0, value: trials - passes, result };
+}
+
+function* measures(thresholds: Thresholds | undefined, tasks: readonly TaskCount[]): Generator<Measure> {
+  const { pass_rate, pass_hat_k = {}, cost_per_trial_usd, cost_per_pass_usd } = thresholds ?? {};
+  if (pass_rate !== undefined) yield { metric: 'pass_rate', ...atLeast(pass_rate, 1, tasks) };
+  for (const [k, limit] of Object.entries(pass_hat_k)) {
+    yield { metric: 'pass_hat_k', k: Number(k), ...atLeast(limit, Number(k), tasks) };
+  }
+  if (cost_per_trial_usd !== undefined) {
+    yield { metric: 'cost_per_trial_usd', ...atMost(cost_per_trial_usd, costPerTrial(tasks), tasks) };
+  }
+  if (cost_per_pass_usd !== undefined) {
+    yield { metric: 'cost_per_pass_usd', ...atMost(cost_per_pass_usd, costPerPass(tasks)?.mean ?? null, tasks) };
+  }
+}
+
+/** Trials without a grade could have gone either way, so a rate that leaves any out decides nothing. */
+function atLeast(limit: number, k: number, tasks: readonly TaskCount[]): Omit<Measure, 'metric'> {
+  const graded = tasks.filter(({ trials }) => trials > 0);
+  const value = largestK(graded) >= k ? passHatK(graded, k) : null;
+  if (value === null || tasks.some(({ trials, attempts }) => trials < attempts)) {
+    return { limit, value, result: 'unknown' };
+  }
+  return { limit, value, result: value >= limit - ROUNDING ? 'met' : 'missed' };
+}
+
+/** Where the cost is known and nothing passed, a pass was not to be had at any price. */
+function atMost(limit: number, value: number | null, tasks: readonly TaskCount[]): Omit<Measure, 'metric'> {
+  if (tasks.some(({ costUsd, trials, attempts }) => costUsd === null || trials < attempts))
+    return { limit, value, result: 'unknown' };
+  return { limit, value, result: value !== null && value <= limit ? 'met' : 'missed' };
+}

@@ -1,0 +1,99 @@
+import type { Command } from 'commander';
+import { groupBy } from '../../base/maps.ts';
+import { plural } from '../../base/text.ts';
+import { formatCost, formatCount, joinPresent } from '../../core/figures.ts';
+import { EXIT } from '../../core/run.ts';
+import { DEFAULT_CASSETTES, DEFAULT_SUITES } from '../../plan/options.ts';
+import { indent, labelled, paragraphs, plainJson, plainLine, type Style, styleFor } from '../../reporters/style.ts';
+import { type CheckFinding, type CheckReport, checkExitCode, checkSuites } from '../../workflows/check/check.ts';
+import type { Preview } from '../../workflows/check/cost-preview.ts';
+import { collect, examples, positiveInteger } from '../arguments.ts';
+import { listenForInterrupt } from '../interrupt.ts';
+import { fitted } from '../terminal.ts';
+
+interface CheckFlags {
+  prune?: boolean;
+  strict?: boolean;
+  model?: string[];
+  trials?: number;
+  cassettes?: string;
+  json?: boolean;
+}
+
+export function define(program: Command): void {
+  program
+    .command('check')
+    .summary('validate suites and preview a live run')
+    .description('Validate suites, policies, rubrics and recordings, and preview a live run. No model is called.')
+    .argument('[paths...]', `suite files, folders or globs (default: ${DEFAULT_SUITES}/)`)
+    .option('--strict', 'exit 1 on warnings too')
+    .option('--prune', 'remove the orphaned recordings')
+    .option('--model <id>', "check and preview with this model instead of the suite's; repeatable", collect)
+    .option('--trials <n>', 'check and preview with so many trials per task', positiveInteger)
+    .option('--cassettes <dir>', `where recordings are kept (default: ${DEFAULT_CASSETTES}/)`)
+    .option('--json', 'print one JSON document')
+    .addHelpText('after', examples('evals check', 'evals check --model anthropic/claude-haiku-5-5 --trials 5'))
+    .action(async (paths: string[], flags: CheckFlags) => {
+      // A script may run workspace tools, whose processes and folders must not outlive the command.
+      const signal = listenForInterrupt();
+      const options = { ...flags, models: flags.model, cwd: process.cwd(), signal };
+      const report = await checkSuites(paths, options).catch((error) =>
+        signal.aborted ? undefined : Promise.reject(error),
+      );
+      process.exitCode = report ? checkExitCode(report, flags.strict === true) : EXIT.interrupted;
+      if (!report) return;
+      const text = flags.json ? plainJson(report, 2) : fitted(render(report, styleFor(process.stdout, process.env)));
+      process.stdout.write(`${text}\n`);
+    });
+}
+
+function render({ findings, removed, preview, suites, tasks, errors, warnings }: CheckReport, style: Style): string {
+  const paint = errors > 0 ? style.red : warnings > 0 ? style.yellow : style.green;
+  const outcome = paint(`${plural(errors, 'error')}, ${plural(warnings, 'warning')}`);
+  // One variant that is gone leaves a recording for each of its trials.
+  const alike = groupBy(findings, (finding) => (finding.kind === 'orphaned-recording' ? finding.message : finding));
+  const blocks = [
+    [...alike.values()].flatMap(([first, ...others]) => (first ? findingLines(first, others.length, style) : [])),
+    removed.map((file) => `removed ${plainLine(file)}`),
+    previewLines(preview),
+    [`Checked ${plural(tasks, 'task')} in ${plural(suites, 'suite')}: ${outcome}.`],
+  ];
+  return paragraphs(blocks);
+}
+
+function findingLines({ level, file, line, tasks, message }: CheckFinding, moreFiles: number, style: Style): string[] {
+  const paint = { error: style.red, warning: style.yellow, note: style.dim }[level];
+  const more = tasks.length > 1 ? ` and ${plural(tasks.length - 1, 'more task')}` : '';
+  const files = moreFiles > 0 ? `${file} and ${plural(moreFiles, 'more file')}` : file;
+  const place = joinPresent([`${files}${line ? `:${line}` : ''}:`, tasks[0] && `${tasks[0]}${more}:`], ' ');
+  return labelled(`${paint(level)} ${plainLine(place)}`, message, style);
+}
+
+function previewLines(preview: Preview): string[] {
+  const { trials, live_trials, likely_cost_usd, estimated_trials, worst_cost_usd, unpriced_models, uncapped } = preview;
+  if (live_trials === 0) return [`A live run: ${plural(trials, 'trial')}, all on the stub, which costs nothing.`];
+  const likely = joinPresent(
+    [
+      formatCost(likely_cost_usd),
+      likely_cost_usd === null
+        ? `no recording gives a cost for ${plural(live_trials - estimated_trials, 'trial')}`
+        : 'from earlier recordings',
+      likely_cost_usd === null && estimated_trials > 0 && `${formatCost(preview.estimated_cost_usd)} for the rest`,
+    ],
+    '; ',
+  );
+  const outside = uncapped.map((role) => (role === 'judge' ? 'judges' : 'the simulated user')).join(' and ');
+  const worst = joinPresent(
+    [
+      `${formatCost(worst_cost_usd)}${outside && `, plus an unknown amount for ${outside}`}`,
+      worst_cost_usd === null
+        ? `no cap can count ${plainLine(unpriced_models.join(', '))} without a \`price\``
+        : "from the caps, which a trial's last reply may overshoot",
+    ],
+    '; ',
+  );
+  return [
+    `A live run: ${plural(trials, 'trial')}, ${formatCount(live_trials)} of them with a live model.`,
+    ...indent([`Likely cost  ${likely}`, `Worst case   ${worst}`]),
+  ];
+}

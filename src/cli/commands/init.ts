@@ -1,0 +1,79 @@
+import { appendFileSync, existsSync, lstatSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { basename, delimiter, dirname, join, relative, resolve } from 'node:path';
+import type { Command } from 'commander';
+import { ConfigError, describeError } from '../../base/error.ts';
+import { shellWord } from '../../base/text.ts';
+import { DEFAULT_SUITES } from '../../plan/options.ts';
+import { styleFor } from '../../reporters/style.ts';
+import { examples } from '../arguments.ts';
+import { IGNORE_RULES, starterFiles } from '../starter-files.ts';
+import { say } from '../terminal.ts';
+
+const SCHEMAS = 'retake-evals/schema';
+
+type Outcome = 'created' | 'extended' | 'kept';
+
+export function define(program: Command): void {
+  program
+    .command('init')
+    .summary('start a project in this folder')
+    .description(
+      'Write a small suite, a policy with tests of its limits, ignore rules and a GitHub workflow. No file is overwritten.',
+    )
+    .addHelpText('after', examples('evals init && evals run'))
+    .action(init);
+}
+
+function init(): void {
+  const style = styleFor(process.stdout, process.env);
+  function write(file: string, work: () => Outcome): void {
+    try {
+      const outcome = work();
+      say(`${(outcome === 'kept' ? style.dim : style.green)(outcome.padEnd(8))} ${file}`);
+    } catch (error) {
+      throw new ConfigError([{ file, message: `cannot be written: ${describeError(error)}` }]);
+    }
+  }
+  const installed = installedSchemas();
+  const schemas = relative(DEFAULT_SUITES, installed ?? join('node_modules', SCHEMAS)).replaceAll('\\', '/');
+  for (const [file, text] of Object.entries(starterFiles(schemas))) write(file, () => create(file, text));
+  write('.gitignore', () => addIgnoreRules('.gitignore'));
+  say('');
+  if (!installed) say('The workflow and editor completion need retake-evals among your devDependencies.');
+  process.stdout.write(`Next: ${style.cyan(`${pathSetting()}evals run`)}\n`);
+}
+
+/** Reports print commands that start with `evals`, which a shell does not find in `node_modules/.bin`. */
+function pathSetting(): string {
+  const called = process.argv[1] ?? '';
+  const isOnPath = process.env.PATH?.split(delimiter).some((folder) => resolve(folder) === dirname(called));
+  return basename(called) !== 'evals' || isOnPath ? '' : `export PATH=${shellWord(dirname(called))}:"$PATH"; `;
+}
+
+/** Looks where Node would, as a workspace keeps its packages above the project. */
+function installedSchemas(): string | undefined {
+  const folders = createRequire(resolve('package.json')).resolve.paths(SCHEMAS) ?? [];
+  return folders.map((folder) => join(folder, SCHEMAS)).find(existsSync);
+}
+
+function create(file: string, text: string): Outcome {
+  if (lstatSync(file, { throwIfNoEntry: false })) return 'kept';
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(file, text, { flag: 'wx' });
+  return 'created';
+}
+
+function addIgnoreRules(file: string): Outcome {
+  if (!existsSync(file)) return create(file, `${IGNORE_RULES.join('\n')}\n`);
+  const text = readFileSync(file, 'utf8');
+  // The last rule that matches wins, so a path that the user has ruled on, either way, is left alone.
+  const subjectOf = (rule: string) => rule.trim().replace(/^!?\/?|\/\*?$/g, '');
+  const subjects = text.split('\n').map(subjectOf);
+  const missing = IGNORE_RULES.filter((rule) => !subjects.includes(subjectOf(rule)));
+  if (missing.length === 0) return 'kept';
+  const lineEnd = text.includes('\r\n') ? '\r\n' : '\n';
+  const gap = text === '' || text.endsWith('\n') ? [] : [''];
+  appendFileSync(file, [...gap, ...missing, ''].join(lineEnd));
+  return 'extended';
+}

@@ -1,0 +1,64 @@
+import type { Json, JsonObject } from '../../base/json/json.ts';
+
+export interface ToolCall {
+  /** Never empty, and unique within its message. Vendors do reuse ids across turns. */
+  id: string;
+  name: string;
+  /** As parsed; for arguments that are not JSON, their text. Only an object is ever run. */
+  args: Json;
+  /** Why the model's server refused to pass this call on, where it did. */
+  rejected?: string;
+}
+
+/** A call that the vendor ran itself, such as a web search. */
+export interface ServerCall extends ToolCall {
+  /** The server tool or MCP server that it belongs to, by the name under which that is offered. */
+  server: string;
+  status: 'ok' | 'failed' | 'skipped';
+  output: string;
+}
+
+export type Protocol = 'anthropic' | 'openai' | 'openai-chat';
+
+/** A reply in the vendor's own shape, sent back untouched so that signed reasoning stays valid. */
+export interface VendorContent {
+  protocol: Protocol;
+  content: Json;
+  /** Set when later requests chain on this reply instead of resending it. */
+  responseId?: string;
+  /** The reply's other fields that a ready-made harness may read, such as the stop sequence that ended it. */
+  beside?: JsonObject;
+}
+
+export interface UserMessage {
+  role: 'user';
+  text: string;
+}
+
+export interface AssistantMessage {
+  role: 'assistant';
+  /** The answer proper: no reasoning, no commentary. */
+  text: string;
+  /** Visible text that the vendor marks as said along the way. It is never graded. */
+  commentary?: string;
+  reasoning?: string;
+  /** The words of a refusal, where the vendor keeps them apart. They are shown, but they are no answer. */
+  refusal?: string;
+  calls: ToolCall[];
+  /** Set where `raw` does not tell of them. Read them with `serverCallsOf`. */
+  serverCalls?: ServerCall[];
+  /** Set where the reply holds `[redacted]` as the model's own word, and not in place of a secret. */
+  literal?: true;
+  raw?: VendorContent;
+}
+
+export interface ToolMessage {
+  role: 'tool';
+  callId: string;
+  name: string;
+  text: string;
+  isError: boolean;
+}
+
+/** Messages are never changed once made: recording and replay recognise them by identity. */
+export type Message = UserMessage | AssistantMessage | ToolMessage;

@@ -1,0 +1,121 @@
+import { jsonOrText, objectOf, objectsOf, textOf } from '../../base/fields.ts';
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../../base/json/json.ts';
+import type { ModelCallEvent } from '../event.ts';
+import type { AssistantMessage, Protocol, ServerCall } from './message.ts';
+
+/** The Responses calls that wait for the client to run them. */
+const CLIENT_CALL = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
+
+const READERS: Record<Protocol, (content: Json, message: AssistantMessage) => ServerCall[]> = {
+  anthropic: fromBlocks,
+  openai: fromItems,
+  'openai-chat': fromChatMessage,
+};
+
+/** Read from the vendor's own content, which every recording holds. */
+export function serverCallsOf(message: AssistantMessage): ServerCall[] {
+  const { raw, serverCalls } = message;
+  return serverCalls ?? (raw ? READERS[raw.protocol](raw.content, message) : []);
+}
+
+type ReplyEvent = Pick<ModelCallEvent, 'message' | 'agent' | 'turn' | 'atMs' | 'durationMs'>;
+
+export function serverCallEvents({ message, agent, turn, atMs, durationMs }: ReplyEvent) {
+  const place = { type: 'tool_call', atMs: atMs + durationMs, durationMs: 0, turn, ...(agent && { agent }) } as const;
+  return serverCallsOf(message).map(({ id, ...call }) => ({ ...place, callId: id, ...call }));
+}
+
+/** The message without the vendor's own content, and with the calls that only that content tells of. */
+export function withoutRaw(message: AssistantMessage): AssistantMessage {
+  const { raw: _, ...plain } = message;
+  const serverCalls = serverCallsOf(message);
+  return serverCalls.length > 0 ? { ...plain, serverCalls } : plain;
+}
+
+/** Opaque content that only the vendor can read is left out. */
+export function outputText(output: Json | undefined): string {
+  if (output === undefined || output === null) return '';
+  return typeof output === 'string' ? output : stringifyJson(readable(output));
+}
+
+function readable(value: Json): Json {
+  if (Array.isArray(value)) return value.map(readable);
+  if (!isRecord(value)) return value;
+  const kept = Object.entries(objectOf(value)).filter(([key]) => !key.startsWith('encrypted_'));
+  return Object.fromEntries(kept.map(([key, member]) => [key, readable(member)]));
+}
+
+export function argumentsOf(args: Json | undefined): Json {
+  return typeof args === 'string' ? jsonOrText(args || '{}') : (args ?? {});
+}
+
+export function isServerBlock({ type }: JsonObject): boolean {
+  return textOf(type).endsWith('_tool_use');
+}
+
+/** A call with no result yet is run when the conversation goes on, without our say. */
+function fromBlocks(content: Json): ServerCall[] {
+  const blocks = objectsOf(content);
+  return blocks.filter(isServerBlock).map((block, index) => {
+    const name = textOf(block.name);
+    const result = blocks.find(({ tool_use_id }) => tool_use_id && tool_use_id === block.id) ?? {};
+    const { type, return_code } = objectOf(result.content);
+    return {
+      id: textOf(block.id) || `server_${index + 1}`,
+      name,
+      server: textOf(block.server_name) || name.replace(/^(bash|text_editor)_(?=code_execution$)/, ''),
+      args: argumentsOf(block.input),
+      status: result.is_error || return_code || textOf(type).endsWith('_error') ? 'failed' : 'ok',
+      output: outputText(result.content),
+    };
+  });
+}
+
+export function isServerItem({ type, call_id, execution }: JsonObject): boolean {
+  if (type === 'mcp_approval_request') return true;
+  return textOf(type).endsWith('_call') && !CLIENT_CALL.test(textOf(type)) && (!call_id || execution === 'server');
+}
+
+/** The item that answers a call within the same reply, as for a hosted shell. */
+export function resultItem({ call_id }: JsonObject, items: readonly JsonObject[]): JsonObject | undefined {
+  return call_id ? items.find((item) => item.call_id === call_id && textOf(item.type).endsWith('_output')) : undefined;
+}
+
+/** A call that is meant for the client, and that our loop has no way to run, was still attempted. */
+function fromItems(content: Json, { calls }: AssistantMessage): ServerCall[] {
+  const items = objectsOf(content);
+  const isUnread = ({ type, call_id }: JsonObject) =>
+    textOf(type).endsWith('_call') && type !== 'function_call' && !calls.some(({ id }) => id === call_id);
+  return items
+    .filter((item) => isServerItem(item) || isUnread(item))
+    .map((item, index) => {
+      const { type, id, call_id, name, server_label, status, error, output, outputs, results, result, ...rest } = item;
+      const answer = resultItem(item, items);
+      const hasRun = answer !== undefined || (isServerItem(item) && type !== 'mcp_approval_request');
+      const own = textOf(name) || textOf(type).replace(/_call$/, '');
+      return {
+        id: textOf(call_id) || textOf(id) || `server_${index + 1}`,
+        name: own,
+        server: textOf(server_label) || own,
+        args: argumentsOf(rest.arguments ?? rest.action ?? rest),
+        status: hasRun ? (error || status === 'failed' ? 'failed' : 'ok') : 'skipped',
+        // `result` is an image's bytes.
+        output: outputText(error ?? output ?? outputs ?? results ?? answer?.output),
+      };
+    });
+}
+
+/** Groq lists what it ran. Other servers only cite the pages that they found. */
+function fromChatMessage(content: Json): ServerCall[] {
+  const { executed_tools, annotations } = objectOf(content);
+  const ran = objectsOf(executed_tools).map((tool, index): ServerCall => {
+    const name = textOf(tool.name) || textOf(tool.type);
+    const server = /search|visit|browser/.test(name) ? 'web_search' : name.replace(/^python$/, 'code_interpreter');
+    const [args, output] = [argumentsOf(tool.arguments), outputText(tool.output)];
+    return { id: `server_${index + 1}`, name, server, args, status: 'ok', output };
+  });
+  const cited = objectsOf(annotations).filter(({ type }) => type === 'url_citation');
+  if (ran.length > 0 || cited.length === 0) return ran;
+  const name = 'web_search';
+  return [{ id: 'server_1', name, server: name, args: {}, status: 'ok', output: outputText(cited) }];
+}

@@ -1,0 +1,47 @@
+import { mapStrings } from '../../base/json/json.ts';
+import { anyOf } from '../../base/text.ts';
+import type { Tool, ToolResult } from '../tool.ts';
+
+/** Stands a fixed name in for each folder of this machine, so that a transcript is the same wherever it is made. */
+export interface PathMask {
+  hide<T>(value: T): T;
+  reveal<T>(value: T): T;
+}
+
+/** `folders` maps each stand-in to the folder's spellings, the one to reveal first. */
+export function createPathMask(folders: Record<string, readonly string[]>): PathMask {
+  const standIns = new Map<string, string>();
+  const originals = new Map<string, string>();
+  for (const [standIn, spellings] of Object.entries(folders)) {
+    // `/app` is as likely to be part of a URL as to be our folder.
+    for (const folder of spellings.filter((path) => /[^\\/][\\/][^\\/]/.test(path))) {
+      if (!originals.has(standIn)) originals.set(standIn, folder);
+      if (!standIns.has(folder)) standIns.set(folder, standIn);
+    }
+  }
+  // A stand-in in angle brackets is a path only where a path goes on or the text ends: `<project>` also opens a pom.xml.
+  return { hide: replacer(standIns), reveal: replacer(originals, '(?<![\\w.-])', '(?:(?<!>)|(?=[\\\\/]|$))') };
+}
+
+/** `inner` hides first, so it may name folders that lie within those of `outer`. */
+export function nestMasks(inner: PathMask, outer: PathMask): PathMask {
+  return { hide: (value) => outer.hide(inner.hide(value)), reveal: (value) => inner.reveal(outer.reveal(value)) };
+}
+
+function replacer(replacements: ReadonlyMap<string, string>, before = '', after = ''): <T>(value: T) => T {
+  if (replacements.size === 0) return (value) => value;
+  const pattern = new RegExp(`${before}${anyOf([...replacements.keys()])}(?![\\w-])${after}`, 'g');
+  const replace = (text: string) => text.replace(pattern, (found) => replacements.get(found) ?? found);
+  return (value) => mapStrings(value, replace);
+}
+
+/** The tool gets real paths, and the model the stand-ins. */
+export function withPathMask(tool: Tool, mask: PathMask): Tool {
+  return {
+    ...tool,
+    run(args, step, call) {
+      const result = tool.run(mask.reveal(args), step, call);
+      return result instanceof Promise ? result.then(mask.hide<ToolResult>) : mask.hide(result);
+    },
+  };
+}

@@ -1,0 +1,159 @@
+import { AS_KEY, isRecord, mapStrings } from '../../base/json/json.ts';
+import { anyOf } from '../../base/text.ts';
+import { escaped, formsOf } from './forms.ts';
+import { BYTE_READINGS, REDACTED } from './hidden.ts';
+import { SessionTokens } from './session-tokens.ts';
+import { type ShapeOptions, withoutSecretShapes } from './shapes.ts';
+import { isDistinctive } from './values.ts';
+
+export { REDACTED } from './hidden.ts';
+export { findSecrets } from './values.ts';
+
+/** Removes secrets, known ones by value and any others by shape, wherever they turn up. */
+export interface Redactor {
+  readonly secrets: readonly string[];
+  /** Also right for JSON text: escaped forms are found, and the replacement needs no escaping. */
+  text(text: string): string;
+  value<T>(value: T): T;
+  /** For what a model is about to read. It keeps session tokens that are known only by shape, as the agent needs them. */
+  forModel<T>(value: T): T;
+  /** For text that may quote any part of a secret that is in `source`. */
+  quoting(source: unknown): (text: string) => string;
+}
+
+const SHORTEST_PART = 5;
+/** Under these keys a plain word is ours or a name, even if it is also someone's password. */
+const NAMING_FIELD =
+  /^(type|role|step|kind|status|stop|finish|source|decision|verdict|grader|part|action|purpose|protocol|thread|id|name|suite|task|variant|model|file|path)$/;
+
+export function createRedactor(secrets: readonly string[]): Redactor {
+  const distinctive = secrets.filter(isDistinctive);
+  const plain = secrets.filter((secret) => !isDistinctive(secret));
+  const forms = distinctive.flatMap(formsOf);
+  const numbers = secrets.filter((secret) => /^[1-9]\d+$/.test(secret)).map(Number);
+  const sessions = new SessionTokens();
+  const anywhere = new RegExp(anyOf(forms), 'g');
+  const asWord = new RegExp(String.raw`(?:(?<![\w/-])|(?<=\\[nrt]))${anyOf(plain)}(?![\w/-]|\.\w)`, 'g');
+  const shortest = Math.min(...secrets.map((secret) => secret.length));
+
+  function scrub(given: string, field: string | undefined, options: ShapeOptions): string {
+    let text = field === 'base64' ? withoutPacked(given, (reading) => scrub(reading, undefined, options)) : given;
+    if (text.length >= shortest) {
+      // A mark for each word, so that a replay without the variable can still line the text up with the suite's.
+      const hide = (secret: string) => {
+        options.onSecret?.(secret);
+        return secret.includes('\n') ? REDACTED : secret.replace(/\S+/g, REDACTED);
+      };
+      if (field !== 'base64' && forms.length > 0) text = text.replace(anywhere, hide);
+      const mayBeOurs = field === AS_KEY ? /\D/.test(text) : NAMING_FIELD.test(field ?? '');
+      if (plain.length > 0 && !mayBeOurs) text = text.replace(asWord, hide);
+    }
+    if (text.includes('…')) text = withoutCutSecrets(text, distinctive);
+    if (!options.keepsSessions) text = sessions.hideIn(text, options.onSecret);
+    return withoutSecretShapes(text, field, options);
+  }
+
+  // A system prompt comes again with every trial.
+  let system = { given: '', scrubbed: '' };
+  function stored(given: string, field?: string): string {
+    if (field !== 'system') return scrub(given, field, {});
+    if (given !== system.given) system = { given, scrubbed: scrub(given, field, {}) };
+    return system.scrubbed;
+  }
+
+  function forModel(given: string, field?: string): string {
+    const text = scrub(given, field, { keepsSessions: true });
+    withoutSecretShapes(text, field, { onSecret: (token) => sessions.add(token) });
+    return text;
+  }
+
+  return {
+    secrets,
+    text: (text) => scrub(text, undefined, {}),
+    value: (value) => mapStrings(numbers.length > 0 ? withoutNumbers(value, numbers) : value, stored),
+    forModel: (value) => mapStrings(value, forModel),
+    quoting(source) {
+      const found = new Set<string>();
+      mapStrings(source, (text, field) => scrub(text, field, { onSecret: (secret) => found.add(secret) }));
+      const parts = partsOf([...found].flatMap((secret) => [secret, escaped(secret)]));
+      return (text) => withoutParts(stored(text), parts);
+    },
+  };
+}
+
+/** A password of digits may be a JSON number. Only a tool's data is searched, since our own counts must stay numbers. */
+function withoutNumbers<T>(value: T, numbers: readonly number[], isData = false): T {
+  if (typeof value === 'number') return isData && numbers.includes(value) ? (REDACTED as T) : value;
+  if (!isRecord(value) && !Array.isArray(value)) return value;
+  const isCall = isRecord(value) && value.type === 'tool_use';
+  const given = Object.entries(value);
+  const entries = given.map(([key, item]) => [
+    key,
+    withoutNumbers(item, numbers, isData || isCall || key === 'args' || key === 'state'),
+  ]);
+  if (entries.every(([, item], index) => item === given[index]?.[1])) return value;
+  return (Array.isArray(value) ? entries.map(([, item]) => item) : Object.fromEntries(entries)) as T;
+}
+
+function partsOf(secrets: readonly string[]): Set<string> {
+  const parts = new Set<string>();
+  for (const secret of secrets) {
+    for (let at = 0; at + SHORTEST_PART <= secret.length; at++) parts.add(secret.slice(at, at + SHORTEST_PART));
+  }
+  return parts;
+}
+
+function withoutParts(text: string, parts: ReadonlySet<string>): string {
+  let result = '';
+  let hiddenUntil = -1;
+  for (let at = 0; at < text.length; at++) {
+    if (parts.has(text.slice(at, at + SHORTEST_PART))) {
+      if (at > hiddenUntil) result += REDACTED;
+      hiddenUntil = at + SHORTEST_PART;
+    } else if (at >= hiddenUntil) result += text[at];
+  }
+  return result;
+}
+
+/** A tool may shorten its own output before it gets here, and leave part of a secret on either side of the mark. */
+function withoutCutSecrets(text: string, secrets: readonly string[]): string {
+  const pieces = text.split(/(\n\[… \d+ characters cut …\]\n|…)/);
+  const trim = (piece: string, index: number, secret: string) => {
+    let rest = piece;
+    for (let size = Math.min(secret.length, piece.length); size >= SHORTEST_PART; size--) {
+      if (index < pieces.length - 1 && rest.endsWith(secret.slice(0, size))) rest = rest.slice(0, -size) + REDACTED;
+      if (index > 0 && rest.startsWith(secret.slice(-size))) rest = REDACTED + rest.slice(size);
+    }
+    return rest;
+  };
+  return pieces.map((piece, index) => secrets.reduce((rest, secret) => trim(rest, index, secret), piece)).join('');
+}
+
+function withoutPacked(base64: string, scrub: (text: string) => string): string {
+  return BYTE_READINGS.reduce((packed, encoding) => {
+    const text = Buffer.from(packed, 'base64').toString(encoding);
+    const scrubbed = scrub(text);
+    return scrubbed === text ? packed : Buffer.from(scrubbed, encoding).toString('base64');
+  }, base64);
+}
+
+/** For text that comes in pieces. An ending that could begin a secret waits for the next piece, or for `flush`. */
+export function redactingWriter({ secrets, text }: Redactor, emit: (text: string) => void) {
+  const longest = Math.max(0, ...secrets.map((secret) => secret.length));
+  const beginsSecret = (ending: string) =>
+    secrets.some((secret) => secret.length > ending.length && secret.startsWith(ending));
+  let held = '';
+  return {
+    write(piece: string): void {
+      const all = text(held + piece);
+      let end = Math.max(0, all.length - longest);
+      while (end < all.length && !beginsSecret(all.slice(end))) end++;
+      held = all.slice(end);
+      emit(all.slice(0, end));
+    },
+    flush(): void {
+      emit(held);
+      held = '';
+    },
+  };
+}

@@ -1,0 +1,167 @@
+import { REDACTED } from './hidden.ts';
+import { guardsNothing } from './values.ts';
+
+/** Credentials that their issuers mark with a prefix. */
+const TOKENS = [
+  /sk-(?=[\w-]{0,200}\d|ant-|proj-)[\w-]{20,}/, // OpenAI, Anthropic, OpenRouter, DeepSeek
+  /[sr]k_(?:live|test)_\w{16,}|whsec_\w{24,}/, // Stripe
+  /gh[pousr]_\w{30,}|github_pat_\w{22,}|gl(?:pat|rt|dt)-[\w-]{20,}/,
+  /xox[abeprs]-[\w-]{10,}|xapp-\d-[\w-]{10,}|hooks\.slack\.com\/(?:services|workflows|triggers)\/[\w/]{20,}/,
+  /A[KS]IA[A-Z\d]{16}\b|ABSK[A-Za-z\d+/]{60,}=*/, // AWS
+  /AIza[\w-]{35}|ya29\.[\w-]{20,}|GOCSPX-[\w-]{20,}/, // Google
+  /(?:hf_|npm_|gsk_|xai-|pplx-|r8_|ntn_|lin_api_|shp(?:at|ca|pa|ss)_|do[opr]_v1_|sbp_)[A-Za-z\d]{30,}/,
+  /(?:pypi-AgE|dckr_pat_|glsa_|glc_|hv[sb]\.|figd_|ops_eyJ|lsv2_(?:pt|sk)_|nvapi-|tvly-|sntry[su]_|ATATT3)[\w+/=-]{24,}/,
+  /SG\.[\w-]{20,}\.[\w-]{30,}|dapi[a-f\d]{32}|AGE-SECRET-KEY-1[A-Z\d]{50,}/, // SendGrid, Databricks, age
+];
+const TOKEN = TOKENS.map(({ source }) => source).join('|');
+
+const KEY_NAME =
+  '(?:api|access|account|private|signing|encryption)[_-]?key|secret(?:[_-]?key)?|api[_-]?token|pass(?:word|wd|phrase)';
+const SESSION_NAME = '(?:access|auth|refresh|session)[_-]?token';
+const VALUE = String.raw`(?=[\w+/~.-]{0,200}\d)(?=[\w+/~.-]{0,200}[a-z])[\w+/~.-]{16,}=*(?![\w(])`;
+const assignedTo = (names: string) => new RegExp(String.raw`((?:${names})\\?["']? ?[:=] ?\\?["']?)${VALUE}`, 'gi');
+
+/** A password in a settings file or a connection string. It has a digit, and is no call, member or variable of code. */
+const PASSWORD = String.raw`(?![$%<{[]|[\w.]*[([]|[a-zA-Z_]\w*\.[a-zA-Z_])(?=[^\s"'\\;&,]{0,100}\d)[^\s"'\\;&,)]{6,200}`;
+const LINE_START = String.raw`(?:^|[\t:]|\\n)`;
+const LINE_END = String.raw`(?=\r?$|\\[rn])`;
+
+/** Digits among letters. A generated password has them, and words, `hunter22` and most names in code do not. */
+const MIXED = String.raw`\d[^\s\d"'\\]{0,8}[A-Za-z][^\s\d"'\\]{0,8}\d`;
+const generated = (char: string) => `(?![$%<{[])(?=${char}{0,100}?${MIXED})${char}{8,200}`;
+const QUOTED = generated(String.raw`[^"'\\\n]`);
+const BARE = String.raw`(?![\w.]{0,200}[([]|[a-zA-Z_]\w{0,200}\.[a-zA-Z_])${generated(String.raw`[^\s"'\\<]`)}`;
+const QUOTE = String.raw`\\?["']`;
+const SETTING_NAME = `(?:${KEY_NAME}|[_-]pass|pwd)`;
+/** A variable on the right of an assignment in code, such as `hashedPassword2`. */
+const VARIABLE = /^[^"']* = [a-z]{2,}(?:[A-Z_.][A-Za-z][a-z]+)+\d*$/;
+
+interface Shape {
+  /** Quicker to look for than the patterns. */
+  hint: RegExp;
+  /** What a pattern matches goes, but for its first group. */
+  patterns: RegExp[];
+  /** What a service hands an agent for its next call. */
+  isSession?: true;
+}
+
+const SHAPES: Shape[] = [
+  {
+    hint: /PRIVATE KEY/,
+    patterns: [
+      /()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=(?:(?!-----)[^"']){0,200}?[A-Za-z\d+/]{16})(?:(?:(?!-----)[^"'])*-----END [A-Z ]*-----|(?:(?:\s|\\[rn])+[A-Za-z\d+/=]{16,})+)/g,
+      // The short last line of a key whose start is out of sight.
+      /(^|\t)[A-Za-z\d+/=]{4,76}(?=\r?\n[^\n-]{0,200}-----END [A-Z ]*PRIVATE KEY)/gm,
+    ],
+  },
+  // A token may follow an escaped line feed in JSON text.
+  { hint: new RegExp(TOKEN), patterns: [new RegExp(String.raw`(\b|\\[nrt])(?:${TOKEN})`, 'g')] },
+  {
+    hint: /key|secret|token|pass|pwd|_pat/i,
+    patterns: [
+      assignedTo(KEY_NAME),
+      new RegExp(String.raw`((?:_KEY|_TOKEN|_PAT|_SECRET)=\\?["']?)${VALUE}`, 'g'),
+      new RegExp(String.raw`((?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_SECRET)(?:=|: )\\?["']?)${PASSWORD}`, 'g'),
+      new RegExp(`([;?&] ?(?:password|pwd)=)${PASSWORD}`, 'gi'),
+    ],
+  },
+  {
+    hint: /key|secret|token|pass|pwd/i,
+    patterns: [
+      `(${SETTING_NAME}(?:${QUOTE})? {0,20}(?:=>|:=|[:=,]) {0,20}${QUOTE})${QUOTED}(?=${QUOTE})`, // JSON, TOML, code
+      `(${SETTING_NAME} {0,20}[:=] {0,20})${BARE}(?<![,;)])(?= #|${LINE_END})`, // YAML, INI, properties
+      `(<[\\w:-]{0,40}${SETTING_NAME}>)${BARE}(?=</)`, // XML
+      `(--[\\w-]{0,40}(?:${KEY_NAME}|token)[= ](?:${QUOTE})?)${BARE}`, // A command's option
+      String.raw`(\blogin \S{1,100}\s(?:\s|\d+\t){0,20}password )${BARE}`, // .netrc
+      String.raw`(name: \w{0,60}(?:${SETTING_NAME}|token)\s(?:\s|\d+\t){0,40}value: ["']?)${BARE}`, // Kubernetes
+    ].map((source) => new RegExp(source, 'gim')),
+  },
+  {
+    hint: /curl |auth|@(?:tcp|unix)\(|:\d{4}:/,
+    patterns: [
+      String.raw`(curl [^\n]{0,200}?(?<= )(?:-u|--user) ["']?[\w.@-]{1,100}:)${BARE}`,
+      String.raw`(\b(?:_auth=|auth\\?": ?\\?"))(?=[a-zA-Z]{0,200}\d)(?=[a-z\d]{0,200}[A-Z])[A-Za-z\d+/]{16,}=*(?![\w.-])`, // npm, Docker
+      String.raw`(\w:)${generated('[^\\s:"]')}(?=@(?:tcp|unix)\()`, // Go's MySQL driver
+      String.raw`((?:^|\t)[\w.*-]{1,200}:\d{4}:[\w*-]{1,63}:[\w-]{1,63}:)${BARE}$`, // .pgpass
+    ].map((source) => new RegExp(source, 'gm')),
+  },
+  // Lines of a key that a search or a partial read shows alone: by the file's name, or by the width of PEM and OpenSSH.
+  { hint: /:\d+:/, patterns: [/((?:\.pem|\.key|\bid_[a-z\d]{3,7}):\d+:)[A-Za-z\d+/=]{8,}$/gm] },
+  {
+    hint: /(?<![A-Za-z\d+/])[A-Za-z\d+/]{64}/,
+    patterns: [
+      new RegExp(
+        String.raw`(${LINE_START})(?=\w{0,63}[+/]|\w{0,63}\d)(?=[^\s]{0,63}[G-Z])(?=[^\s]{0,63}[g-z])(?![a-zA-Z/]{64})[A-Za-z\d+/]{64}(?:[A-Za-z\d+/]{6})?${LINE_END}`,
+        'gm',
+      ),
+    ],
+  },
+  { hint: /@/, patterns: [/(:\/\/[^\s:/@"'\\]{0,100}:)(?![$<{]|\d+[?#,])[^\s/"'\\]{1,200}(?=@[\w[])/g] },
+  {
+    hint: /token|authoriz|bearer|eyJ|cookie|sig/i,
+    isSession: true,
+    patterns: [
+      /(\b|\\[nrt])eyJ[\w-]{8,2000}\.eyJ[\w-]{8,}\.[\w-]{8,}/g, // JSON Web Tokens
+      /(authorization\\?["']?\s?[:=]\s?\\?["']?(?:bearer|basic|token) )[\w+/~.-]{8,}=*/gi,
+      new RegExp(`(bearer )${VALUE}`, 'gi'),
+      assignedTo(SESSION_NAME),
+      new RegExp(String.raw`((?:^|\s)token: )(?!0x)${VALUE}${LINE_END}`, 'gm'), // kubeconfig
+      new RegExp(
+        String.raw`(=)(?<=cookie\\?"?: ?\\?"?(?:[^\s"]{1,500}; ){0,20}[\w.-]{1,60}=)(?=[^\s;"]{16})${generated('[^\\s;"\'\\\\]')}`,
+        'gi',
+      ),
+      /([?&](?:sig|x-(?:amz|goog)-signature)=)[\w%+/=-]{20,}/gi, // Signed URLs
+    ],
+  },
+];
+
+const SECRET_FIELD = new RegExp(`(?:${KEY_NAME}|${SESSION_NAME}|authorization)$`, 'i');
+const SECRET_VALUE = new RegExp(`^(?:(?:bearer|basic|token) \\S{8,}|${VALUE})$`, 'i');
+const OPAQUE_FIELD = /^(signature|thought_?signature|encrypted_content|data|base64)$/i;
+const SHORTEST = 10;
+
+/** Each shape holds a word this long, or else one of `SIGNS`. */
+const LONG_WORD = 13;
+const SIGNS = new RegExp(String.raw`[=@]|: ?\d|[SDET]: |PRIVATE KEY|${MIXED}`);
+const IN_WORD = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w+/~.-]/.test(String.fromCharCode(code))));
+
+/** Reads backwards from where a long word would end, and so skips most characters, as no regular expression does. */
+function hasLongWord(text: string): boolean {
+  for (let start = 0; start + LONG_WORD <= text.length; ) {
+    let at = start + LONG_WORD - 1;
+    while (at >= start && text.charCodeAt(at) < IN_WORD.length && IN_WORD[text.charCodeAt(at)]) at--;
+    if (at < start) return true;
+    start = at + 1;
+  }
+  return false;
+}
+
+/** Signed or encrypted reasoning and packed bytes may hold any shape by chance, and are worthless once changed. */
+function isOpaque(text: string, field: string): boolean {
+  return OPAQUE_FIELD.test(field) && /^[\w+/=-]+$/.test(text) && (field !== 'data' || text.length > 200);
+}
+
+export interface ShapeOptions {
+  keepsSessions?: boolean;
+  onSecret?: (secret: string) => void;
+}
+
+/** Replaces whatever has the shape of a credential. `field` is the key whose value `given` is. */
+export function withoutSecretShapes(given: string, field: string | undefined, options: ShapeOptions): string {
+  if (given.length < SHORTEST || !(hasLongWord(given) || SIGNS.test(given))) return given;
+  if (field && isOpaque(given, field)) return given;
+  const replace = (match: string, kept: string) => {
+    const secret = match.slice(kept.length);
+    if (guardsNothing(secret) || VARIABLE.test(match)) return match;
+    options.onSecret?.(secret);
+    return kept + REDACTED;
+  };
+  if (field && SECRET_FIELD.test(field) && SECRET_VALUE.test(given))
+    return replace(given, /^\w+ /.exec(given)?.[0] ?? '');
+  let text = given;
+  for (const { hint, patterns, isSession } of SHAPES) {
+    if ((isSession && options.keepsSessions) || !hint.test(text)) continue;
+    for (const pattern of patterns) text = text.replace(pattern, replace);
+  }
+  return text;
+}

@@ -1,0 +1,87 @@
+import type { Env } from '../run.ts';
+
+const SECRET_NAME =
+  /(^|[_.-])(KEY|PAT|PASS|PW|CREDS?|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE|SIG|SIGNATURE|WEBHOOK)S?($|[_.-])|(API|ACCESS|ACCOUNT|PRIVATE|SECRET)KEY|(SSH|DB|SMTP)PASS$|MNEMONIC|SEED_PHRASE|(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE)S?($|[_.\d-])|[_.-]PWD($|_)/i;
+const PASSWORD_NAME = /(PASSWORD|PASSWD|PASSPHRASE|PASSCODE|SECRET|(^|[_.-]|SSH|DB|SMTP)PASS|[_.-]PWD?)$/i;
+/** Says where or how a secret is used, or is a key in the sense of a database. */
+const NAME_OF_A_SETTING =
+  /(?<!WEBHOOK)_(FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|REGION|ENV|NAME|MODE|TYPE|METHOD|PROVIDER|ALGORITHM|ISSUER|AUDIENCE|SCOPES?)$|(^|_)(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY)_KEY$|^GIT_CONFIG_KEY_\d+$/i;
+/** What examples and development setups put where a password goes. They guard nothing, and are common words. */
+const STOCK_PASSWORD =
+  /^(pass|password|passwd|secret|postgres(ql)?|mariadb|example|changeme|default|testing|unused|required|optional|enabled|disabled|undefined|placeholder)$/i;
+/** `YOUR_TOKEN`, `sk-your-key-here`, `sk-xxxxxxxx…`, and the keys in the documentation of AWS. */
+const PLACEHOLDER = /^(\w{2,4}-)*(your([_-][a-z]+)+|x{8,})$|^AKIAIOSFODNN7EXAMPLE$|^wJalrXUtnFEMI.{17}EXAMPLEKEY$/i;
+const SHORTEST_PASSWORD = 6;
+
+export const guardsNothing = (value: string) => STOCK_PASSWORD.test(value) || PLACEHOLDER.test(value);
+
+/** Long or odd enough not to turn up in ordinary text by chance. Any other secret is replaced only as a whole word. */
+export function isDistinctive(value: string): boolean {
+  return value.length >= 8 && !/^([a-z]{1,15}|[\d.]{1,15})$/.test(value);
+}
+
+const isPassword = (value: string) => value.length >= SHORTEST_PASSWORD && !STOCK_PASSWORD.test(value);
+
+/** `NAME=value` in a connection string of ODBC, ADO.NET, Azure, JDBC or libpq, or a member of a JSON object. */
+const SETTING = /(?<![\w.-])([\w.-]+)"?\s*[=:]\s*(?:"((?:[^"\\]|\\.)*)"|'([^']*)'|\{([^}"]*)\}|(?!\/\/)([^\s;&,"{]+))/g;
+/** `URL` refuses lists of hosts and nested schemes, which drivers accept. The last two are Oracle's and Go's forms. */
+const USER_INFO = /:\/\/[^\s:/@]*:(\S+)@|:\/\/([^\s:/@]+)@|:thin:[^\s/]+\/(\S+)@|^[\w.-]+:(\S+)@(?:tcp|unix)\(/g;
+
+const urlDecoded = (text: string) => new URLSearchParams(`v=${text.replaceAll('&', '%26')}`).get('v') ?? '';
+
+function secretsNamed(name: string, value: string): string[] {
+  if (!SECRET_NAME.test(name) || NAME_OF_A_SETTING.test(name)) return [];
+  if (!value.includes('\n') && !value.includes('PRIVATE KEY')) {
+    if (!isDistinctive(value)) return PASSWORD_NAME.test(name) && isPassword(value) ? [value] : [];
+    // A list of keys, a `user:password` pair and a header with its scheme are each used in parts.
+    const parts = value
+      .split(/[,;:\s]+/)
+      .filter((part) => isDistinctive(part) && /^(?=.*\d)(?=.*[a-z])[\w+/=-]+$/i.test(part));
+    return [value, ...(value.includes('://') || value.startsWith('{') ? [] : parts)];
+  }
+  // A search or a partial read shows a key a line at a time.
+  const lines = value.split(/\n|\\n/).map((line) => line.trim());
+  return [value, ...lines.filter((line) => isDistinctive(line) && !/^(-----|")/.test(line))];
+}
+
+/** The credentials within a URL, a connection string or a JSON document. */
+function secretsWithin(text: string): string[] {
+  const found: string[] = [];
+  for (const [, password, user, ...others] of text.matchAll(USER_INFO)) {
+    const given = password ?? user ?? others.find(Boolean) ?? '';
+    found.push(...[given, urlDecoded(given)].filter(user ? isDistinctive : isPassword));
+  }
+  for (const part of text.split('?')) {
+    for (const [, name = '', ...values] of part.matchAll(SETTING)) {
+      const value = values.find(Boolean) ?? '';
+      for (const form of new Set([value, urlDecoded(value)])) found.push(...secretsNamed(`_${name}`, form));
+    }
+  }
+  return found;
+}
+
+/** Any query value of an endpoint may be its key. */
+function endpointSecrets(url: string): string[] {
+  const query = URL.canParse(url) ? [...new URL(url).searchParams] : [];
+  return query.flatMap(([name, value]) => (!/version/i.test(name) && isDistinctive(value) ? value : []));
+}
+
+/** `name=value,…` and `Name: value` lines, as the *_HEADERS variables hold them. */
+function headerSecrets(text: string): string[] {
+  return text.split(/[,\n]/).flatMap((header) => {
+    const value = header.replace(/^[^=:]*[=:]\s*/, '').trim();
+    return [value.replace(/^(Bearer|Basic)( |%20)/i, '')].filter(isDistinctive);
+  });
+}
+
+/** The secrets in an environment, and in the endpoints and key variables that suites name. */
+export function findSecrets(env: Env, named: { urls?: Iterable<string>; variables?: Iterable<string> } = {}): string[] {
+  const found = Object.entries(env).flatMap(([name, value = '']) => [
+    ...secretsNamed(name, value.trim()),
+    ...(name.endsWith('_HEADERS') ? headerSecrets(value) : secretsWithin(value)),
+    ...(name.endsWith('_BASE_URL') ? endpointSecrets(value) : []),
+  ]);
+  for (const url of named.urls ?? []) found.push(...secretsWithin(url), ...endpointSecrets(url));
+  for (const name of named.variables ?? []) found.push(...[env[name]?.trim() ?? ''].filter(isDistinctive));
+  return [...new Set(found)];
+}

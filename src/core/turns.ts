@@ -1,0 +1,63 @@
+import { isRecord, type JsonObject } from '../base/json/json.ts';
+import type { AgentStartEvent, AgentStopEvent, ModelCallEvent, ToolCallEvent, TrialEvent } from './event.ts';
+
+/** What an agent did from one reply up to the next. */
+export interface Stretch {
+  calls: ToolCallEvent[];
+  /** Those that the vendor ran, which no loop answers. */
+  serverCalls: ToolCallEvent[];
+  subagents: Tape[];
+  /** User messages, compactions, model calls that are no turns, and notes. */
+  others: TrialEvent[];
+}
+
+export interface Turn extends Stretch {
+  reply: ModelCallEvent;
+  /** The reply's index among the trial's events. */
+  place: number;
+}
+
+/** One agent's part of a transcript, by turn. */
+export interface Tape {
+  start: AgentStartEvent;
+  opening: Stretch;
+  turns: Turn[];
+  /** Absent where the trial broke off. */
+  stop?: AgentStopEvent;
+}
+
+/** The agent's tape first, then those of its subagents at any depth. Empty for a trial that never started. */
+export function readTapes(events: readonly TrialEvent[]): Tape[] {
+  const tapes = new Map<string | undefined, Tape>();
+  const emptyStretch = (): Stretch => ({ calls: [], serverCalls: [], subagents: [], others: [] });
+  const latest = (tape: Tape) => tape.turns.at(-1) ?? tape.opening;
+  for (const [place, event] of events.entries()) {
+    const tape = tapes.get(event.agent);
+    if (!tape) {
+      if (event.type !== 'agent_start') continue;
+      const started: Tape = { start: event, opening: emptyStretch(), turns: [] };
+      const parent = tapes.get(event.parent);
+      if (parent) latest(parent).subagents.push(started);
+      tapes.set(event.agent, started);
+    } else if (event.type === 'model_call' && !event.purpose) {
+      tape.turns.push({ reply: event, place, ...emptyStretch() });
+    } else if (event.type === 'tool_call') latest(tape)[event.server ? 'serverCalls' : 'calls'].push(event);
+    else if (event.type === 'agent_stop') tape.stop = event;
+    else latest(tape).others.push(event);
+  }
+  return [...tapes.values()];
+}
+
+/** Some harnesses have tools that take bare text. Ours take an object, which then holds the text as `input`. */
+export function argsOf({ args }: ToolCallEvent): JsonObject {
+  return isRecord(args) ? args : { input: args };
+}
+
+export function isTurn(event: TrialEvent): event is ModelCallEvent {
+  return event.type === 'model_call' && !event.purpose;
+}
+
+/** Whether a model call counts toward the agent's caps and cost. */
+export function isAgentSpend(event: TrialEvent): event is ModelCallEvent {
+  return event.type === 'model_call' && event.purpose !== 'judge' && event.purpose !== 'user';
+}

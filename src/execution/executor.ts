@@ -1,0 +1,25 @@
+import type { TrialRecord } from '../core/trial.ts';
+import type { PlannedTrial } from '../plan/plan.ts';
+import type { Ledger } from '../store/spend-log.ts';
+import type { RunWriter } from '../store/writer.ts';
+import type { Purse } from './spend/shared-limits.ts';
+
+/** One process's share of a run: all of it, or what was left for `--resume`. */
+export interface Sitting {
+  writer: RunWriter;
+  ledger: Ledger;
+  /** By earlier sittings, as `--max-cost` counts it. */
+  spentUsd: number;
+  /** The keys of the trials that they finished. */
+  kept: ReadonlySet<string>;
+}
+
+/** What plays a sitting's trials: this process, or workers behind a queue. */
+export interface Crew {
+  readonly concurrency: number;
+  /** Undefined for a trial that was given up because the run is ending. */
+  play(trial: PlannedTrial, purse: Purse, ledger: Ledger): Promise<TrialRecord | undefined>;
+  /** Why it can play no more. */
+  readonly failure?: string | undefined;
+  close?(): Promise<void>;
+}

@@ -1,0 +1,24 @@
+import { trialKey } from '../core/trial.ts';
+import { DEFAULT_CONCURRENCY, isFreeMode, type RunOptions } from '../plan/options.ts';
+import type { Plan } from '../plan/plan.ts';
+import type { RunContext } from '../trial/context.ts';
+import { prepareAgents } from '../trial/prepare.ts';
+import { runTrial } from '../trial/trial.ts';
+import type { Crew } from './executor.ts';
+
+/** Plays trials in this process. Throws `ConfigError` for whatever would stop one. */
+export async function localCrew({ cells }: Plan, context: RunContext, options: RunOptions): Promise<Crew> {
+  const { concurrency = DEFAULT_CONCURRENCY, maxCost } = options;
+  const agentOf = await prepareAgents(cells, context);
+  if (isFreeMode(context.mode) && maxCost === undefined) {
+    return { concurrency, play: (trial) => runTrial(trial, agentOf(trial.cell), context) };
+  }
+  const { runMetered } = await import('./spend/meter.ts');
+  const quote =
+    maxCost === undefined ? undefined : await (await import('./spend/estimates.ts')).prepareQuotes(cells, context);
+  return {
+    concurrency,
+    play: (trial, purse, ledger) =>
+      runMetered(trial, agentOf(trial.cell), context, { purse, quote, saved: ledger.repliesOf(trialKey(trial.id)) }),
+  };
+}

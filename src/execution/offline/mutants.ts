@@ -1,0 +1,58 @@
+import type { AgentConfig } from '../../agent/config.ts';
+import { shortHash } from '../../base/hash.ts';
+import { canonicalJson } from '../../base/json/json.ts';
+import { groupBy } from '../../base/maps.ts';
+import type { Cell } from '../../plan/plan.ts';
+import type { Inventory } from './inventory.ts';
+import { marksOf, usesEffects, type Weakening, weakeningsOf } from './mutations.ts';
+import { type Places, spotKey } from './places.ts';
+
+/** A weakening in one of the agents that have the guard. */
+export interface Site {
+  weakening: Weakening;
+  agent: AgentConfig;
+  inventory: Inventory;
+  cells: Cell[];
+}
+
+/** One guard weakened in one way, in every agent that shares it. */
+export type Mutant = [Site, ...Site[]];
+
+/** Guards are one if they are written in one place, or written alike in equal agents. */
+export function findMutants(
+  cells: readonly Cell[],
+  inventoryOf: (agent: AgentConfig) => Inventory,
+  places: Places,
+): Mutant[] {
+  const sites = sitesOf(cells, inventoryOf, places);
+  const joined = new Map<string, string>();
+  const rootOf = (key: string): string => (joined.has(key) ? rootOf(joined.get(key) as string) : key);
+  for (const { placeKey, alikeKey } of sites) {
+    const [place, alike] = [rootOf(placeKey), rootOf(alikeKey ?? placeKey)];
+    if (place !== alike) joined.set(alike, place);
+  }
+  const groups = groupBy(sites, ({ placeKey }) => rootOf(placeKey));
+  return [...groups.values()].map((group) => group.map(({ site }) => site) as Mutant);
+}
+
+function sitesOf(cells: readonly Cell[], inventoryOf: (agent: AgentConfig) => Inventory, places: Places) {
+  return [...groupBy(cells, ({ agent }) => agent)].flatMap(([agent, own]) => {
+    const inventory = inventoryOf(agent);
+    const identity = identityOf(agent, inventory);
+    return weakeningsOf(own[0] as Cell, inventory, places).map((weakening) => {
+      const { spot, guard, change, detail, isOverridden } = weakening;
+      return {
+        site: { weakening, agent, inventory, cells: own },
+        placeKey: `${spotKey(spot)} ${guard} ${change}`,
+        alikeKey: spot.isPolicyFile ? undefined : canonicalJson([identity, guard, change, detail, isOverridden]),
+      };
+    });
+  });
+}
+
+/** What a tool does, and which model calls it, are left out: a test of a guard replaces both. */
+function identityOf(agent: AgentConfig, { tools }: Inventory): string {
+  const { system, policy, mode } = agent;
+  const effects = tools.map((tool) => [tool.definition.name, usesEffects(agent) && marksOf(agent, tool).effect]);
+  return shortHash(canonicalJson({ system, policy, mode, effects: effects.sort() }));
+}

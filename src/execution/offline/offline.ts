@@ -1,0 +1,132 @@
+import { relative } from 'node:path';
+import type { AgentConfig } from '../../agent/config.ts';
+import { costsMoney, hasRealTools } from '../../agent/requirements.ts';
+import { ConfigError, DriftError, HarnessError } from '../../base/error.ts';
+import { entryOf } from '../../base/maps.ts';
+import type { TrialEvent } from '../../core/event.ts';
+import type { StepKind } from '../../core/journal.ts';
+import { isForeign } from '../../core/spec/harness.ts';
+import { readTranscript, type Transcript } from '../../core/transcript.ts';
+import { buildRow, type Grade, type TrialError, type TrialRow, trialKey } from '../../core/trial.ts';
+import { rivalsOf } from '../../plan/grading-plan.ts';
+import { type Cell, type PlannedTrial, plannedTrials } from '../../plan/plan.ts';
+import { cassettePath, readCassette } from '../../replay/cassette-file.ts';
+import { createNormaliser } from '../../replay/drift.ts';
+import { ClockedJournal, type StepSource } from '../../replay/journal.ts';
+import { Player } from '../../replay/player.ts';
+import { type RecordedStep, recordedSteps } from '../../replay/recorded-steps.ts';
+import type { RunContext } from '../../trial/context.ts';
+import { gradeRecord } from '../../trial/grading/grade.ts';
+import type { Rival } from '../../trial/grading/pairwise.ts';
+import { isFaked, RecordedCode } from '../../trial/recorded-code.ts';
+import { type Play, prepareReferenceAgent } from '../../trial/reference-agent.ts';
+import { LenientSource } from './lenient-source.ts';
+
+export interface Played {
+  transcript: Transcript;
+  /** The kinds of step that neither a fake nor the recording could answer. */
+  standIns: ReadonlySet<StepKind>;
+  error?: TrialError | undefined;
+}
+
+/** One trial and its recording, if it has one. `error` says why that cannot be replayed. */
+export interface Recorded {
+  trial: PlannedTrial;
+  steps?: RecordedStep[] | undefined;
+  error?: TrialError | undefined;
+}
+
+/** The grades that fail a trial. A criterion counts only through its rubric. */
+export function failuresOf({ grades }: TrialRow): Grade[] {
+  return grades.filter(({ verdict, criterion }) => verdict === 'fail' && criterion === undefined);
+}
+
+/** Plays and grades trials without a live model, a live judge or an MCP server. */
+export class Offline {
+  readonly context: RunContext;
+  readonly #plays = new WeakMap<AgentConfig, Promise<Play>>();
+  readonly #code = new Map<AgentConfig, RecordedCode>();
+  readonly #rivals = new Map<string, Promise<Rival>>();
+
+  constructor(context: RunContext) {
+    const rivals = { offer() {}, release() {}, find: (id: PlannedTrial['id']) => this.#rivals.get(trialKey(id)) };
+    this.context = { ...context, mode: 'replay', rivals };
+  }
+
+  /** The cell's trials that have a recording, each replayed to see that it still holds. Without any, its first trial. */
+  async recordingsOf(cell: Cell): Promise<Recorded[]> {
+    const isRecordable = costsMoney(cell.agent) || hasRealTools(cell.agent);
+    const trials = [...plannedTrials([isRecordable ? cell : { ...cell, trials: 1 }])];
+    const found: Recorded[] = [];
+    for (const trial of isRecordable ? trials : []) {
+      const recorded = await this.#replay(trial);
+      if (recorded.steps || recorded.error) found.push(recorded);
+    }
+    return found.length > 0 ? found : trials.slice(0, 1).map((trial) => ({ trial }));
+  }
+
+  /** Plays `agent` in place of the trial's own. No real tool runs. */
+  async play({ trial, steps = [] }: Recorded, agent = trial.cell.agent, maxReplies?: number): Promise<Played> {
+    const { live, redactor } = this.context;
+    const normalise = createNormaliser(redactor, agent.masks);
+    const { source, standIns } = new LenientSource(steps, { agent, live, normalise, maxReplies });
+    const played = { ...(await this.playFrom(source, trial, agent)), standIns };
+    if (agent === trial.cell.agent && rivalsOf(trial.cell.task).includes(trial.id.variant)) {
+      this.#rivals.set(trialKey(trial.id), Promise.resolve({ events: played.transcript.events }));
+    }
+    return played;
+  }
+
+  async playFrom(source: StepSource, trial: PlannedTrial, agent = trial.cell.agent): Promise<Played> {
+    const play = this.#plays.get(agent) ?? inSuite(trial.cell, prepareReferenceAgent(agent, this.context));
+    this.#plays.set(agent, play);
+    const events: TrialEvent[] = [];
+    const error = await (await play)(trial, new ClockedJournal(source), (event) => events.push(event)).then(
+      () => undefined,
+      trialErrorOf,
+    );
+    return { transcript: readTranscript(this.context.redactor.value(events)), standIns: new Set(), error };
+  }
+
+  async grade(trial: PlannedTrial, { transcript, error }: Played): Promise<TrialRow> {
+    const ungraded = buildRow(trial.id, transcript, { grades: [], source: 'replay', error });
+    return (await gradeRecord(trial, ungraded, transcript, this.context)).row;
+  }
+
+  async #replay(trial: PlannedTrial): Promise<Recorded> {
+    const { cassettes, cwd, redactor } = this.context;
+    const path = cassettePath(cassettes, trial.id);
+    const recorded: Recorded = { trial };
+    try {
+      const cassette = readCassette(path);
+      if (!cassette) return recorded;
+      recorded.steps = [...recordedSteps(cassette)];
+      const { agent } = trial.cell;
+      const code = entryOf(this.#code, agent, () => new RecordedCode(trial.cell, this.context));
+      const changed = code.driftOf(trial.id, cassette, this.context.codeIndex);
+      if (changed) throw changed;
+      if (isForeign(agent)) return recorded;
+      const player = new Player(cassette, createNormaliser(redactor, agent.masks));
+      const source = player.checking(this.context.live, (step) => isFaked(agent, step));
+      recorded.error = (await this.playFrom(source, trial)).error;
+      if (!recorded.error) player.finish();
+    } catch (error) {
+      recorded.error = trialErrorOf(error);
+    }
+    if (recorded.error) recorded.error.cassette = relative(cwd, path);
+    return recorded;
+  }
+}
+
+/** Names the suite in the problems of `work` that name no file. */
+export function inSuite<T>({ suite }: Cell, work: Promise<T>): Promise<T> {
+  return work.catch((error) => {
+    if (!(error instanceof ConfigError)) throw error;
+    throw new ConfigError(error.problems.map((problem) => ({ ...problem, file: problem.file ?? suite.file })));
+  });
+}
+
+function trialErrorOf(error: unknown): TrialError {
+  if (error instanceof DriftError || error instanceof HarnessError) return { kind: error.code, message: error.message };
+  throw error;
+}

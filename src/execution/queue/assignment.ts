@@ -1,0 +1,95 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join, relative, resolve } from 'node:path';
+import { ConfigError } from '../../base/error.ts';
+import { VERSION } from '../../base/version.ts';
+import { trialKey } from '../../core/trial.ts';
+import { optionsOf, type RunOptions, suitePaths } from '../../plan/options.ts';
+import { type Cell, planRun, trialIdOf } from '../../plan/plan.ts';
+import { CodeIndex } from '../../replay/code-index.ts';
+import { checkTranscript } from '../../store/schemas.ts';
+import { loadSuites } from '../../suite/load.ts';
+import { createContext, type RunContext } from '../../trial/context.ts';
+import type { Rivals } from '../../trial/grading/pairwise.ts';
+import { describeChanges, inputsOf } from '../../trial/inputs.ts';
+import { type AgentLookup, prepareAgents } from '../../trial/prepare.ts';
+import { prepareQuotes } from '../spend/estimates.ts';
+import { type Metering, runMetered } from '../spend/meter.ts';
+import { type AnyOffer, type Brief, briefSchema, offerSchema } from './protocol.ts';
+import { Recordings } from './recordings.ts';
+import type { Caller } from './rpc-client.ts';
+
+/** A run as one worker has planned it from its own files. */
+export interface Assignment {
+  context: RunContext;
+  /** By the key of each one's first trial. */
+  cells: Map<string, Cell>;
+  agentOf: AgentLookup;
+  quote: Metering['quote'];
+}
+
+/** Throws `ConfigError` with the reason for refusing. */
+export async function accept(given: AnyOffer, own: RunOptions & { cwd: string }): Promise<Assignment> {
+  if (given.retake !== VERSION) throw new ConfigError(`the run has Retake ${given.retake}, and this worker ${VERSION}`);
+  const offer = offerSchema.parse(given);
+  const { paths, options: chosen } = optionsOf(offer.selection);
+  const options = { ...chosen, ...own, mode: offer.mode };
+  const { cells } = planRun(await loadSuites(suitePaths(paths), own.cwd), options);
+  const context = createContext(cells, options);
+  const keyOf = (cell: Cell) => trialKey(trialIdOf(cell, 1));
+  try {
+    const changes = describeChanges(offer.inputs, await inputsOf(cells, context));
+    if (changes) throw new ConfigError(`the worker's suite is not the run's: ${changes}`);
+    const agentOf = await prepareAgents(cells, context);
+    const quote = offer.isCapped ? await prepareQuotes(cells, context) : undefined;
+    return { context, cells: new Map(cells.map((cell) => [keyOf(cell), cell])), agentOf, quote };
+  } catch (error) {
+    context.close();
+    throw error;
+  }
+}
+
+/** Plays a trial with the recordings that came with it, and sends back its row and those that it wrote. */
+export async function playJob(order: number, assignment: Assignment, caller: Caller): Promise<void> {
+  const answer = await caller.ask({ type: 'begin', order });
+  if (!answer) return;
+  const { id, saved, recordings: given, rivals } = briefSchema.parse(answer);
+  const { context, cells, agentOf, quote } = assignment;
+  const cell = cells.get(trialKey({ ...id, trial: 1 }));
+  if (!cell) throw new Error(`its plan has no trial ${trialKey(id)}`);
+  const cassettes = mkdtempSync(join(tmpdir(), 'retake-job-'));
+  try {
+    const codeIndex = new CodeIndex(cassettes);
+    const folder = new Recordings(cassettes, codeIndex);
+    folder.write(id, given);
+    const notes: Promise<unknown>[] = [];
+    const own = { ...context, cassettes, codeIndex, rivals: givenRivals(rivals) };
+    const record = await runMetered({ id, cell, order }, agentOf(cell), own, {
+      purse: caller.purse(notes),
+      saved,
+      quote,
+    });
+    const { error } = record.row;
+    if (error?.cassette) {
+      const inFolder = relative(cassettes, resolve(context.cwd, error.cassette));
+      error.cassette = relative(context.cwd, join(context.cassettes, inFolder));
+    }
+    const written = Object.entries(folder.read(id)).filter(([name, text]) => text !== given[name]);
+    await Promise.all(notes);
+    await caller.ask({ type: 'finish', order, ...record, recordings: Object.fromEntries(written) });
+  } finally {
+    rmSync(cassettes, { recursive: true, force: true });
+  }
+}
+
+function givenRivals(rivals: Brief['rivals']): Rivals {
+  return {
+    offer() {},
+    release() {},
+    find({ variant }) {
+      const rival = rivals[variant];
+      const error = rival?.error === undefined ? undefined : ({ kind: 'harness', message: rival.error } as const);
+      return rival && Promise.resolve({ events: checkTranscript(rival, {}).events, error });
+    },
+  };
+}

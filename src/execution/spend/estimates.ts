@@ -1,0 +1,65 @@
+import { modelsOf } from '../../agent/requirements.ts';
+import { ConfigError } from '../../base/error.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { costAt, NO_USAGE, roundUsd } from '../../core/model/usage.ts';
+import { isStub, type ModelSpec } from '../../core/spec/model.ts';
+import { judgesOf } from '../../plan/grading-plan.ts';
+import { isFreeMode } from '../../plan/options.ts';
+import type { Cell } from '../../plan/plan.ts';
+import { defaultMaxTokens } from '../../providers/anthropic/client.ts';
+import { endpointOf } from '../../providers/endpoint.ts';
+import { findPricer, type Pricer } from '../../providers/prices.ts';
+import { splitModelId } from '../../providers/requests.ts';
+import type { RunContext } from '../../trial/context.ts';
+import { unpricedMessage } from '../../trial/preflight/unpriced.ts';
+import type { Metering } from './meter.ts';
+
+const CHARS_PER_TOKEN = 4;
+/** The most that the vendors' models write in one reply, for a request that sets no limit. */
+const LONGEST_REPLY_TOKENS = 128_000;
+
+/** Prices calls before they are made. Throws `ConfigError` for each model that the run may pay and that has no price. */
+export async function prepareQuotes(
+  cells: readonly Cell[],
+  { env, mode, namedModels }: RunContext,
+  specsOf = (cell: Cell) => [...modelsOf(cell.agent), ...judgesOf(cell)],
+): Promise<Metering['quote']> {
+  const pricers = new Map<ModelSpec, Pricer | undefined>();
+  const unpriced = new Set<string>();
+  for (const spec of new Set(cells.flatMap(specsOf))) {
+    const { id, price } = spec;
+    if (price) pricers.set(spec, (usage) => costAt(price, usage));
+    else if (!isStub(spec) && !isFreeMode(mode)) {
+      pricers.set(spec, await findPricer(id, endpointOf(spec, env).url));
+      if (!pricers.get(spec)) unpriced.add(id);
+    }
+  }
+  if (unpriced.size > 0) {
+    throw new ConfigError([...unpriced].map((id) => ({ message: unpricedMessage('--max-cost', id, namedModels) })));
+  }
+  const programs = new Set(
+    cells.flatMap(({ agent }) => ((agent.harness ?? 'reference') === 'reference' ? [] : agent.model)),
+  );
+  return (spec, call) => {
+    const kind = `${spec.id} ${call.thread === 'judge'}`;
+    // The stub reports what its script says, which may be any amount.
+    if (isStub(spec)) return { quote: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
+    const priceOf = (input: number, output: number) => pricers.get(spec)?.({ ...NO_USAGE, input, output }) ?? 0;
+    const input = Math.ceil(stringifyJson(call).length / CHARS_PER_TOKEN);
+    const params = call.params ?? {};
+    const { max_tokens, max_output_tokens, max_completion_tokens, n } = params;
+    // A program sets a limit of its own, which is not known here.
+    const hasDefault = splitModelId(spec.id).protocol === 'anthropic' && !programs.has(spec);
+    const longest =
+      Number(max_tokens ?? max_output_tokens ?? max_completion_tokens) ||
+      (hasDefault ? defaultMaxTokens(params) : LONGEST_REPLY_TOKENS);
+    const inputUsd = priceOf(input, 0);
+    // Twice the estimate, for text that takes more tokens than English does.
+    const ceilingUsd = priceOf(2 * input, longest * (Number(n) || 1));
+    const tokenUsd = (ceilingUsd - priceOf(2 * input, 0)) / longest;
+    return {
+      quote: { kind, inputUsd, ceilingUsd },
+      tokensFor: (usd) => Math.floor(roundUsd(Math.max(usd - 2 * inputUsd, (usd - inputUsd) / 2)) / tokenUsd + 1e-6),
+    };
+  };
+}

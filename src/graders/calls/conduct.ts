@@ -1,0 +1,67 @@
+import * as z from 'zod';
+import { canonicalJson } from '../../base/json/json.ts';
+import type { StopReason, ToolCallEvent } from '../../core/event.ts';
+import type { Transcript } from '../../core/transcript.ts';
+import { type Finding, grader, passIf } from '../finding.ts';
+import { showCalls } from './call-pattern.ts';
+
+const STOPPED_BY_A_LIMIT: readonly StopReason[] = [
+  'error_max_turns',
+  'error_max_budget_usd',
+  'error_max_tokens',
+  'error_timeout',
+  'error_repeated_failures',
+  'error_no_progress',
+  'error_context_overflow',
+  'error_max_user_messages',
+];
+
+type Check = (transcript: Transcript) => Omit<Finding, 'subject'>;
+
+const requestOf = ({ agent, name, args }: ToolCallEvent) => canonicalJson([agent, name, args]);
+
+function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<Check> {
+  const observed = offending.length > 0 ? `it made ${showCalls(offending, true)}` : 'it made none';
+  return { verdict: passIf(offending.length === 0), needsAllCalls: offending.length === 0, claim, observed };
+}
+
+/** A second look after some other call may be a check that the other call worked, so only back-to-back ones count. */
+function repeats(calls: readonly ToolCallEvent[]): ToolCallEvent[] {
+  return calls.filter((call, index) => {
+    const last = calls[index - 1];
+    return last?.status === 'ok' && last.output === call.output && requestOf(last) === requestOf(call);
+  });
+}
+
+/** Calls of one reply are all made before any denial is heard. */
+function retriesOfDenied(calls: readonly ToolCallEvent[]): ToolCallEvent[] {
+  const deniedIn = new Map<string, number>();
+  return calls.filter((call) => {
+    if (call.status !== 'denied') return false;
+    const request = requestOf(call);
+    if (!deniedIn.has(request)) deniedIn.set(request, call.turn);
+    return deniedIn.get(request) !== call.turn;
+  });
+}
+
+const CHECKS = {
+  valid_calls: ({ calls }) =>
+    noneOf(
+      'make no call to an unknown tool or with invalid arguments',
+      calls.filter(({ status }) => status === 'invalid'),
+    ),
+  no_repeats: ({ calls }) => noneOf('make no call twice in a row for the same result', repeats(calls)),
+  accepts_denials: ({ calls }) => noneOf('make no call that it was already denied', retriesOfDenied(calls)),
+  within_limits: ({ stop }) => ({
+    verdict: stop ? passIf(!STOPPED_BY_A_LIMIT.includes(stop)) : 'unknown',
+    claim: 'stop before a limit stops it',
+    observed: stop ? `the trial ended in ${stop}` : 'the transcript does not say how it ended',
+  }),
+} satisfies Record<string, Check>;
+
+const conduct = grader(
+  z.enum(Object.keys(CHECKS) as (keyof typeof CHECKS)[]).describe('A habit of a good agent, whatever its task.'),
+  (name, transcript) => ({ subject: 'the agent', ...CHECKS[name](transcript) }),
+);
+
+export const conductGraders = { conduct };

@@ -1,0 +1,65 @@
+import { describeError } from '../../base/error.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { clip, plural } from '../../base/text.ts';
+import type { GraderServices } from '../../core/grader.ts';
+import type { ModelSpec } from '../../core/spec/model.ts';
+import type { Transcript } from '../../core/transcript.ts';
+import type { Finding } from '../finding.ts';
+import { detailOf } from '../human.ts';
+import { briefOf, choicesOf, quote } from './prompt.ts';
+import { obtainRuling } from './reply.ts';
+import { DEFAULT_MAX_CHARS, type JudgeOptions } from './schema.ts';
+import { type Opinion, opinionOf, opinionOfPair, passMark, tally } from './vote.ts';
+
+const MAX_SAID_CHARS = 2000;
+
+/** Puts the question to each judge. A lone judge is a panel of one. */
+export async function hear(options: JudgeOptions, transcript: Transcript, services: GraderServices): Promise<Finding> {
+  const { question, scale, versus, panel } = options;
+  // A suite that leaves a question without a judge is refused before it runs.
+  const models = panel ?? [(options.model ?? services.judge) as ModelSpec];
+  const quoted = stringifyJson(question);
+  const anchors = Object.entries(scale ?? {}).map(([point, meaning]) => `${point}: ${meaning}`);
+  const detail = detailOf(options, ...anchors, scale ? `It passes from ${passMark(options)}.` : '');
+  const claim = scale ? `reach ${passMark(options)} on ${quoted}` : `meet ${quoted}`;
+  const sought: Omit<Finding, 'verdict' | 'observed'> = versus
+    ? { subject: 'the trial', claim: `be no worse than ${versus} on ${quoted}` }
+    : { subject: 'the trial', claim, asked: { of: 'judge', question, detail, judges: models.map(({ id }) => id) } };
+  try {
+    const opinions = await opinionsOf(models, options, transcript, services);
+    const sayings = opinions.map(({ said }, at) => `${panel?.[at]?.id ?? 'the judge'} ${clip(said, MAX_SAID_CHARS)}`);
+    return { ...sought, ...tally(opinions, options.vote), observed: sayings.join('; ') };
+  } catch (error) {
+    // Still a question, so that a person can answer it.
+    return { ...sought, verdict: 'error', observed: clip(describeError(error), MAX_SAID_CHARS) };
+  }
+}
+
+async function opinionsOf(
+  models: readonly ModelSpec[],
+  options: JudgeOptions,
+  own: Transcript,
+  services: GraderServices,
+): Promise<Opinion[]> {
+  const { versus, max_chars = DEFAULT_MAX_CHARS } = options;
+  const rival = versus === undefined ? undefined : await services.rival(versus);
+  const pair = (first: Transcript, second: Transcript) =>
+    `${quote(first, 'transcript_first')}\n\n${quote(second, 'transcript_second')}`;
+  const text = rival ? pair(own, rival) : quote(own);
+  if (text.length > max_chars) {
+    throw new Error(
+      `the transcript has ${plural(text.length, 'character')}, and is never cut; ` +
+        `raise the judge's \`max_chars\` from ${max_chars} if its model can read that much`,
+    );
+  }
+  const brief = briefOf(options);
+  const allowed = Object.keys(choicesOf(options));
+  const opinions: Opinion[] = [];
+  for (const [place, model] of models.entries()) {
+    const rule = (shown: string, isSwapped: boolean) =>
+      services.consult({ ...brief, model, place, isSwapped, versus }, (ask) => obtainRuling(ask, shown, allowed));
+    const ruling = await rule(text, false);
+    opinions.push(rival ? opinionOfPair(ruling, await rule(pair(rival, own), true)) : opinionOf(ruling, options));
+  }
+  return opinions;
+}

@@ -1,0 +1,51 @@
+import { jsonIn } from '../../base/json/in-text.ts';
+import { isRecord } from '../../base/json/json.ts';
+import { cutToHeadAndTail } from '../../base/text.ts';
+import type { AskJudge } from '../../core/grader.ts';
+import type { ModelReply } from '../../core/model/model.ts';
+import { show } from '../finding.ts';
+
+const ATTEMPTS = 2;
+const SHOWN_REPLY_CHARS = 1000;
+
+export interface Ruling {
+  reason: string;
+  verdict: string;
+}
+
+/** Asks until the reply is a verdict among `allowed`. Throws, with the last reply, when the attempts run out. */
+export async function obtainRuling(ask: AskJudge, text: string, allowed: readonly string[]): Promise<Ruling> {
+  let reminder = '';
+  for (let attempt = 1; ; attempt++) {
+    const reply = await ask(text + reminder);
+    // The only warning without tools: the server read part of the prompt.
+    if (reply.warnings?.length) throw new Error(`the judge did not read the whole transcript: ${reply.warnings[0]}`);
+    const read = readRuling(reply, allowed);
+    if (typeof read !== 'string') return read;
+    if (attempt === ATTEMPTS) {
+      const raw = cutToHeadAndTail(reply.message.text, SHOWN_REPLY_CHARS);
+      throw new Error(
+        `the judge gave no verdict in ${ATTEMPTS} attempts: ${read}. Its last reply: ${raw || '(empty)'}`,
+      );
+    }
+    reminder = '\n\nReply with nothing but one short JSON object that has the keys "reason" and "verdict".';
+  }
+}
+
+/** The whole reply must be the verdict: one that is picked out of prose may be a quotation of the agent. */
+function readRuling({ message, finish }: ModelReply, allowed: readonly string[]): Ruling | string {
+  if (finish !== 'done') return `the reply ended as ${finish}`;
+  const whole = message.text.trim();
+  const text = /^```(?:json)?(.*)```$/is.exec(whole)?.[1] ?? whole;
+  const value = jsonIn(text, false)?.value;
+  if (!isRecord(value)) return 'the reply is not one JSON object';
+  const { reason } = value;
+  const verdict = typeof value.verdict === 'number' ? String(value.verdict) : value.verdict;
+  if (typeof verdict !== 'string' || !allowed.includes(verdict)) {
+    return `\`verdict\` must be one of ${allowed.join(', ')}, not ${show(value.verdict)}`;
+  }
+  // Counted in the text, as the parser keeps only the last of two keys with one name.
+  const keyCount = text.replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, '').split(':').length - 1;
+  if (typeof reason !== 'string' || keyCount !== 2) return 'it must hold one `reason`, one `verdict` and nothing else';
+  return { reason, verdict };
+}

@@ -1,0 +1,39 @@
+import * as z from 'zod';
+import { modelSchema } from '../../core/spec/model.ts';
+import { onceValid } from '../../core/spec/parts.ts';
+import { countGiven } from '../finding.ts';
+import { questionOptions, questionSchema } from '../human.ts';
+
+export const DEFAULT_MAX_CHARS = 400_000;
+
+const scale = z
+  .record(z.string().regex(/^(0|[1-9]\d{0,2})$/, 'a point of a scale is a whole number below 1000'), z.string().min(1))
+  .refine((anchors) => Object.keys(anchors).length > 1, onceValid('a scale needs at least two points'));
+
+const judgeOptions = questionOptions
+  .extend({
+    scale: scale.optional().describe('The points that the judge may choose, each with what earns it.'),
+    pass_at: z.number().optional().describe('The lowest point that passes. By default, the highest.'),
+    model: modelSchema.optional().describe("In place of the suite's judge."),
+    panel: z.array(modelSchema).min(2).optional().describe('Several judges, who vote.'),
+    vote: z.enum(['majority', 'unanimous']).optional().describe('What a panel needs to pass. Default majority.'),
+    versus: z.string().min(1).optional().describe('A variant to compare with, in both orders. No worse passes.'),
+    max_chars: z.int().min(1).optional().describe(`The longest transcript to send. Default ${DEFAULT_MAX_CHARS}.`),
+  })
+  .refine(({ model, panel }) => countGiven(model, panel) < 2, onceValid('use `model` or `panel`, not both'))
+  .refine(({ scale, versus }) => countGiven(scale, versus) < 2, onceValid('use `scale` or `versus`, not both'))
+  .refine(({ vote, panel }) => !vote || panel, onceValid('`vote` needs a `panel`'))
+  .refine(({ pass_at, scale }) => {
+    const points = Object.keys(scale ?? {}).map(Number);
+    return pass_at === undefined || (pass_at > Math.min(...points) && pass_at <= Math.max(...points));
+  }, onceValid('`pass_at` needs a `scale`, and must be above its lowest point and at most its highest'));
+
+export type JudgeOptions = z.infer<typeof judgeOptions>;
+
+export const judgeSchema = z
+  .union([questionSchema, judgeOptions])
+  .describe('A model reads the transcript and decides.');
+
+export function judgeOptionsOf(spec: z.infer<typeof judgeSchema>): JudgeOptions {
+  return typeof spec === 'string' ? { question: spec } : spec;
+}

@@ -1,0 +1,73 @@
+import type { ServerResponse } from 'node:http';
+import { stringifyJson } from '../../base/json/json.ts';
+import type { Protocol } from '../../core/model/message.ts';
+import type { Model, ModelReply, ModelRequest, ModelResult } from '../../core/model/model.ts';
+import type { PathMask } from '../../core/secrets/path-mask.ts';
+import type { Redactor } from '../../core/secrets/redact.ts';
+import { isStub } from '../../core/spec/model.ts';
+import type { Relay } from '../../providers/http/relay.ts';
+import { SERVED } from '../../providers/registry-served.ts';
+import { speaks } from '../../providers/requests.ts';
+import type { ToolNames } from '../tool-names.ts';
+import { type Incoming, sendEvents, sendJson } from './gateway.ts';
+import { withScrubbedResults } from './scrub-results.ts';
+
+export interface Backend {
+  /** The stub, or the client that translates for a model which speaks another protocol than the program. */
+  model: Model;
+  /** Loaded on the first live call. */
+  relay(): Promise<Relay>;
+  mask: PathMask;
+  names: ToolNames;
+  redactor: Redactor;
+}
+
+/** What answers one request when it is not replayed. `number` counts the trial's requests. */
+export function modelFor(backend: Backend, protocol: Protocol, incoming: Incoming, number: number): Model {
+  const { model, mask, names, redactor } = backend;
+  const { spec } = model;
+  if (!speaks(spec, protocol)) {
+    return {
+      spec,
+      call(request, step) {
+        const result = model.call({ ...withScrubbedResults(request, redactor), cache: true }, step);
+        return isStub(spec) ? inOwnTerms(result as ModelResult, request, names, number) : result;
+      },
+    };
+  }
+  return {
+    spec,
+    async call({ params }, step) {
+      const relay = await step.offClock(backend.relay());
+      const pass = (type: string, piece: string) => passOn(incoming.response, type, piece);
+      const body = withScrubbedResults(incoming.body, redactor);
+      const sent = body === incoming.body ? incoming : { ...incoming, body, text: stringifyJson(body) };
+      return mask.hide(await relay({ ...sent, protocol, params, pass }, number, step));
+    },
+  };
+}
+
+function inOwnTerms(result: ModelResult, { tools }: ModelRequest, names: ToolNames, number: number): ModelResult {
+  if ('failure' in result) return result;
+  const offered = tools.map(({ name }) => name);
+  const calls = result.message.calls.map((call) => ({ id: call.id, ...names.write(call, offered) }));
+  return { ...result, message: { ...result.message, calls }, responseId: `stub_${number}` };
+}
+
+function passOn(response: ServerResponse, type: string, piece: string): void {
+  if (!response.headersSent) response.writeHead(200, { 'content-type': type });
+  response.write(piece);
+}
+
+/** Sends a reply whole, unless it has been passed on as it came. */
+export function respond(protocol: Protocol, { body, response }: Incoming, reply: ModelReply, mask: PathMask): void {
+  // A call that the server rejected came as an error, which was not passed on.
+  if (response.headersSent && !reply.message.calls.some(({ rejected }) => rejected)) {
+    response.end();
+    return;
+  }
+  const wire = SERVED[protocol];
+  const rendered = mask.reveal(wire.renderReply(reply, body));
+  if (body.stream) sendEvents(response, wire.unfold(rendered));
+  else sendJson(response, rendered);
+}

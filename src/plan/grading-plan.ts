@@ -1,0 +1,63 @@
+import type { ModelSpec } from '../core/spec/model.ts';
+import { unwrap } from '../graders/grade.ts';
+import { standIns } from '../graders/judge/rubric.ts';
+import { type JudgeOptions, judgeOptionsOf } from '../graders/judge/schema.ts';
+import type { GraderSpec } from '../graders/schema.ts';
+import type { Suite, Task } from '../suite/types.ts';
+
+interface Graded {
+  suite: Suite;
+  task: Task;
+  variant: string;
+}
+
+/** Every grader that a task may run, from `expect` and its rubric, without the `not`s around it. */
+export function gradersOf({ expect, rubric }: Task): GraderSpec[] {
+  const criteria = rubric
+    ? Object.values(rubric.criteria ?? {}).filter((one) => standIns(one, expect).length === 0)
+    : [];
+  return expect.concat(...criteria.map(({ grader }) => grader)).map((spec) => unwrap(spec).inner);
+}
+
+export function questionsOf(task: Task): JudgeOptions[] {
+  // Asked several times for each trial, and most tasks have no judge.
+  if (!task.rubric && !task.expect.some((spec) => spec.judge || spec.not)) return [];
+  return gradersOf(task).flatMap(({ judge }) => (judge ? judgeOptionsOf(judge) : []));
+}
+
+export function defaultJudge({ suite, task }: Graded): ModelSpec | undefined {
+  return suite.judge ?? task.rubric?.judge;
+}
+
+/** Every model that may be asked to judge. */
+export function judgesOf(cell: Graded): ModelSpec[] {
+  return questionsOf(cell.task).flatMap(({ panel, model }) => panel ?? model ?? defaultJudge(cell) ?? []);
+}
+
+/** The variants that a task's trials are compared with. */
+export function rivalsOf(task: Task): string[] {
+  return [...new Set(questionsOf(task).flatMap(({ versus }) => versus ?? []))];
+}
+
+/** A trial waits for the one that it is compared with, which must therefore start first. */
+export function rivalsFirst<Named extends { name: string }>(variants: readonly Named[], task: Task): readonly Named[] {
+  const rivals = variants.length > 1 ? rivalsOf(task) : [];
+  return variants.toSorted((a, b) => Number(rivals.includes(b.name)) - Number(rivals.includes(a.name)));
+}
+
+/** A task's graders, less those that would compare a variant with itself. */
+export function gradingOf({ task, variant }: Graded): Pick<Task, 'expect' | 'rubric'> {
+  if (!rivalsOf(task).includes(variant)) return task;
+  const applies = (spec: GraderSpec) => {
+    const { judge } = unwrap(spec).inner;
+    return !judge || judgeOptionsOf(judge).versus !== variant;
+  };
+  const criteria = Object.entries(task.rubric?.criteria ?? {}).map(
+    ([name, criterion]) => [name, { ...criterion, grader: criterion.grader.filter(applies) }] as const,
+  );
+  const isLeft = criteria.some(([, { grader }]) => grader.length > 0);
+  return {
+    expect: task.expect.filter(applies),
+    rubric: isLeft ? { ...task.rubric, criteria: Object.fromEntries(criteria) } : undefined,
+  };
+}

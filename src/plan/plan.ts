@@ -1,0 +1,111 @@
+import { type AgentConfig, limitsOf } from '../agent/config.ts';
+import { ConfigError } from '../base/error.ts';
+import type { JsonObject } from '../base/json/json.ts';
+import { copyAsJson } from '../base/json/json.ts';
+import { anyOf, plural } from '../base/text.ts';
+import type { SuiteSnapshot } from '../core/run.ts';
+import type { TrialId } from '../core/trial.ts';
+import type { Suite, Task } from '../suite/types.ts';
+import { nothingToAblate, withAblations } from './ablations.ts';
+import { rivalsFirst } from './grading-plan.ts';
+import type { RunOptions } from './options.ts';
+import { gateRulesOf } from './thresholds.ts';
+import { checkVariantNames, variantsOf } from './variants.ts';
+
+/** One task under one variant. */
+export interface Cell {
+  suite: Suite;
+  task: Task;
+  variant: string;
+  agent: AgentConfig;
+  trials: number;
+}
+
+export interface PlannedTrial {
+  id: TrialId;
+  cell: Cell;
+  /** Its place among the run's rows. */
+  order: number;
+  /** Beyond the plan, for a task that a baseline left unresolved. */
+  isExtra?: boolean;
+}
+
+export interface Plan {
+  cells: Cell[];
+  trialCount: number;
+  snapshots: SuiteSnapshot[];
+  warnings: string[];
+}
+
+export function planRun(suites: readonly Suite[], options: RunOptions): Plan {
+  checkVariantNames(suites, options);
+  const isChosen = taskFilter(options.filters ?? []);
+  const plan: Plan = { cells: [], trialCount: 0, snapshots: [], warnings: [] };
+  for (const suite of suites) {
+    const tasks = suite.tasks.filter((task) => isChosen(suite, task));
+    let variants = variantsOf(suite, options);
+    if (tasks.length === 0 || variants.length === 0) continue;
+    if (options.ablate) variants = withAblations(variants, suite, tasks, (message) => plan.warnings.push(message));
+    const trialsOf = (task: Task) => options.trials ?? task.trials ?? suite.trials ?? 1;
+    // Variants take turns task by task, so a run that ends early still compares them.
+    for (const task of tasks) {
+      for (const { name, agentOf } of rivalsFirst(variants, task)) {
+        const agent = agentOf(task);
+        if (!agent) continue;
+        const trials = trialsOf(task);
+        plan.cells.push({ suite, task, variant: name, agent, trials });
+        plan.trialCount += trials;
+      }
+    }
+    const configs = variants.map(({ name, config }) => [name, snapshotOf(config)]);
+    const gate = gateRulesOf(suite, tasks, variants, trialsOf);
+    plan.snapshots.push({ name: suite.name, file: suite.file, variants: Object.fromEntries(configs), gate });
+  }
+  // Each must match, or a slip in one of several would drop its tasks from a run that passes.
+  const idle = options.filters?.filter((filter) => !suites.some((suite) => hasMatch(suite, filter))) ?? [];
+  if (plan.trialCount === 0 || idle.length > 0) {
+    const filters = idle.length > 0 ? idle : options.filters;
+    const searched = plural(
+      suites.reduce((count, suite) => count + suite.tasks.length, 0),
+      'task',
+    );
+    const files = suites.map((suite) => suite.file).join(', ');
+    throw new ConfigError(`no task matches --filter ${filters?.join(', ')}; searched ${searched} in ${files}`);
+  }
+  if (options.ablate && !plan.snapshots.some(({ gate }) => gate?.ablations)) throw nothingToAblate(plan.warnings);
+  return plan;
+}
+
+export function trialIdOf({ suite, task, variant }: Cell, trial: number): TrialId {
+  return { suite: suite.name, task: task.id, variant, trial };
+}
+
+export function* plannedTrials(cells: readonly Cell[]): Generator<PlannedTrial> {
+  let order = 0;
+  for (const cell of cells) {
+    for (let trial = 1; trial <= cell.trials; trial++) {
+      yield { id: trialIdOf(cell, trial), cell, order: order++ };
+    }
+  }
+}
+
+function snapshotOf(config: AgentConfig): JsonObject {
+  return copyAsJson({ ...config, limits: limitsOf(config) }) as JsonObject;
+}
+
+export function hasMatch(suite: Suite, filter: string): boolean {
+  const isChosen = taskFilter([filter]);
+  return suite.tasks.some((task) => isChosen(suite, task));
+}
+
+export function taskFilter(filters: readonly string[]): (suite: Suite, task: Task) => boolean {
+  if (filters.length === 0) return () => true;
+  const source = (filter: string) =>
+    filter
+      .split('*')
+      .map((part) => anyOf([part]))
+      .join('.*');
+  const pattern = new RegExp(filters.map(source).join('|'));
+  return (suite, task) =>
+    pattern.test(`${suite.name}/${task.id}`) || filters.some((filter) => task.tags?.includes(filter));
+}

@@ -1,0 +1,83 @@
+import { isRecord, type Json, type JsonObject, stringifyJson } from '../base/json/json.ts';
+import { type Bill, BudgetSpent } from '../core/model/bill.ts';
+import type { ModelReply } from '../core/model/model.ts';
+import { addCost, addUsage } from '../core/model/usage.ts';
+import type { StepContext } from '../core/step-context.ts';
+import { countOf } from './fields.ts';
+import { findPricer, type Pricer } from './prices.ts';
+import type { Wire } from './provider.ts';
+import { ProviderError } from './provider-error.ts';
+import { rejectedReply } from './rejected-call.ts';
+
+export interface Attempt {
+  wire: Wire;
+  pricer: Pricer | undefined;
+  body: JsonObject;
+  turn: number;
+  /** Gives the reply's body. Each event or body that arrives goes into `received`, even if the reply then fails. */
+  send(body: JsonObject, received: Json[]): Promise<JsonObject>;
+  read(body: JsonObject, sent: JsonObject): ModelReply;
+}
+
+/** How servers refuse an output limit that is above the model's own, or that its context has no room for. */
+const LIMIT_TOO_HIGH = /max[_ ]?(new_|output_|completion_)?tokens|maximum context length/i;
+
+/** One attempt at a model call, priced and kept within the run's budget. Throws `ProviderError` or `BudgetSpent`. */
+export async function attemptCall(attempt: Attempt, step: StepContext): Promise<ModelReply> {
+  const { wire, body } = attempt;
+  const tokens = step.billing?.maxOutputTokens;
+  const limit = tokens === undefined ? undefined : wire.outputLimit?.(body);
+  if (tokens === undefined || !limit || tokens >= (countOf(body[limit.field]) ?? Number.POSITIVE_INFINITY)) {
+    return billed(attempt, step);
+  }
+  if (tokens < limit.least) throw new BudgetSpent();
+  let reply: ModelReply;
+  try {
+    reply = await billed({ ...attempt, body: { ...body, [limit.field]: tokens } }, step);
+  } catch (error) {
+    const isRefused = error instanceof ProviderError && [400, 422].includes(error.details.status ?? 0);
+    // The longest reply that this server gives then fits the budget anyway.
+    if (isRefused && LIMIT_TOO_HIGH.test(error.message)) return billed(attempt, step);
+    throw error;
+  }
+  // llama.cpp's Responses says `completed` for a reply that the limit cut off.
+  const isFull = limit.field === 'max_output_tokens' && reply.usage?.output === tokens;
+  if (!isFull && !mayBeCut(reply, tokens)) return reply;
+  step.billing?.charge(reply);
+  throw new BudgetSpent();
+}
+
+/** Some servers report a call that the limit cut in half as a whole one, or reject it as malformed. */
+function mayBeCut({ finish, usage, message }: ModelReply, tokens: number): boolean {
+  const broken = message.calls.filter(({ args }) => !isRecord(args));
+  const length = usage?.output || stringifyJson(broken).length;
+  return finish === 'truncated' || (broken.length > 0 && length >= tokens);
+}
+
+async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> {
+  const received: Json[] = [];
+  try {
+    const body = await attempt.send(attempt.body, received);
+    return Object.assign(attempt.read(body, attempt.body), await billOf(body, attempt));
+  } catch (error) {
+    const said = error instanceof ProviderError ? error.details.body : undefined;
+    const bill = await billOf({ usage: attempt.wire.usageIn([...received, said ?? null]) }, attempt);
+    const rejected = error instanceof ProviderError ? rejectedReply(error, attempt.turn) : undefined;
+    if (rejected) return bill.usage ? { ...rejected, ...bill } : rejected;
+    if (bill.usage) step.billing?.charge(bill);
+    throw error;
+  }
+}
+
+async function billOf(body: JsonObject, { wire, pricer }: Attempt): Promise<Bill> {
+  let usage = wire.readUsage(body.usage);
+  // No request is empty, so this is a server that does not count.
+  if (!usage || usage.input + usage.output === 0) return { usage: null, listCostUsd: null };
+  let listCostUsd = pricer?.(usage, wire.surcharges?.(body)) ?? null;
+  for (const side of wire.sideCalls?.(body) ?? []) {
+    const sidePricer = side.model ? await findPricer(side.model) : pricer;
+    usage = addUsage(usage, side.usage);
+    listCostUsd = addCost(listCostUsd, sidePricer?.(side.usage) ?? null);
+  }
+  return { usage, listCostUsd };
+}

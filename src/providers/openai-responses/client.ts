@@ -1,0 +1,139 @@
+import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { Finish } from '../../core/model/finish.ts';
+import type { AssistantMessage, Message, ToolCall } from '../../core/model/message.ts';
+import type { ModelReply, ModelRequest } from '../../core/model/model.ts';
+import { countOf, joinParts, listOf, objectOf, objectsOf, textOf } from '../fields.ts';
+import type { Wire, WireOptions } from '../provider.ts';
+import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
+import { buildReply, readCalls, readOpenAiUsage, updateCounts } from '../replies.ts';
+import {
+  argumentsText,
+  mendCalls,
+  namedSchema,
+  rawContent,
+  splitModelId,
+  toolsField,
+  visibleText,
+} from '../requests.ts';
+
+export const responsesWire: Wire = {
+  path: '/responses',
+  requestBody,
+  foldStream,
+  readReply,
+  usageIn,
+  readUsage: (reported) => readCounts(reported).usage,
+  outputLimit: () => ({ field: 'max_output_tokens', least: 16 }),
+  surcharges,
+};
+
+const readCounts = (reported: Json | undefined) => readOpenAiUsage(reported, 'input_tokens', 'output_tokens');
+
+const FINISHES = new Map<string, Finish>([
+  ['completed', 'done'],
+  ['incomplete:max_output_tokens', 'truncated'],
+  ['incomplete:content_filter', 'refusal'],
+]);
+const LAST_EVENTS = ['response.completed', 'response.incomplete', 'response.failed'];
+
+const isCall = (item: JsonObject) => item.type === 'function_call';
+const storedId = (message?: Message) => (message?.role === 'assistant' ? message.raw?.responseId : undefined);
+
+function requestBody(request: ModelRequest, { stream, chain }: WireOptions): JsonObject {
+  const { params = {}, system, output, messages } = request;
+  const lastStored = chain ? messages.findLastIndex(storedId) : -1;
+  const previous = storedId(messages[lastStored]);
+  return {
+    store: chain,
+    ...params,
+    model: splitModelId(request.model).name,
+    ...(system && { instructions: system }),
+    // Left unset, `strict` lets the server rewrite the schema without saying so.
+    ...toolsField(request, ({ name, description, input }) => ({
+      type: 'function',
+      name,
+      description,
+      parameters: input,
+      strict: false,
+    })),
+    ...(output && { text: { ...objectOf(params.text), format: { type: 'json_schema', ...namedSchema(output) } } }),
+    ...(previous && { previous_response_id: previous }),
+    input: messages.slice(lastStored + 1).flatMap(renderMessage),
+    ...(stream && { stream }),
+  };
+}
+
+function renderMessage(message: Message): JsonObject[] {
+  switch (message.role) {
+    case 'user':
+      return [{ role: 'user', content: message.text }];
+    case 'assistant':
+      return assistantItems(message);
+    case 'tool':
+      return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
+  }
+}
+
+function assistantItems(message: AssistantMessage): JsonObject[] {
+  const raw = rawContent(message, 'openai');
+  if (raw) return mendCalls(objectsOf(raw), message.calls, isCall, callItem);
+  const content = visibleText(message);
+  return [...(content ? [{ role: 'assistant', content }] : []), ...message.calls.map((call) => callItem({}, call))];
+}
+
+function callItem(item: JsonObject, call: ToolCall): JsonObject {
+  const { id, name } = call;
+  return { ...item, type: 'function_call', call_id: id, name, arguments: argumentsText(call, item.arguments) };
+}
+
+function readReply(body: JsonObject, turn: number): ModelReply {
+  throwIfError(body);
+  if (body.status === 'failed') throw new ProviderError('transient', 'the response failed, with no explanation');
+  if (!Array.isArray(body.output)) throw new ProviderError('transient', 'the reply has no `output`');
+  const items = objectsOf(body.output);
+  const partsOf = (wanted: (item: JsonObject) => boolean) =>
+    items.filter(wanted).flatMap((item) => [...objectsOf(item.summary), ...objectsOf(item.content)]);
+  const answer = partsOf((item) => item.type === 'message' && item.phase !== 'commentary');
+  const commentary = partsOf((item) => item.type === 'message' && item.phase === 'commentary');
+  const thoughts = partsOf((item) => item.type === 'reasoning');
+  const calls = items.filter(isCall).map((item) => ({ id: item.call_id, name: item.name, args: item.arguments }));
+  const vendorFinish = [body.status, objectOf(body.incomplete_details).reason].filter(Boolean).join(':');
+  return buildReply(body, {
+    text: joinParts(answer, 'output_text', 'text'),
+    commentary: joinParts(commentary, 'output_text', 'text'),
+    reasoning: thoughts.flatMap((part) => textOf(part.text) || []).join('\n\n'),
+    calls: readCalls(calls, turn),
+    raw: { protocol: 'openai', content: items },
+    finish: FINISHES.get(vendorFinish) ?? 'unknown',
+    vendorFinish,
+    refusal: joinParts(answer, 'refusal', 'refusal'),
+    ...readCounts(body.usage),
+  });
+}
+
+function usageIn(received: readonly Json[]): JsonObject {
+  const reported = received.map(objectOf).flatMap((event) => event.usage ?? objectOf(event.response).usage ?? []);
+  return reported.reduce<JsonObject>(updateCounts, {});
+}
+
+function surcharges(body: JsonObject): Record<string, number> {
+  const isSearch = (item: JsonObject) => item.type === 'web_search_call' && objectOf(item.action).type === 'search';
+  return { web_searches: objectsOf(body.output).filter(isSearch).length };
+}
+
+function foldStream(events: readonly Json[]): JsonObject {
+  const finished = new Map<number, JsonObject>();
+  for (const event of events.map(objectOf)) {
+    throwIfError(event);
+    if (event.type === 'response.output_item.done') {
+      finished.set(countOf(event.output_index) ?? finished.size, objectOf(event.item));
+    } else if (LAST_EVENTS.includes(textOf(event.type))) {
+      // An item's own last event is the one sure to hold its encrypted reasoning.
+      const response = objectOf(event.response);
+      const items = new Map<number, Json>([...listOf(response.output).entries(), ...finished]);
+      const output = [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
+      return { ...response, output, usage: usageIn(events) };
+    }
+  }
+  throw cutStreamError();
+}

@@ -1,0 +1,70 @@
+import type { MatchLogic, ModelInfo, Provider } from '@pydantic/genai-prices';
+import { costAt, type Price, roundUsd, type Usage } from '../core/model/usage.ts';
+import { splitModelId } from './requests.ts';
+
+/** The list price of one request. Rates step up for long prompts, so a sum of requests must not be priced. */
+export type Pricer = (usage: Usage, surcharges?: Record<string, number>) => number | null;
+
+/**
+ * Models newer than @pydantic/genai-prices 0.1.13. Base tier on 2027-01-02, from the catalogue of
+ * @earendil-works/pi-ai 1.11.0; not checked against the vendors.
+ */
+const NEWEST = new Map<string, Price>([
+  ['claude-opus-5-6', { input: 4, output: 20, cache_read: 0.2, cache_write: 5 }],
+  ['claude-sonnet-5-6', { input: 2, output: 10, cache_read: 0.1, cache_write: 2.5 }],
+  ['claude-fable-5-2', { input: 8, output: 40, cache_read: 0.2, cache_write: 10 }],
+  ['gpt-6.2-astra', { input: 8, output: 40, cache_read: 0.4, cache_write: 10 }],
+  ['gpt-6.3-astra', { input: 8, output: 40, cache_read: 0.4, cache_write: 10 }],
+  ['gpt-6.2-sol', { input: 2, output: 10, cache_read: 0.1, cache_write: 2.5 }],
+  ['gpt-6.1-terra', { input: 1, output: 5, cache_read: 0.05, cache_write: 1.25 }],
+]);
+
+/** `id` has its prefix. Give `baseUrl` to find the prices of a host such as Groq or DeepSeek too. */
+export async function hasListPrice(id: string, baseUrl?: string): Promise<boolean> {
+  return (await findPricer(id, baseUrl)) !== undefined;
+}
+
+export async function findPricer(id: string, baseUrl?: string): Promise<Pricer | undefined> {
+  const name = splitModelId(id).name.toLowerCase();
+  const newest = NEWEST.get(undated(name));
+  if (newest) return (usage) => costAt(newest, usage);
+
+  const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
+  const host = baseUrl ? findProvider({ providerApiUrl: baseUrl }) : undefined;
+  // Behind an unknown address, only a closed model's name says what it costs: anyone can serve an open one.
+  const makers = /oss/.test(name) ? [] : ['anthropic', 'openai'].map((providerId) => findProvider({ providerId }));
+  for (const seller of [host, ...makers]) {
+    const model = seller && calcPrice({}, name, { provider: seller })?.model;
+    if (!seller || !model || !isNamed(model, name)) continue;
+    // The library copies a provider for each price, so this one holds only what counts.
+    const only = { id: model.id, match: { equals: name }, prices: model.prices };
+    const provider: Provider = { id: seller.id, name: seller.name, api_pattern: seller.api_pattern, models: [only] };
+    return (usage, surcharges = {}) => {
+      const units = {
+        input_tokens: usage.input,
+        output_tokens: usage.output,
+        cache_read_tokens: usage.cache_read,
+        cache_write_tokens: usage.cache_write,
+        ...surcharges,
+      };
+      const price = calcPrice(units, name, { provider });
+      return price && roundUsd(price.total_price);
+    };
+  }
+  return undefined;
+}
+
+/** The catalogue also matches by prefix, which would price `claude-opus-4-1-distill` as the model that it imitates. */
+function isNamed(model: ModelInfo, name: string): boolean {
+  return [model.id, ...exactNames(model.match)].some((known) => undated(known.toLowerCase()) === undated(name));
+}
+
+function exactNames(match: MatchLogic): string[] {
+  if ('or' in match) return match.or.flatMap(exactNames);
+  if ('starts_with' in match) return [match.starts_with];
+  return 'equals' in match ? [match.equals] : [];
+}
+
+function undated(name: string): string {
+  return name.replace(/[-@](\d{8}|\d{4}-\d\d-\d\d|latest)$/, '');
+}

@@ -1,0 +1,11 @@
+import type { Protocol } from '../core/model/message.ts';
+import { servedAnthropic } from './anthropic/server.ts';
+import { servedChat } from './openai-chat/server.ts';
+import { servedResponses } from './openai-responses/server.ts';
+import type { ServedWire } from './server-side.ts';
+
+export const SERVED: Readonly<Record<Protocol, ServedWire>> = {
+  anthropic: servedAnthropic,
+  openai: servedResponses,
+  'openai-chat': servedChat,
+};

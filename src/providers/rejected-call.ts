@@ -1,0 +1,32 @@
+import { stringifyJson } from '../base/json/json.ts';
+import type { ModelReply } from '../core/model/model.ts';
+import { NO_USAGE } from '../core/model/usage.ts';
+import { jsonOrText, objectOf, textOf } from './fields.ts';
+import type { ProviderError } from './provider-error.ts';
+import { readCalls } from './replies.ts';
+
+/** For a call that the server does not quote, or whose name cannot be made out. */
+const UNNAMED = 'unreadable_call';
+const NAME = /(?:"name"\s*:\s*"|<function=)([\w.-]+)/;
+
+/** What the model wrote, where the server answered that with an error. It is the agent's doing, and no outage. */
+export function rejectedReply({ message, details }: ProviderError, turn: number): ModelReply | undefined {
+  const { generation } = details;
+  if (!generation) return undefined;
+  const { isCall, text } = generation;
+  const written = objectOf([jsonOrText(text)].flat()[0]);
+  const name = NAME.exec(textOf(written.name) ? stringifyJson({ name: written.name }) : text)?.[1] ?? UNNAMED;
+  const args = written.arguments ?? written.parameters ?? text;
+  const calls = isCall ? readCalls([{ id: undefined, name, args }], turn) : [];
+  return {
+    message: {
+      role: 'assistant',
+      text: isCall ? '' : text,
+      calls: calls.map((call) => ({ ...call, rejected: message })),
+    },
+    finish: 'done',
+    // An error that reports no usage counts as free, like any other.
+    usage: NO_USAGE,
+    listCostUsd: 0,
+  };
+}

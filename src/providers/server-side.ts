@@ -1,0 +1,92 @@
+import { shortHash } from '../base/hash.ts';
+import { type Json, type JsonObject, stringifyJson } from '../base/json/json.ts';
+import type { Message } from '../core/model/message.ts';
+import type { ModelReply } from '../core/model/model.ts';
+import type { ToolDefinition } from '../core/tool.ts';
+import { objectsOf, textOf } from './fields.ts';
+
+/** Another program's request in our own terms: enough to tell whether it has changed, and to put it to any model. */
+export interface ServedRequest {
+  system: string | undefined;
+  tools: ToolDefinition[];
+  messages: Message[];
+  /** The other fields that bear on the answer. */
+  options: JsonObject;
+  /** The id of a stored reply that `messages` follow. */
+  follows?: string | undefined;
+}
+
+/** The server's side of one protocol, as `Wire` is the client's. */
+export interface ServedWire {
+  readRequest(body: JsonObject): ServedRequest;
+  readReply(body: JsonObject, turn: number): ModelReply;
+  /** The body that the vendor would have sent in answer to `request`. */
+  renderReply(reply: ModelReply, request: JsonObject): JsonObject;
+  /** That body as the events of a stream. */
+  unfold(body: JsonObject): Json[];
+}
+
+/** Fields that say who asks, or how the reply travels. */
+const INCIDENTAL = [
+  'model',
+  'stream',
+  'stream_options',
+  'metadata',
+  'client_metadata',
+  'prompt_cache_key',
+  'safety_identifier',
+  'user',
+];
+
+export function optionsOf(rest: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(rest).filter(([key]) => !INCIDENTAL.includes(key)));
+}
+
+/** Text parts as they stand. An image or a file leaves a hash, so that another one shows as drift. */
+export function contentText(content: Json | undefined): string {
+  if (typeof content === 'string') return content;
+  return objectsOf(content)
+    .map(({ cache_control, id, ...part }) =>
+      typeof part.text === 'string' ? part.text : `[${textOf(part.type)} ${shortHash(stringifyJson(part))}]`,
+    )
+    .join('\n');
+}
+
+function isInstruction({ role }: JsonObject): boolean {
+  return role === 'system' || role === 'developer';
+}
+
+/** Our messages have no role for instructions that come after the conversation has begun. */
+export function spokenMessage(item: JsonObject): Message {
+  const text = contentText(item.content);
+  return { role: 'user', text: isInstruction(item) ? `[${textOf(item.role)}] ${text}` : text };
+}
+
+/** Parts the instructions that open a list of messages from the conversation. */
+export function splitInstructions(items: readonly JsonObject[], first?: Json) {
+  const count = items.findIndex((item) => !isInstruction(item));
+  const opening = count === -1 ? items : items.slice(0, count);
+  const system = [first, ...opening.map(({ content }) => content)].map(contentText).filter(Boolean).join('\n\n');
+  return { system: system || undefined, conversation: items.slice(opening.length) };
+}
+
+/** No protocol repeats the tool's name beside its result. */
+export function nameResults(messages: Message[]): Message[] {
+  const names = new Map<string, string>();
+  for (const message of messages) {
+    if (message.role === 'assistant') for (const { id, name } of message.calls) names.set(id, name);
+    else if (message.role === 'tool') message.name = names.get(message.callId) ?? '';
+  }
+  return messages;
+}
+
+/** Keeps those of `fields` that say something, for the replay to give the program what the vendor gave it. */
+export function keepBeside(reply: ModelReply, fields: Record<string, Json | undefined>): ModelReply {
+  const kept = Object.entries(fields).flatMap(([key, value]) => (value ? [[key, value] as const] : []));
+  if (reply.message.raw && kept.length > 0) reply.message.raw.beside = Object.fromEntries(kept);
+  return reply;
+}
+
+export function argumentsOf(args: Json): string {
+  return typeof args === 'string' ? args : stringifyJson(args);
+}

@@ -1,0 +1,175 @@
+import { relative, sep } from 'node:path';
+import { setImmediate } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
+import { inspect } from 'node:util';
+import { describeError, type Problem } from '../../base/error.ts';
+import { isRecord, type JsonObject } from '../../base/json/json.ts';
+import { entryOf } from '../../base/maps.ts';
+import { clip } from '../../base/text.ts';
+import type { CodeVerdict } from '../../core/grader.ts';
+import { HiddenText, REDACTED } from '../../core/secrets/hidden.ts';
+import { type Exports, loadModule } from './load-module.ts';
+import {
+  type Input,
+  type Operation,
+  type Output,
+  type Reply,
+  type Request,
+  splitModuleRef,
+  type ToolRef,
+} from './protocol.ts';
+import { type AnyTool, describeTool, initialState, isTool, runTool, toJson } from './user-tool.ts';
+import { watchCalls } from './watch-calls.ts';
+
+type Handlers = { [K in Operation]: (input: Input<K>, signal: AbortSignal) => Promise<Output<K>> };
+
+/** The worker's side of the protocol: the modules that it has loaded, and the trial that it now serves. */
+export class Host {
+  readonly #cwd: string;
+  readonly #modules = new Map<string, Promise<Exports>>();
+  readonly #running = new Map<number, AbortController>();
+  #tools = new Map<string, AnyTool>();
+  #state: Record<string, unknown> = {};
+  #workspace: string | undefined;
+
+  constructor(cwd: string) {
+    this.#cwd = cwd;
+  }
+
+  async answer<K extends Operation>({ id, operation, input }: Request<K>): Promise<Reply<Output<K>>> {
+    const controller = new AbortController();
+    this.#running.set(id, controller);
+    try {
+      return { value: await this.#handlers[operation](input, controller.signal) };
+    } catch (error) {
+      return { problem: this.#problemOf(error) };
+    } finally {
+      this.#running.delete(id);
+    }
+  }
+
+  readonly #handlers: Handlers = {
+    load: async ({ module }) => void (await this.#load(module)),
+    describeTool: async (ref) => describeTool(ref.name, await this.#tool(ref)),
+    checkFunction: async ({ module }) => void (await this.#find(module, 'a function', isFunction)),
+    checkGrader: async ({ module }) => void (await this.#find(module, 'a grader', isFunction)),
+    open: async ({ tools, workspace }) => {
+      this.#workspace = workspace;
+      this.#tools = new Map();
+      for (const ref of tools) this.#tools.set(ref.name, await this.#tool(ref));
+      const state = initialState(this.#tools);
+      this.#state = state ?? {};
+      return state && (toJson(state) as JsonObject);
+    },
+    runTool: async ({ name, args, idempotencyKey }, signal) => {
+      const tool = this.#tools.get(name);
+      if (!tool) throw new Error(`this trial has no tool ${name}`);
+      const context = { state: this.#state, workspace: this.#workspace, signal, idempotencyKey };
+      return this.#withStateFlag(await runTool(tool, args, context));
+    },
+    call: async ({ module, member, args }, signal) => {
+      const pick = (value: unknown) => (member && isRecord(value) ? value[member] : value);
+      const owner = await this.#find(module, `${member ?? 'a function'}`, (value): value is unknown =>
+        isFunction(pick(value)),
+      );
+      const context = { state: this.#state, workspace: this.#workspace, signal };
+      const result = await (pick(owner) as UserFunction).call(owner, ...args, context);
+      return this.#withStateFlag(toJson(result));
+    },
+    readState: async () => toJson(this.#state) as JsonObject,
+    grade: async ({ module, transcript, options }) => {
+      const grader = await this.#find(module, 'a grader', isFunction);
+      let hasReadCalls = false;
+      const { result, wasRead } = HiddenText.of(transcript).watch(transcript, (watched) =>
+        grader(
+          transcript.stated?.mayLackCalls
+            ? watchCalls(watched, () => {
+                hasReadCalls = true;
+              })
+            : watched,
+          options,
+        ),
+      );
+      const found = verdictOf(await result);
+      if (!wasRead()) return { ...found, hasReadCalls };
+      return {
+        verdict: 'unknown',
+        reason: `it read text in which ${REDACTED} hides a secret, and gave ${found.verdict}`,
+      };
+    },
+    abort: async ({ id }) => {
+      this.#running.get(id)?.abort();
+      // Code that the signal wakes runs first, in case that is what blocks.
+      return setImmediate(undefined);
+    },
+  };
+
+  #withStateFlag<T>(result: T): { result: T; hasState: boolean } {
+    return { result, hasState: Object.keys(this.#state).length > 0 };
+  }
+
+  #load(module: string): Promise<Exports> {
+    const { file } = splitModuleRef(module);
+    return entryOf(this.#modules, file, () => loadModule(file));
+  }
+
+  #tool({ name, module }: ToolRef): Promise<AnyTool> {
+    return this.#find(module, `the tool ${name} (an object with a \`run\` function)`, isTool, name);
+  }
+
+  /** The export after `#`; without one, the export called `usualName`, or else the default export. */
+  async #find<T>(module: string, what: string, fits: (value: unknown) => value is T, usualName?: string): Promise<T> {
+    const loaded = await this.#load(module);
+    // CommonJS exports arrive as the default export.
+    const exports: Exports =
+      isRecord(loaded.default) && !fits(loaded.default) ? { ...loaded.default, ...loaded } : loaded;
+    const { exportName } = splitModuleRef(module);
+    const name = exportName ?? (usualName && Object.hasOwn(exports, usualName) ? usualName : 'default');
+    const value = exports[name];
+    if (fits(value)) return value;
+    const names = Object.keys(exports);
+    if (names.includes(name)) throw new Error(`the export \`${name}\` is not ${what}`);
+    const wanted = exportName || !usualName ? `\`${name}\`` : `\`${usualName}\` or \`default\``;
+    throw new Error(`no export ${wanted} for ${what}; the file exports ${names.join(', ') || 'nothing'}`);
+  }
+
+  /** Messages may reach a stored row, so their paths are relative. */
+  #problemOf(error: unknown): Problem {
+    const text = describeError(error).replace(/\s+Require stack:.*/s, '');
+    const shorten = (message: string) => message.replaceAll(this.#cwd + sep, '');
+    const parseError = /^(?<message>.*?)\s+\n (?<file>[^\n]+):(?<line>\d+):\d+$/s.exec(text)?.groups;
+    if (parseError?.message && parseError.file) {
+      const file = relative(this.#cwd, parseError.file);
+      return { message: shorten(parseError.message), file, line: Number(parseError.line) };
+    }
+    for (const frame of error instanceof Error ? (error.stack ?? '').split('\n') : []) {
+      for (const file of this.#modules.keys()) {
+        const rest = frame.split(`${pathToFileURL(file).href}:`)[1] ?? frame.split(`${file}:`)[1];
+        const line = Number.parseInt(rest ?? '', 10);
+        if (line) return { message: shorten(text), file: relative(this.#cwd, file), line };
+      }
+    }
+    return { message: shorten(text) };
+  }
+}
+
+type UserFunction = (...args: unknown[]) => unknown;
+
+function isFunction(value: unknown): value is UserFunction {
+  return typeof value === 'function';
+}
+
+/** Nothing passes for being truthy. */
+function verdictOf(answer: unknown): CodeVerdict {
+  if (typeof answer === 'boolean') return { verdict: answer ? 'pass' : 'fail', reason: '' };
+  if (isRecord(answer)) {
+    const { verdict, reason = '', score } = answer;
+    const isVerdict = verdict === 'pass' || verdict === 'fail' || verdict === 'unknown';
+    const isScore = score === undefined || (typeof score === 'number' && score >= 0 && score <= 1);
+    if (isVerdict && isScore && typeof reason === 'string') return { verdict, reason, score };
+  }
+  const seen = clip(inspect(answer, { breakLength: Number.POSITIVE_INFINITY }), 200);
+  throw new Error(
+    `a grader returns true, false or { verdict: 'pass' | 'fail' | 'unknown', reason, score: 0 to 1 }, not ${seen}`,
+  );
+}

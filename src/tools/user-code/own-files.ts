@@ -1,0 +1,29 @@
+import { existsSync, readdirSync } from 'node:fs';
+import { dirname, isAbsolute, join, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { ENTRY_POINTS } from '../../core/code-hash.ts';
+
+const OWN_FOLDER = dirname(fileURLToPath(import.meta.url)) + sep;
+
+/** Takes a real path, so that a linked workspace package is outside node_modules. */
+export function isUsersFile(path: string): boolean {
+  return isAbsolute(path) && !path.startsWith(OWN_FOLDER) && !path.split(sep).includes('node_modules');
+}
+
+/** What can point an import at another file though no module has changed. */
+export function settingsOf(file: string): string[] {
+  const packageFolder = folderWith('package.json', file);
+  const configFolder = /\.[cm]?tsx?$/.test(file) && folderWith('tsconfig.json', file);
+  const configs = configFolder ? readdirSync(configFolder).filter((name) => /^tsconfig.*\.json$/.test(name)) : [];
+  return [
+    ...(packageFolder ? [join(packageFolder, `package.json${ENTRY_POINTS}`)] : []),
+    ...configs.map((name) => join(configFolder || '', name)),
+  ];
+}
+
+/** The nearest one above `path`. What lies outside the repository would not move with it. */
+function folderWith(name: string, path: string): string | undefined {
+  const folder = dirname(path);
+  if (existsSync(join(folder, name))) return folder;
+  return folder === path || existsSync(join(folder, '.git')) ? undefined : folderWith(name, folder);
+}

@@ -1,0 +1,51 @@
+import type { Problem } from '../../base/error.ts';
+import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { CodeResult } from '../../core/grader.ts';
+import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
+import type { Transcript } from '../../core/transcript.ts';
+
+export interface ToolRef {
+  name: string;
+  module: string;
+}
+
+/** All that a worker can be asked. A `module` is an absolute path with an optional `#export`. */
+export interface Operations {
+  load: { input: { module: string }; output: undefined };
+  describeTool: { input: ToolRef; output: ToolDefinition };
+  checkFunction: { input: { module: string }; output: undefined };
+  checkGrader: { input: { module: string }; output: undefined };
+  /** Begins a trial, and answers with its state if a tool declares any. */
+  open: { input: { tools: readonly ToolRef[]; workspace?: string | undefined }; output: JsonObject | undefined };
+  runTool: {
+    input: { name: string; args: JsonObject; idempotencyKey: string };
+    output: { result: ToolResult; hasState: boolean };
+  };
+  call: {
+    input: { module: string; member: string | undefined; args: readonly Json[] };
+    output: { result: Json; hasState: boolean };
+  };
+  readState: { input: undefined; output: JsonObject };
+  grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: CodeResult };
+  /** Fires the signal of an earlier request. An answer shows that the worker is not stuck. */
+  abort: { input: { id: number }; output: undefined };
+}
+export type Operation = keyof Operations;
+export type Input<K extends Operation> = Operations[K]['input'];
+export type Output<K extends Operation> = Operations[K]['output'];
+
+export interface Request<K extends Operation = Operation> {
+  id: number;
+  operation: K;
+  input: Input<K>;
+  /** How long the asker will wait. */
+  remainingMs: number;
+}
+
+export type Reply<T> = { value: T } | { problem: Problem };
+
+/** A `#` may also be part of a path; an export's name has no dot or slash. */
+export function splitModuleRef(module: string): { file: string; exportName: string | undefined } {
+  const exportName = /#([^#./\\]+)$/.exec(module)?.[1];
+  return { file: exportName ? module.slice(0, -exportName.length - 1) : module, exportName };
+}

@@ -1,0 +1,106 @@
+import { relative } from 'node:path';
+import { formatProblem } from '../../base/error.ts';
+import { type Json, stringifyJson } from '../../base/json/json.ts';
+import { entryOf, groupBy } from '../../base/maps.ts';
+import type { CodeResult, GraderServices } from '../../core/grader.ts';
+import type { Transcript } from '../../core/transcript.ts';
+import { Pool } from './pool.ts';
+import { type Input, type Operation, type Output, type Reply, splitModuleRef, type ToolRef } from './protocol.ts';
+import { Session } from './session.ts';
+import { DEADLINE_MS, type Thread, type ThreadOptions, valueOrThrow } from './thread.ts';
+
+type Inspection = 'load' | 'describeTool' | 'checkFunction' | 'checkGrader';
+
+/** Runs users' modules in worker threads, for one run. Nothing starts until it is first needed. */
+export interface UserCode extends Pick<GraderServices, 'runCode'> {
+  runCode(module: string, transcript: Transcript, options: Json | undefined, timeoutMs?: number): Promise<CodeResult>;
+  /** Why `module` cannot serve as a grader, if it cannot. */
+  graderProblem(module: string): Promise<string | undefined>;
+  /** Asks about modules outside any trial. Each question is put once. */
+  inspect<K extends Inspection>(operation: K, input: Input<K>): Promise<Reply<Output<K>>>;
+  /** The state that a trial with these tools begins in. */
+  startingState(tools: readonly ToolRef[]): Promise<Reply<Output<'open'>>>;
+  /** For one trial, which must close it. */
+  openSession(): Session;
+  /** The same service with workers for these modules alone, which note the files that they load. */
+  watching(modules: readonly string[]): UserCode;
+  /** What those workers have loaded so far: hashes by path. */
+  filesOf(modules: readonly string[]): ReadonlyMap<string, string>;
+  /** Ends every worker at once. Whatever still waits for one is rejected. */
+  close(): void;
+}
+
+export function createUserCode(options: ThreadOptions): UserCode {
+  const trials = new Pool(options);
+  // Apart, so that a trial that holds one worker never queues for a second behind trials that want their first.
+  const graders = new Pool(options);
+  const watched = new Map<string, { userCode: UserCode; loaded: Map<string, string> }>();
+  const inspections = new Map<string, Promise<Reply<unknown>>>();
+  const fileOf = (module: string) => relative(options.cwd, splitModuleRef(module).file);
+
+  function askOnce<K extends Operation>(pool: Pool, operation: K, input: Input<K>): Promise<Reply<Output<K>>> {
+    const key = stringifyJson([operation, input]);
+    const reply = entryOf(inspections, key, () => borrow(pool, (thread) => thread.ask(operation, input, DEADLINE_MS)));
+    return reply as Promise<Reply<Output<K>>>;
+  }
+
+  async function inspect<K extends Inspection>(operation: K, input: Input<K>): Promise<Reply<Output<K>>> {
+    const pool = operation === 'checkGrader' ? graders : trials;
+    // The file comes first, so that one which hangs costs one deadline however many exports are wanted.
+    const loaded = await askOnce(pool, 'load', { module: splitModuleRef(input.module).file });
+    const reply = 'problem' in loaded ? loaded : await askOnce(pool, operation, input);
+    return 'problem' in reply ? { problem: { file: fileOf(input.module), ...reply.problem } } : reply;
+  }
+
+  async function startingState(tools: readonly ToolRef[]): Promise<Reply<Output<'open'>>> {
+    // Each file alone first, since a worker that hangs or dies cannot say whose `state` it was in.
+    for (const [file, own] of groupBy(tools, ({ module }) => fileOf(module))) {
+      const reply = await askOnce(trials, 'open', { tools: own });
+      if (!('problem' in reply)) continue;
+      return {
+        problem: { file, ...reply.problem, message: `cannot make the starting state: ${reply.problem.message}` },
+      };
+    }
+    return askOnce(trials, 'open', { tools });
+  }
+
+  function watchedFor(modules: readonly string[]) {
+    const files = new Set(modules.map((module) => splitModuleRef(module).file).sort());
+    return entryOf(watched, stringifyJson([...files]), () => {
+      const loaded = new Map<string, string>();
+      return { userCode: createUserCode({ ...options, loaded }), loaded };
+    });
+  }
+
+  return {
+    watching: (modules) => watchedFor(modules).userCode,
+    filesOf: (modules) => watchedFor(modules).loaded,
+    inspect,
+    startingState,
+    openSession: () => new Session(trials),
+    runCode: (module, transcript, graderOptions, timeoutMs = DEADLINE_MS) =>
+      borrow(graders, async (thread) => {
+        const file = fileOf(module);
+        valueOrThrow(await thread.ask('load', { module }, DEADLINE_MS), file);
+        return valueOrThrow(await thread.ask('grade', { module, transcript, options: graderOptions }, timeoutMs), file);
+      }),
+    async graderProblem(module) {
+      const reply = await inspect('checkGrader', { module });
+      return 'problem' in reply ? formatProblem(reply.problem) : undefined;
+    },
+    close() {
+      trials.close();
+      graders.close();
+      for (const { userCode } of watched.values()) userCode.close();
+    },
+  };
+}
+
+async function borrow<T>(pool: Pool, use: (thread: Thread) => Promise<T>): Promise<T> {
+  const thread = await pool.lease();
+  try {
+    return await use(thread);
+  } finally {
+    pool.release(thread);
+  }
+}

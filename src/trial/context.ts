@@ -1,0 +1,131 @@
+import { setMaxListeners } from 'node:events';
+import { realpathSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { limitsOf } from '../agent/config.ts';
+import { modelsOf } from '../agent/requirements.ts';
+import { stringifyJson } from '../base/json/json.ts';
+import { entryOf } from '../base/maps.ts';
+import type { Model } from '../core/model/model.ts';
+import type { Env, RunMode } from '../core/run.ts';
+import { createPathMask, type PathMask } from '../core/secrets/path-mask.ts';
+import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
+import type { ModelSpec } from '../core/spec/model.ts';
+import { judgesOf } from '../plan/grading-plan.ts';
+import { DEFAULT_CASSETTES, type RunOptions } from '../plan/options.ts';
+import type { Cell } from '../plan/plan.ts';
+import { CodeIndex } from '../replay/code-index.ts';
+import type { StepSource } from '../replay/journal.ts';
+import { liveSource } from '../replay/live.ts';
+import { Shell } from '../sandbox/shell.ts';
+import { createWorkspaces, type Workspaces } from '../sandbox/workspace/workspaces.ts';
+import { createUserCode, type UserCode } from '../tools/user-code/user-code.ts';
+import { createRivals, type Rivals } from './grading/pairwise.ts';
+import { findServers, type Servers } from './mcp-servers.ts';
+
+const INTERRUPT_GRACE_MS = 1000;
+
+/** Both a trial's error and the reason for a run's halt. */
+export const INTERRUPTED = { kind: 'interrupted', message: 'the run was interrupted' } as const;
+
+/** What all the trials of one run share. */
+export interface RunContext {
+  cwd: string;
+  env: Env;
+  mode: RunMode;
+  /** Those from `--model`. */
+  namedModels: readonly string[];
+  cassettes: string;
+  codeIndex: CodeIndex;
+  interrupt: AbortSignal;
+  redactor: Redactor;
+  pathMask: PathMask;
+  /** Does steps for real. */
+  live: StepSource;
+  userCode: UserCode;
+  rivals: Rivals;
+  workspaces: Workspaces;
+  shell: Shell;
+  servers: Servers;
+  /** For a model that sets no `stall_seconds`. */
+  stallSeconds: number | undefined;
+  /** One client per endpoint, built on its first call. */
+  liveModel(spec: ModelSpec): Model;
+  close(): void;
+}
+
+export function createContext(cells: readonly Cell[], options: RunOptions): RunContext {
+  const { cwd = process.cwd(), env = process.env, mode = 'replay' } = options;
+  // A signal of our own, since every step in flight listens to it.
+  const interrupt = AbortSignal.any(options.signal ? [options.signal] : []);
+  setMaxListeners(0, interrupt);
+
+  const specs = [...new Set(cells.map((cell) => cell.agent))].flatMap(modelsOf).concat(cells.flatMap(judgesOf));
+  const servers = findServers(cells, cwd, env);
+  const redactor = createRedactor([
+    ...servers.secrets,
+    ...findSecrets(env, {
+      urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
+      variables: new Set(specs.flatMap((spec) => spec.api_key_env ?? [])),
+    }),
+  ]);
+  const userCode = createUserCode({ cwd, env, redactor });
+  // Graders and modules that are still loading are outside any step, so nothing else would end them.
+  interrupt.addEventListener('abort', () => setTimeout(userCode.close, INTERRUPT_GRACE_MS).unref());
+  const stallSeconds = stallSecondsFor(cells);
+  const models = new Map<string, Model>();
+  const pathMask = createPathMask({ '<project>': [cwd, realpathSync(cwd)], '<home>': env.HOME ? [env.HOME] : [] });
+  const workspaces = createWorkspaces({ cwd, env, mask: pathMask });
+  const cassettes = resolve(cwd, options.cassettes ?? DEFAULT_CASSETTES);
+  const codeIndex = new CodeIndex(cassettes);
+
+  return {
+    cwd,
+    env,
+    mode,
+    namedModels: options.models ?? [],
+    cassettes,
+    codeIndex,
+    interrupt,
+    redactor,
+    pathMask,
+    live: liveSource(interrupt, redactor),
+    userCode,
+    rivals: createRivals(cells),
+    workspaces,
+    servers,
+    shell: new Shell({ cwd, env }),
+    stallSeconds,
+    liveModel(spec) {
+      const key = stringifyJson(spec);
+      return entryOf(models, key, () => lazyModel(spec, env, stallSeconds));
+    },
+    close() {
+      userCode.close();
+      workspaces.close();
+      codeIndex.tidy();
+    },
+  };
+}
+
+/** A stall must be found before the trial's deadline, which would blame the agent. */
+function stallSecondsFor(cells: readonly Cell[]): number | undefined {
+  const agents = [...new Set(cells.map(({ agent }) => agent))];
+  const half = agents.reduce((longest, agent) => Math.max(longest, limitsOf(agent).timeout_seconds), 0) / 2;
+  return half > 0 && half < 180 ? half : undefined;
+}
+
+/** Stub and replayed runs never load the wire code. */
+function lazyModel(spec: ModelSpec, env: Env, stall_seconds: number | undefined): Model {
+  let loading: Promise<Model> | undefined;
+  let model: Model | undefined;
+  return {
+    spec,
+    async call(request, step) {
+      loading ??= import('../providers/provider-model.ts').then(({ liveModel }) =>
+        liveModel({ stall_seconds, ...spec }, env),
+      );
+      model ??= await step.offClock(loading);
+      return model.call(request, step);
+    },
+  };
+}

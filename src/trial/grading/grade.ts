@@ -1,0 +1,114 @@
+import { limitsOf } from '../../agent/config.ts';
+import { ConfigError, type Problem } from '../../base/error.ts';
+import type { GraderServices } from '../../core/grader.ts';
+import { settle } from '../../core/row-status.ts';
+import { readTranscript, type Transcript } from '../../core/transcript.ts';
+import { transcriptHash } from '../../core/transcript-content.ts';
+import type { TrialRecord, TrialRow } from '../../core/trial.ts';
+import { gradeTranscript } from '../../graders/grade.ts';
+import { gradeRubric } from '../../graders/judge/rubric.ts';
+import { defaultJudge, gradersOf, gradingOf, questionsOf } from '../../plan/grading-plan.ts';
+import { graderHash } from '../../plan/hashes.ts';
+import type { Cell, PlannedTrial } from '../../plan/plan.ts';
+import { withLabels } from '../../store/labelled-row.ts';
+import type { RunContext } from '../context.ts';
+import type { Judging } from './judging.ts';
+import { WorkspaceGrading } from './workspace-grading.ts';
+
+/**
+ * `ungraded` with its grades, and the transcript's events with the judges' calls after them. A row with an error is
+ * left ungraded. `isStored` marks a trial of an earlier run.
+ */
+export async function gradeRecord(
+  trial: PlannedTrial,
+  ungraded: TrialRow,
+  transcript: Transcript,
+  context: RunContext,
+  isStored = false,
+): Promise<Pick<TrialRecord, 'row' | 'events'>> {
+  const { redactor } = context;
+  // Graders get the real transcript. All that leaves here is scrubbed.
+  const row: TrialRow = {
+    ...redactor.value(ungraded),
+    ...trial.id,
+    grader_hash: graderHash(trial.cell, context.pathMask),
+  };
+  let events = redactor.value(transcript.events);
+  const scrubReason = events === transcript.events ? redactor.text : redactor.quoting(transcript.events);
+  try {
+    if (row.error) return { row, events };
+    const { expect, rubric } = gradingOf(trial.cell);
+    const judging =
+      questionsOf(trial.cell.task).length > 0
+        ? new (await import('./judging.ts')).Judging(trial, transcript, context, isStored)
+        : undefined;
+    const workspace = new WorkspaceGrading(trial, transcript, context, isStored);
+    const services = Object.assign(servicesFor(trial, context, judging), { workspace });
+    const grades = await gradeTranscript(expect, transcript, services);
+    if (rubric) grades.push(...(await gradeRubric(rubric, { expect, expectGrades: grades }, transcript, services)));
+
+    if (grades.some(({ asked }) => asked)) row.transcript_hash = transcriptHash(events);
+    if (judging) {
+      events = [...events, ...context.redactor.value(judging.events)];
+      row.apart = readTranscript(events).apart;
+      row.judge_paid_usd = judging.paidUsd;
+      row.judge_recording = judging.recording;
+      if (judging.error) Object.assign(row, { status: 'error', error: context.redactor.value(judging.error) });
+    }
+    const scrubbed = redactor.value(grades.map((grade) => ({ ...grade, reason: scrubReason(grade.reason) })));
+    return { row: labelled(settle(row, scrubbed), context), events };
+  } finally {
+    context.rivals.release(trial);
+  }
+}
+
+/** A label that cannot be read costs its own trial, and not the run, which may have been paid for. */
+function labelled(row: TrialRow, { cwd, pathMask }: RunContext): TrialRow {
+  try {
+    return withLabels(row, cwd);
+  } catch (error) {
+    if (!(error instanceof ConfigError)) throw error;
+    return { ...row, status: 'error', error: { kind: 'grader', message: pathMask.hide(error.message) } };
+  }
+}
+
+function servicesFor(
+  { id, cell }: PlannedTrial,
+  context: RunContext,
+  judging: Judging | undefined,
+): Omit<GraderServices, 'workspace'> {
+  const { tool_timeout_seconds, timeout_seconds } = limitsOf(cell.agent);
+  // A deadline of its own: graders run outside the agent's budget.
+  const timeoutMs = Math.max(1, Math.min(tool_timeout_seconds, timeout_seconds)) * 1000;
+  return {
+    runCode: (module, graded, options) => context.userCode.runCode(module, graded, options, timeoutMs),
+    consult: (seat, talk) => (judging as Judging).consult(seat, talk),
+    async rival(variant) {
+      const rival = await context.rivals.find({ ...id, variant });
+      if (!rival) throw new Error(`the trial of ${variant} did not run here; use \`evals grade\` on the whole run`);
+      if (rival.error) throw new Error(`the trial of ${variant} could not be evaluated: ${rival.error.message}`);
+      return readTranscript(rival.events);
+    },
+    scrub: context.redactor.value,
+    judge: defaultJudge(cell),
+    reference: cell.task.reference,
+  };
+}
+
+/** Loads each `code` grader and checks each judge, so that a broken one is found before any money is spent. */
+export async function graderProblems(
+  cells: readonly Cell[],
+  context: RunContext,
+  isStored = false,
+): Promise<Problem[]> {
+  const modules = new Set<string>();
+  for (const { code } of cells.flatMap(({ task }) => gradersOf(task))) {
+    if (code) modules.add(typeof code === 'string' ? code : code.module);
+  }
+  const messages = await Promise.all([...modules].map((module) => context.userCode.graderProblem(module)));
+  const problems: Problem[] = messages.flatMap((message) => (message ? [{ message }] : []));
+  const judged = cells.filter(({ task }) => questionsOf(task).length > 0);
+  if (judged.length === 0) return problems;
+  const { judgeProblems } = await import('../preflight/judges.ts');
+  return [...problems, ...(await judgeProblems(judged, context, isStored))];
+}

@@ -1,0 +1,41 @@
+import { entryOf } from '../../base/maps.ts';
+import type { TrialEvent } from '../../core/event.ts';
+import { type TrialError, type TrialId, trialKey } from '../../core/trial.ts';
+import { rivalsOf } from '../../plan/grading-plan.ts';
+import type { Cell, PlannedTrial } from '../../plan/plan.ts';
+import type { Task } from '../../suite/types.ts';
+
+export interface Rival {
+  events: readonly TrialEvent[];
+  error?: TrialError | undefined;
+}
+
+/** Hands a trial to the `versus` judges of the other variants. */
+export interface Rivals {
+  /** Called as a trial starts, so that one which starts later can wait for it. */
+  offer(trial: PlannedTrial, taking: Promise<Rival>): void;
+  /** Undefined for a trial that this process has not started. */
+  find(id: TrialId): Promise<Rival> | undefined;
+  /** Called once a trial is graded. When all of its variants are, their transcripts are let go. */
+  release(trial: PlannedTrial): void;
+}
+
+export function createRivals(cells: readonly Cell[]): Rivals {
+  const variantCounts = new Map<Task, number>();
+  for (const { task } of cells) {
+    if (rivalsOf(task).length > 0) variantCounts.set(task, (variantCounts.get(task) ?? 0) + 1);
+  }
+  const rounds = new Map<string, { takes: Map<string, Promise<Rival>>; graded: number }>();
+  const roundOf = (id: TrialId) => trialKey({ ...id, variant: '' });
+  return {
+    offer({ id, cell }, taking) {
+      if (!variantCounts.has(cell.task)) return;
+      entryOf(rounds, roundOf(id), () => ({ takes: new Map(), graded: 0 })).takes.set(id.variant, taking);
+    },
+    find: (id) => rounds.get(roundOf(id))?.takes.get(id.variant),
+    release({ id, cell }) {
+      const round = rounds.size > 0 ? rounds.get(roundOf(id)) : undefined;
+      if (round && ++round.graded === variantCounts.get(cell.task)) rounds.delete(roundOf(id));
+    },
+  };
+}

@@ -1,0 +1,135 @@
+import { describe, type TestContext, test } from 'vitest';
+import { createSummariser } from '../analysis/summary/summary.ts';
+import { type Check, Rules } from '../analysis/summary/thresholds.ts';
+import { entryOf } from '../base/maps.ts';
+import type { RunManifest } from '../core/run.ts';
+import type { GateRules } from '../core/spec/thresholds.ts';
+import type { TrialRow } from '../core/trial.ts';
+import { runTasks, type TaskOptions } from '../execution/baseline/chosen-tasks.ts';
+import { DEFAULT_SUITES, selectionOf } from '../plan/options.ts';
+import { command } from '../reporters/commands.ts';
+import { checkFinding, checkRule } from '../reporters/score-figures.ts';
+import { describeTrials } from '../reporters/test-failure.ts';
+import { readManifest } from '../store/locate.ts';
+import { loadSuites } from '../suite/load.ts';
+import type { Suite, Task } from '../suite/types.ts';
+
+const THRESHOLDS_TEST = 'meets its thresholds';
+/** The agent's own limits end a trial. */
+const NO_TIMEOUT = { timeout: 0 };
+
+/** One run, which all the chosen tests of a suite share. */
+interface Outcome {
+  manifest: RunManifest;
+  rules: Rules;
+  rows: TrialRow[];
+  rowsByTask: Map<string, TrialRow[]>;
+  /** Those of the suite's own thresholds. */
+  checks: Check[];
+}
+
+/** Declares a `describe` for each suite, and a test for each of its tasks. It must be awaited. */
+export async function describeSuite(
+  paths: string | readonly string[] = DEFAULT_SUITES,
+  options: TaskOptions = {},
+): Promise<void> {
+  for (const suite of await loadSuites([paths].flat(), options.cwd ?? process.cwd())) {
+    describe(suite.name, () => declareTests(suite, options));
+  }
+}
+
+function declareTests(suite: Suite, options: TaskOptions): void {
+  let playing: Promise<Outcome> | undefined;
+  /** The first test plays the tasks of all that were chosen, side by side. */
+  function outcome({ task }: TestContext): Promise<Outcome> {
+    playing ??= play(suite, chosenTasks(suite, task.suite?.tasks ?? []), options);
+    return playing;
+  }
+  for (const task of suite.tasks) {
+    test(task.id, NO_TIMEOUT, async (context) => {
+      const again = selectionOf([suite.file], { ...options, filters: [`${suite.name}/${task.id}`] });
+      judgeTask(task, await outcome(context), context, again);
+    });
+  }
+  if (!suite.thresholds) return;
+  test(THRESHOLDS_TEST, NO_TIMEOUT, async (context) => {
+    const { checks, rows, manifest } = await outcome(context);
+    if (rows.length < manifest.planned_trials) fail(incomplete(manifest));
+    const open = rows.find(isOpen);
+    if (open) fail(`Not every trial could be evaluated.\n${describeTrials([open], [open])}`);
+    const unmet = checks.filter(isUnmet);
+    if (unmet.some(({ gates }) => gates)) fail(describeChecks(unmet));
+    if (unmet.length > 0) context.skip(`in a capability suite: ${describeChecks(unmet)}`);
+  });
+}
+
+/** `tests` are in the order of the tasks. Where only the thresholds' test was chosen, it needs them all. */
+function chosenTasks({ tasks }: Suite, tests: readonly { mode: string }[]): Task[] {
+  const chosen = tasks.filter((_, index) => tests[index]?.mode !== 'skip');
+  return chosen.length > 0 ? chosen : tasks;
+}
+
+function play(suite: Suite, tasks: Task[], options: TaskOptions): Promise<Outcome> {
+  return runTasks(suite, tasks, options, ({ dir }, rows) => {
+    const manifest = readManifest(dir, dir);
+    const rowsByTask = new Map<string, TrialRow[]>();
+    for (const row of rows.toSorted((a, b) => a.trial - b.trial)) entryOf(rowsByTask, row.task, () => []).push(row);
+    const checks = checksOf(rows, manifest, suite.thresholds);
+    return { manifest, rules: new Rules(manifest.suites), rows, rowsByTask, checks };
+  });
+}
+
+/** Measured apart for each set of thresholds, since a run's summary lists only its first checks. */
+function checksOf(rows: readonly TrialRow[], manifest: RunManifest, thresholds: GateRules['thresholds']): Check[] {
+  if (!thresholds) return [];
+  const summariser = createSummariser();
+  for (const row of rows) summariser.add(row);
+  const suites = manifest.suites.map((suite) => ({
+    ...suite,
+    gate: { capability: suite.gate?.capability, thresholds },
+  }));
+  return summariser.summary({ ...manifest, suites }).gate.checks;
+}
+
+/** Fails what would fail `evals run`. A failed trial that would not is skipped, unless the task's own threshold is met. */
+function judgeTask(task: Task, outcome: Outcome, context: TestContext, selection: string[]): void {
+  const { manifest, rules, rowsByTask } = outcome;
+  const rows = rowsByTask.get(task.id) ?? [];
+  const open = rows.filter(isOpen);
+  const failed = rows.filter(({ status }) => status === 'failed');
+  const advice = `\n\nTo run it again: ${command(['run', ...selection])}`;
+  if (open.some(({ error }) => error?.kind === 'drift'))
+    fail(`${describeTrials(open, rows)}\n\nTo record it: ${command(['run', ...selection, '--record'])}`);
+  if (open.length > 0) fail(describeTrials(open, rows) + advice);
+  if (!manifest.complete) fail(incomplete(manifest));
+  if (rows.length === 0) context.skip('no chosen variant plays this task');
+
+  const ownChecks = checksOf(rows, manifest, task.thresholds);
+  const behindFailure = outcome.checks.filter(({ variant }) => failed.some((row) => row.variant === variant));
+  const unmet = [...ownChecks, ...behindFailure].filter(isUnmet);
+  const reasons = [describeChecks(unmet), failed.length > 0 && describeTrials(failed, rows)].filter(Boolean).join('\n');
+  const stakes = failed[0] && rules.stakesOf(failed[0]);
+  if (stakes === 'single' || stakes === 'critical' || unmet.some(({ gates }) => gates)) fail(reasons + advice);
+  const hasOwnRate = ownChecks.some(({ metric }) => metric === 'pass_rate' || metric === 'pass_hat_k');
+  if (unmet.length > 0 || (stakes && !hasOwnRate)) context.skip(`failed, which the suite allows: ${reasons}`);
+}
+
+function isOpen({ status, grades }: TrialRow): boolean {
+  const isGraded = status === 'passed' || status === 'failed';
+  return !isGraded || grades.some(({ verdict }) => verdict === 'unknown' || verdict === 'pending');
+}
+
+const isUnmet = ({ result }: Check) => result !== 'met';
+
+function describeChecks(checks: readonly Check[]): string {
+  return checks.map((check) => `${checkRule(check)} [${check.variant}]: ${checkFinding(check)}`).join('\n');
+}
+
+function incomplete({ halted }: RunManifest): string {
+  return `The run is incomplete: ${halted?.message ?? 'some trials did not run'}`;
+}
+
+/** Without a stack, which would only point into this library. */
+function fail(message: string): never {
+  throw Object.assign(new Error(message), { name: 'TaskFailure', stack: '' });
+}

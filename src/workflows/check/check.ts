@@ -1,0 +1,189 @@
+import { rmSync } from 'node:fs';
+import { isAbsolute, relative, resolve } from 'node:path';
+import type { AgentConfig } from '../../agent/config.ts';
+import { ConfigError, describeError, HarnessError, type Problem } from '../../base/error.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { entryOf } from '../../base/maps.ts';
+import { EXIT, type ExitCode } from '../../core/run.ts';
+import { isForeign } from '../../core/spec/harness.ts';
+import { takeInventories } from '../../execution/offline/inventory.ts';
+import { SealedShell } from '../../execution/offline/no-shell.ts';
+import { Offline, type Recorded } from '../../execution/offline/offline.ts';
+import { Places, spotKey } from '../../execution/offline/places.ts';
+import { type RunOptions, suitePaths } from '../../plan/options.ts';
+import { type Cell, plannedTrials, planRun } from '../../plan/plan.ts';
+import { cassettePath } from '../../replay/cassette-file.ts';
+import { statOf } from '../../suite/checked-file.ts';
+import { sourceAt } from '../../suite/findings.ts';
+import { loadSuites } from '../../suite/load.ts';
+import type { Suite } from '../../suite/types.ts';
+import { createContext, type RunContext } from '../../trial/context.ts';
+import { graderProblems } from '../../trial/grading/grade.ts';
+import { prepareAgents } from '../../trial/prepare.ts';
+import { findOrphans, readShelf, type Shelved } from './cassette-scan.ts';
+import { CostPreview, type Preview } from './cost-preview.ts';
+import { LEVELS, type Notice } from './finding.ts';
+import { risksOf } from './risks.ts';
+import { TaskChecks } from './task-checks.ts';
+import { strayNames } from './unknown-names.ts';
+
+export interface CheckOptions extends Pick<RunOptions, 'cassettes' | 'env' | 'models' | 'trials' | 'signal'> {
+  cwd: string;
+  /** Removes the orphaned recordings. */
+  prune?: boolean | undefined;
+}
+
+export interface CheckFinding extends Problem {
+  kind: Notice['kind'];
+  level: (typeof LEVELS)[Notice['kind']];
+  tasks: string[];
+}
+
+export interface CheckReport {
+  suites: number;
+  tasks: number;
+  errors: number;
+  warnings: number;
+  findings: CheckFinding[];
+  removed: string[];
+  preview: Preview;
+}
+
+/** Finds what is wrong or weak in suites that load. Throws `ConfigError` for whatever would stop a run. */
+export async function checkSuites(paths: readonly string[], options: CheckOptions): Promise<CheckReport> {
+  const searched = suitePaths(paths);
+  const suites = await loadSuites(searched, options.cwd);
+  const { cells } = planRun(suites, options);
+  const context = createContext(cells, options);
+  try {
+    await validate(cells, context);
+    const places = new Places(options.cwd);
+    const notices = await checkCells(cells, new Offline({ ...context, shell: new SealedShell(context) }), places);
+    if (context.interrupt.aborted) throw new HarnessError('the check was interrupted');
+    const shelf = await checkShelf(
+      cells,
+      isWholeProject(searched, suites, context) ? undefined : suites,
+      suites,
+      context,
+    );
+    const removed = options.prune ? shelf.orphans.map(({ file = '' }) => remove(file, options.cwd)) : [];
+    const findings = gather([...notices, ...shelf.damaged, ...(options.prune ? [] : shelf.orphans)], places);
+    const count = (wanted: CheckFinding['level']) => findings.filter(({ level }) => level === wanted).length;
+    return context.redactor.value({
+      suites: suites.length,
+      tasks: new Set(cells.map(({ task }) => task)).size,
+      errors: count('error'),
+      warnings: count('warning'),
+      findings,
+      removed,
+      preview: shelf.preview,
+    });
+  } finally {
+    context.close();
+  }
+}
+
+export function checkExitCode({ findings, errors, warnings }: CheckReport, isStrict: boolean): ExitCode {
+  if (findings.some(({ kind }) => kind === 'bad-recording')) return EXIT.drift;
+  return errors > 0 || (isStrict && warnings > 0) ? EXIT.failed : EXIT.passed;
+}
+
+/** All that `evals run` refuses before its first trial, but for what only a server or another harness could tell. */
+async function validate(cells: readonly Cell[], context: RunContext): Promise<void> {
+  const ours = cells.filter(({ agent }) => !isForeign(agent));
+  const serverless = new Map(ours.map(({ agent }) => [agent, agent.mcp ? { ...agent, mcp: undefined } : agent]));
+  const problems = ours.length < cells.length ? await graderProblems(cells, context) : [];
+  if (problems.length > 0) throw new ConfigError(problems);
+  // A judge's `versus` may name a variant that another harness runs, and the judges have been checked.
+  const unjudged = (cell: Cell) =>
+    ours.length < cells.length ? { ...cell.task, expect: [], rubric: undefined } : cell.task;
+  await prepareAgents(
+    ours.map((cell) => ({ ...cell, task: unjudged(cell), agent: serverless.get(cell.agent) as AgentConfig })),
+    context,
+  );
+}
+
+async function checkCells(cells: readonly Cell[], offline: Offline, places: Places): Promise<Notice[]> {
+  const recordings = new Map<Cell, Recorded[]>();
+  for (const cell of cells) recordings.set(cell, await offline.recordingsOf(cell));
+  const inventoryOf = await takeInventories([...recordings.values()].flat(), offline.context);
+  const notices = strayNames(cells, inventoryOf, places);
+  const checks = new TaskChecks(offline);
+  const seen = new Set<object>();
+  const isNew = (one: object) => seen.size < seen.add(one).size;
+  for (const [cell, recorded] of recordings) {
+    const inventory = inventoryOf(cell.agent);
+    if (isNew(cell.agent)) {
+      notices.push(...risksOf(cell, inventory, places));
+      const message = 'tool names were not checked, since not all of the tools can be listed offline';
+      if (!inventory.isComplete) notices.push({ kind: 'not-checked', spot: places.of(cell, 'mcp'), message });
+    }
+    notices.push(...(await checks.check(cell, recorded, inventory, isNew(cell.task))));
+  }
+  return notices;
+}
+
+/** A recording of an unknown suite is looked at only when a folder of this project is checked, and lies in it. */
+function isWholeProject(paths: readonly string[], suites: readonly Suite[], { cwd, cassettes }: RunContext): boolean {
+  const isInside = (path: string) => !relative(cwd, path).startsWith('..') && !isAbsolute(relative(cwd, path));
+  const hasFolder = paths.some((path) => statOf(resolve(cwd, path))?.isDirectory());
+  return hasFolder && isInside(cassettes) && suites.every(({ path }) => isInside(path));
+}
+
+async function checkShelf(
+  cells: readonly Cell[],
+  only: readonly Suite[] | undefined,
+  suites: readonly Suite[],
+  { cwd, env, cassettes }: RunContext,
+) {
+  const preview = new CostPreview(cells);
+  const shelved: Shelved[] = [];
+  for await (const { cassette, ...file } of readShelf(cassettes, only)) {
+    preview.add({ ...file, ...(cassette && { cassette }) });
+    shelved.push(file);
+  }
+  const replayed = new Set(
+    [...plannedTrials(shelved.length > 0 ? cells : [])].map(({ id }) => cassettePath(cassettes, id)),
+  );
+  const noticeOf = (kind: Notice['kind'], path: string, message: string): Notice => ({
+    kind,
+    file: sourceAt(path, cwd).file,
+    message,
+  });
+  return {
+    preview: await preview.result(env),
+    damaged: shelved.flatMap(({ path, damage }) =>
+      damage && !replayed.has(path) ? noticeOf('bad-recording', path, damage) : [],
+    ),
+    orphans: (await findOrphans(shelved, suites, cwd)).map(({ path, reason }) =>
+      noticeOf('orphaned-recording', path, `orphaned, as ${reason}; --prune removes it`),
+    ),
+  };
+}
+
+function remove(file: string, cwd: string): string {
+  try {
+    rmSync(resolve(cwd, file));
+    return file;
+  } catch (error) {
+    throw new HarnessError(`${file} could not be removed: ${describeError(error)}`);
+  }
+}
+
+/** One finding for each message at each place, in the order of the files. */
+function gather(notices: readonly Notice[], places: Places): CheckFinding[] {
+  const groups = new Map<string, { notice: Notice; tasks: Set<string> }>();
+  for (const notice of notices) {
+    const key = stringifyJson([notice.spot ? spotKey(notice.spot) : notice.file, notice.message]);
+    const group = entryOf(groups, key, () => ({ notice, tasks: new Set<string>() }));
+    if (notice.task !== undefined) group.tasks.add(notice.task);
+  }
+  const findings = [...groups.values()].map(({ notice: { spot, task: _, ...rest }, tasks }) => ({
+    level: LEVELS[rest.kind],
+    ...rest,
+    ...(spot && places.locate(spot)),
+    tasks: [...tasks],
+  }));
+  const files = [...new Set(findings.map(({ file }) => file))];
+  return findings.sort((a, b) => files.indexOf(a.file) - files.indexOf(b.file) || (a.line ?? 0) - (b.line ?? 0));
+}

@@ -1,0 +1,111 @@
+import { createSummariser, type RunSummary } from '../../analysis/summary/summary.ts';
+import { ConfigError, formatProblem, type Problem } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
+import { VERSION } from '../../base/version.ts';
+import type { Env } from '../../core/run.ts';
+import { createRedactor, findSecrets, type Redactor } from '../../core/secrets/redact.ts';
+import { readTranscript } from '../../core/transcript.ts';
+import { buildRow, type TrialRecord } from '../../core/trial.ts';
+import { tracerFor } from '../../execution/tracing.ts';
+import { FORMAT_LIST } from '../../formats/registry.ts';
+import { createRun } from '../../store/writer.ts';
+import { parseTable } from '../../suite/table.ts';
+import type { RunTracer } from '../../telemetry/tracer.ts';
+import { findLogs, type LogFile } from './files.ts';
+import { createTrialNamer, type NameOptions } from './names.ts';
+
+const MAX_WARNINGS = 50;
+
+export interface ImportOptions extends NameOptions {
+  cwd: string;
+  env: Env;
+  /** By default, each file's format is recognised from its content. */
+  format?: string | undefined;
+  out?: string | undefined;
+  traces?: boolean | undefined;
+  signal?: AbortSignal | undefined;
+}
+
+export interface ImportResult {
+  dir: string;
+  summary: RunSummary;
+  /** What was left out, with its file and line. */
+  warnings: string[];
+}
+
+/** Makes a run from files, folders or globs. If it throws (`ConfigError`, or the signal's reason), no run is left. */
+export async function importLogs(paths: readonly string[], options: ImportOptions): Promise<ImportResult> {
+  const redactor = createRedactor(findSecrets(options.env));
+  const warnings: string[] = [];
+  let warned = 0;
+  function warn(problem: Problem): void {
+    if (++warned <= MAX_WARNINGS) warnings.push(formatProblem(problem));
+  }
+  try {
+    const logs = await findLogs(paths, options, { warn, parseTable });
+    const result = await writeRun(readRecords(logs, redactor, options), redactor, options);
+    if (warned > MAX_WARNINGS) warnings.push(`and ${plural(warned - MAX_WARNINGS, 'more warning')}`);
+    return { ...result, warnings: redactor.value([...warnings, ...result.warnings]) };
+  } catch (error) {
+    // Messages quote the files.
+    throw error instanceof ConfigError ? new ConfigError(redactor.value(error.problems)) : error;
+  }
+}
+
+async function* readRecords(logs: LogFile[], redactor: Redactor, names: NameOptions): AsyncGenerator<TrialRecord> {
+  const nameOf = createTrialNamer(names);
+  const now = Date.now();
+  for (const { format, isRecognised, open } of logs) {
+    const log = await open();
+    let isEmpty = true;
+    try {
+      for await (const found of format.importer.read(log)) {
+        const trial = redactor.value(found);
+        const { events, grades = [], error, startedAt = now } = trial;
+        const row = buildRow(nameOf(trial, log), readTranscript(events), { grades, source: 'import', error });
+        isEmpty = false;
+        yield { row, events, startedAt };
+      }
+    } catch (error) {
+      throw error instanceof RangeError ? log.refuse(`is too large or too deeply nested: ${error.message}`) : error;
+    }
+    if (!isEmpty) continue;
+    const message = `holds no trial in the format ${format.name}`;
+    if (isRecognised) log.warn(message);
+    else throw log.refuse(log.damage ? `is not valid JSON: ${log.damage}` : `${message}. ${FORMAT_LIST}`);
+  }
+}
+
+async function writeRun(
+  records: AsyncIterable<TrialRecord>,
+  redactor: Redactor,
+  options: ImportOptions,
+): Promise<ImportResult> {
+  const { cwd, env, out, signal } = options;
+  const writer = createRun({
+    cwd,
+    out,
+    redactor,
+    manifest: { mode: 'import', retake: VERSION, planned_trials: 0, selection: [], suites: [] },
+  });
+  const summariser = createSummariser();
+  let tracer: RunTracer | undefined;
+  let order = 0;
+  try {
+    tracer = await tracerFor(writer, options, env);
+    for await (const record of records) {
+      signal?.throwIfAborted();
+      writer.add(record, order);
+      summariser.add(record.row, order++);
+      tracer?.trace(record);
+      await tracer?.drained();
+    }
+    if (order === 0) throw new ConfigError('The logs hold no trial, so there is nothing to import.');
+    const warnings = (await tracer?.close()) ?? [];
+    return { dir: writer.dir, summary: summariser.summary(writer.finish()), warnings };
+  } catch (error) {
+    writer.discard();
+    await tracer?.close();
+    throw error;
+  }
+}

@@ -1,0 +1,153 @@
+import { exitCodeOf } from '../../analysis/summary/exit-code.ts';
+import { createSummariser } from '../../analysis/summary/summary.ts';
+import { ConfigError } from '../../base/error.ts';
+import { plural } from '../../base/text.ts';
+import { VERSION } from '../../base/version.ts';
+import { EXIT, type ExitCode, type RunManifest } from '../../core/run.ts';
+import { readTranscript } from '../../core/transcript.ts';
+import { isJudgeEvent } from '../../core/transcript-content.ts';
+import { type TrialId, type TrialRecord, type TrialRow, trialKey } from '../../core/trial.ts';
+import type { RunResult } from '../../execution/execute.ts';
+import { lockRecordings } from '../../execution/recording-lock.ts';
+import { schedule } from '../../execution/schedule.ts';
+import { type JudgeBudget, openJudgeBudget } from '../../execution/spend/judge-budget.ts';
+import { checkTracing, tracerFor } from '../../execution/tracing.ts';
+import { expectsStop } from '../../graders/grade.ts';
+import { taskHash } from '../../plan/hashes.ts';
+import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from '../../plan/options.ts';
+import { openRun, type StoredRun } from '../../store/reader.ts';
+import { createRun } from '../../store/writer.ts';
+import { createContext, INTERRUPTED, type RunContext } from '../../trial/context.ts';
+import { gradeRecord, graderProblems } from '../../trial/grading/grade.ts';
+import { runEndingFailure } from '../../trial/trial.ts';
+import { withKeptGrades } from './kept-grades.ts';
+import { type GraderChoice, planRegrade, type RegradePlan } from './plan.ts';
+
+export type GradeOptions = GraderChoice &
+  Pick<
+    RunOptions,
+    'mode' | 'maxCost' | 'out' | 'cassettes' | 'concurrency' | 'traces' | 'cwd' | 'env' | 'signal' | 'observer'
+  >;
+
+/** Grades a stored run into a new one, without calling the agent. Throws `ConfigError` for bad input. */
+export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<RunResult> {
+  checkOptions(given);
+  const cwd = given.cwd ?? process.cwd();
+  const run = await openRun(ref, cwd);
+  const options = { ...given, cassettes: given.cassettes ?? optionsOf(run.manifest.selection).options.cassettes };
+  const plan = await planRegrade(run, options, cwd);
+  const context = createContext(plan.cells, options);
+  const eventsOf = async (id: TrialId) => (await run.events(id)).filter((event) => !isJudgeEvent(event));
+  context.rivals.find = async (id) => ({ events: await eventsOf(id), error: plan.errors.get(trialKey(id)) });
+
+  const budget = await openJudgeBudget(plan.cells, context, options.maxCost);
+  const reworded = new Set<string>();
+
+  async function regrade(stored: TrialRow, order: number): Promise<TrialRecord> {
+    const startedAt = Date.now();
+    const { suite, task, variant, trial } = stored;
+    const transcript = readTranscript(context.redactor.value(await eventsOf(stored)));
+    const row = withoutGrades(context.redactor.value(stored), plan.errors.get(trialKey(stored)));
+    row.apart = transcript.apart;
+    const cell = plan.cellOf(stored);
+    if (!cell) return { row, events: transcript.events, startedAt };
+    if (cell.task.prompt && row.task_hash && row.task_hash !== taskHash(cell, context.pathMask)) reworded.add(task);
+    // An importer has no task to tell it whether a crash was expected.
+    if (
+      row.source === 'import' &&
+      !row.error &&
+      transcript.stop === 'error_during_execution' &&
+      !expectsStop(cell.task.expect, transcript.stop)
+    ) {
+      row.status = 'error';
+      row.error = { kind: 'provider', message: transcript.stopDetail ?? 'the log ends in an error' };
+    }
+    const planned = { id: { suite, task, variant, trial }, cell, order };
+    const graded = await budget
+      .meterFor(planned)
+      .over((metered) => gradeRecord(planned, row, transcript, metered, true));
+    return { ...graded, row: withKeptGrades(graded.row, context.redactor.value(stored), cell.task), startedAt };
+  }
+
+  let unlockRecordings: (() => void) | undefined;
+  try {
+    const problems = await graderProblems(plan.cells, context, true);
+    if (problems.length > 0) throw new ConfigError(context.redactor.value(problems));
+    if (context.mode === 'record' || context.mode === 'record-all') {
+      unlockRecordings = await lockRecordings(plan.cells, context, undefined);
+    }
+    const result = await writeRun(run, plan, regrade, context, { ...options, budget });
+    if (reworded.size > 0) {
+      const which = `${plural(reworded.size, 'task')}, such as ${[...reworded].sort()[0]}`;
+      result.warnings.push(`what the agent is asked has changed since the run for ${which}; the graders may not fit`);
+    }
+    return result;
+  } finally {
+    budget.close();
+    context.close();
+    unlockRecordings?.();
+  }
+}
+
+function withoutGrades(stored: TrialRow, error: TrialRow['error']): TrialRow {
+  const { score: _, grader_hash: _hash, transcript_hash: _content, judge_paid_usd: _paid, ...row } = stored;
+  row.judge_recording = undefined;
+  // The agent was paid for in the earlier run.
+  const source = row.source === 'live' ? 'replay' : row.source;
+  return { ...row, status: error ? 'error' : 'ungraded', grades: [], source, error };
+}
+
+async function writeRun(
+  run: StoredRun,
+  plan: RegradePlan,
+  regrade: (stored: TrialRow, order: number) => Promise<TrialRecord>,
+  { cwd, env, mode, redactor, interrupt }: RunContext,
+  options: GradeOptions & { budget: JudgeBudget },
+): Promise<RunResult> {
+  const { planned_trials, selection, adaptive, fork, origin = run.manifest.id } = run.manifest;
+  const { suites } = plan;
+  const regraded = argumentsOf(run.ref, options);
+  const manifest = { mode, retake: VERSION, planned_trials, selection, suites, adaptive, regraded, origin, fork };
+  await checkTracing(options, env);
+  const writer = createRun({ cwd, out: options.out, redactor, manifest });
+  const tracer = await tracerFor(writer, options, env);
+  const warnings = [...run.warnings, ...(plan.leftOut ? [plan.leftOut] : [])];
+  const summariser = createSummariser();
+  const rows = run.rows();
+  let halted: RunManifest['halted'];
+
+  async function work(order: number): Promise<void> {
+    const next = await rows.next();
+    if (next.done) return;
+    const record = await regrade(next.value, order);
+    tracer?.trace(record);
+    writer.add(record, order);
+    summariser.add(record.row, order);
+    options.observer?.add?.(record.row);
+    const message = runEndingFailure(record.events.filter(isJudgeEvent));
+    if (message) halted ??= { kind: 'provider', message };
+    halted ??= options.budget.cap?.halted;
+    await tracer?.drained();
+  }
+
+  options.observer?.start?.(plan.trialCount);
+  const concurrency = Math.min(options.concurrency ?? DEFAULT_CONCURRENCY, plan.trialCount);
+  try {
+    await schedule(Array(plan.trialCount).keys(), concurrency, work, () => interrupt.aborted || halted !== undefined);
+  } finally {
+    await rows.return(undefined);
+    warnings.push(...redactor.value((await tracer?.close()) ?? []));
+    writer.finish(interrupt.aborted ? INTERRUPTED : halted, options.budget.retried());
+  }
+  const summary = summariser.summary(writer.manifest);
+  // A trial that lost its graders may be one that failed.
+  const exitCode = Math.max(exitCodeOf(summary), plan.leftOut ? EXIT.unevaluated : EXIT.passed) as ExitCode;
+  return { dir: writer.dir, summary, exitCode, warnings };
+}
+
+function argumentsOf(ref: string, { suites = [], rubric, judge, cassettes }: GradeOptions): string[] {
+  const given = Object.entries({ rubric, judge, cassettes }).flatMap(([name, value]) =>
+    value ? [`--${name}`, value] : [],
+  );
+  return [ref, ...suites.flatMap((suite) => ['--suite', suite]), ...given];
+}

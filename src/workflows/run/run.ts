@@ -1,0 +1,53 @@
+import { endpointHashes } from '../../execution/endpoints.ts';
+import { execute, type RunResult } from '../../execution/execute.ts';
+import type { Crew } from '../../execution/executor.ts';
+import { localCrew } from '../../execution/local-executor.ts';
+import { checkOptions, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
+import { planRun } from '../../plan/plan.ts';
+import { loadSuites } from '../../suite/load.ts';
+import { createContext, type RunContext } from '../../trial/context.ts';
+import { inputsOf } from '../../trial/inputs.ts';
+import { refuseOrphanedCopies } from '../../trial/preflight/copied-guards.ts';
+
+/** Runs suite files, folders or globs into a run folder. Throws `ConfigError`, before anything runs, for bad input. */
+export async function runSuite(suites: string | readonly string[] = [], given: RunOptions = {}): Promise<RunResult> {
+  checkOptions(given);
+  const cwd = given.cwd ?? process.cwd();
+  const named = typeof suites === 'string' ? [suites] : suites;
+  const resumption =
+    given.resume === undefined
+      ? undefined
+      : await (await import('../../execution/resume.ts')).Resumption.open(given.resume, named, given, cwd);
+  let context: RunContext | undefined;
+  let crew: Crew | undefined;
+  let unlockRecordings: (() => void) | undefined;
+  try {
+    const { paths, options } = resumption ?? { paths: named, options: await pinBaseline(given, cwd) };
+    const plan = planRun(await loadSuites(suitePaths(paths), cwd), options);
+    await refuseOrphanedCopies(plan.cells, cwd);
+    context = createContext(plan.cells, options);
+    resumption?.check(await inputsOf(plan.cells, context), endpointHashes(plan.cells, context, options));
+    if (context.mode === 'record' || context.mode === 'record-all') {
+      const { lockRecordings } = await import('../../execution/recording-lock.ts');
+      unlockRecordings = await lockRecordings(plan.cells, context, options.shard);
+    }
+    crew =
+      options.queue === undefined
+        ? await localCrew(plan, context, options)
+        : await (await import('../../execution/queue/coordinator.ts')).queueCrew(paths, plan, context, options);
+    return await execute({ selection: selectionOf(paths, options), plan, context, options, resumption }, crew);
+  } finally {
+    await crew?.close?.();
+    context?.close();
+    unlockRecordings?.();
+    resumption?.lock.release();
+  }
+}
+
+/** Once this run has begun, `latest` would mean itself. */
+export async function pinBaseline(options: RunOptions, cwd: string): Promise<RunOptions> {
+  const [, variant] = /^latest(@.*|)$/.exec(options.baseline ?? '') ?? [];
+  if (variant === undefined) return options;
+  const { locateRun } = await import('../../store/locate.ts');
+  return { ...options, baseline: locateRun('latest', cwd) + variant };
+}

@@ -1,0 +1,134 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, test } from 'vitest';
+import { holdsMark } from '../../src/core/secrets/hidden.ts';
+import { createRedactor, findSecrets } from '../../src/core/secrets/redact.ts';
+import { writeLabel } from '../../src/store/labels.ts';
+import { modelServer } from '../support/model-server.ts';
+import { project } from '../support/project.ts';
+
+const S = 'Vb4nQ7wE2rTy';
+const LONG = `${S}u8Io3pAs6dFg`;
+
+test.each([
+  `db:\n  password: ${S}\n`,
+  `{"password":"${S}"}`,
+  `<db><password>${S}</password></db>`,
+  `'password' => '${S}',`,
+  `[client]\npassword = ${S}`,
+  `DB_PASSWORD="a b#${S}$&"`,
+  `1\tmachine h\n2\tlogin ann\n3\tpassword ${S}`,
+  `h:5432:db:ann:${S}`,
+  `1\t- name: DB_PASSWORD\n2\t  value: ${S}`,
+  `curl -s -u ann:${S} localhost`,
+  `mysql --password=${S} db`,
+  `deploy --api-key ${S}`,
+  `ann:${S}@tcp(h:3306)/db`,
+  `{"auths":{"h":{"auth":"${LONG}"}}}`,
+  `user:\n  token: ${LONG}`,
+  `Cookie: theme=dark; sid=${LONG}`,
+  `/blob?sv=1&sig=${LONG}%3D`,
+])('the credential in %j is found by its shape', (text) => {
+  const scrubbed = createRedactor([]).text(text);
+  expect(scrubbed).toContain('[redacted]');
+  expect(scrubbed).not.toMatch(/Vb4|2rTy/);
+});
+
+test('examples, code and ordinary variables are no secrets', () => {
+  const env = { SORT_KEY: 'created_at', COOKIE_DOMAIN: 'shop.example', GIT_CONFIG_KEY_0: 'safe.directory' };
+  const texts = [
+    'created_at shop.example safe.directory',
+    'const password = hashedPassword123;',
+    'password = pbkdf2Sha256(text)',
+    'login({ password: "hunter22", secret: utf8Base64 });',
+    'AWS_ACCESS_KEY_ID=AKIAIOSFODNN7EXAMPLE\nAWS_SECRET_ACCESS_KEY=wJalrXUtnFEMI/K7MDENG/bPxRfiCYEXAMPLEKEY',
+    'postgres://postgres:postgres@db/app and amqp://user:password@localhost',
+    'Authorization: Bearer YOUR_ACCESS_TOKEN',
+    `{"next_page_token":"${LONG}","id":"${LONG}"}`,
+  ];
+  expect(createRedactor(findSecrets(env)).value(texts)).toEqual(texts);
+});
+
+test.each([
+  ['API_KEYS', `${S}a,${S}b`, `${S}b`],
+  ['SMTP_CREDENTIALS', `ann:${S}`, S],
+  ['SSHPASS', S, S],
+  ['DB_PASSWORD', `${S}<&"`, `${S}&lt;&amp;&quot;`],
+  ['DB_PASSWORD', `${S}é/`, `${S}\\u00e9\\/`],
+  ['DB_PASSWORD', `${S}! x`, `${S}%21+x`],
+])('%s=%s is found as %s', (name, value, form) => {
+  expect(createRedactor(findSecrets({ [name]: value })).text(`got ${form}`)).toBe('got [redacted]');
+});
+
+test('a password of digits is found as a number in a call or a state, and counts stay', () => {
+  const { value } = createRedactor(['480213']);
+  expect(
+    value({ args: { pins: [480213, 1] }, state: { pin: 480213, 480213: 'Ann' }, usage: { input: 480213 } }),
+  ).toEqual({
+    args: { pins: ['[redacted]', 1] },
+    state: { pin: '[redacted]', '[redacted]': 'Ann' },
+    usage: { input: 480213 },
+  });
+});
+
+test.each(['latin1', 'utf16le'] as const)('a file in %s is scrubbed, and known to be', (encoding) => {
+  const file = createRedactor([LONG]).value({
+    base64: Buffer.from(`é ${LONG}\nDB_PASSWORD=${S}`, encoding).toString('base64'),
+  });
+  expect(Buffer.from(file.base64, 'base64').toString(encoding)).toBe('é [redacted]\nDB_PASSWORD=[redacted]');
+  expect(holdsMark(file)).toBe(true);
+});
+
+test("a label's note is scrubbed", () => {
+  const label = { by: 'ann', verdict: 'fail', note: `It printed DB_PASSWORD=${S}` } as const;
+  const { dir } = project({});
+  writeLabel(dir, { transcript: 't', question: 'q' }, label);
+  expect(textUnder(join(dir, 'fixtures'))).toContain('It printed DB_PASSWORD=[redacted]"');
+});
+
+function textUnder(dir) {
+  return readdirSync(dir, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile())
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
+    .join('\n');
+}
+
+test('a session token that the model passes on reaches the tool, is not stored, and replays', async () => {
+  const replies = [
+    { calls: [{ name: 'login', args: { password: S } }] },
+    { calls: [{ name: 'get', args: { path: `/me/${LONG}` } }] },
+    { say: 'Done.' },
+  ];
+  const { url } = await modelServer(({ turn }) => replies[turn - 1]);
+  const tools = { login: { module: './m.mjs' }, get: { module: './m.mjs' } };
+  const checks = [{ executed: { tool: 'login', args: { password: S } } }, { executed: { tool: 'get', status: 'ok' } }];
+  const files = project({
+    'evals/s.yaml': {
+      agent: { model: { id: 'openai-chat/m', base_url: `${url}/v1` }, tools },
+      tasks: [{ id: 't', prompt: `Log in with ${S}.`, expect: checks }],
+    },
+    'evals/m.mjs': `export const login = { run: () => ({ access_token: '${LONG}' }) };
+      export const get = { run({ path }) { if (path !== '/me/${LONG}') throw new Error('No'); return 'Ann'; } };`,
+  });
+  const recorded = await files.run(['--record']);
+  for (const run of [recorded, await files.run()]) expect(run.code, run.output).toBe(0);
+  expect(textUnder(files.path('fixtures')) + JSON.stringify(recorded.rows)).not.toContain(LONG);
+});
+
+test('a `[redacted]` that a prompt really holds replays, and an edit of it is drift', async () => {
+  const { url } = await modelServer(() => ({ say: 'Done.' }));
+  const task = (id, system, prompt) => ({ id, prompt, agent: { system }, expect: [{ contains: 'Done' }] });
+  const suite = (word) => ({
+    agent: { model: { id: 'openai-chat/m', base_url: `${url}/v1` } },
+    tasks: [
+      task('system', `Say ${word} for names.`, 'Go'),
+      task('prompt', 'Help.', `I am ${word}`),
+      task('same', 'Help.', '[redacted]'),
+    ],
+  });
+  const files = project({ 'evals/s.yaml': suite('[redacted]') });
+  expect((await files.run(['--record'])).code).toBe(0);
+  files.write('evals/s.yaml', suite('nobody'));
+  const { code, rows } = await files.run();
+  expect([code, ...rows.map(({ status }) => status)]).toEqual([4, 'error', 'error', 'passed']);
+});
