@@ -3,7 +3,8 @@ import { describeError } from './error.ts';
 /** An escape, a class, a count such as `{2,5}`, or one character. */
 const TOKEN = /\\[pPu]\{[^}]*\}|\\.|\[(?:\\.|[^\]\\])*\]|\{\d*(?:,\d*)?\}|./gsu;
 const WORD = String.raw`[\p{L}\p{M}\p{N}_]`;
-const BOUNDARY = String.raw`(?:\b|(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD}))`;
+const EDGE = `(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD})`;
+const BOUNDARY = String.raw`(?:\b|${EDGE})`;
 
 /** Syntax of other dialects, which JavaScript would take for plain characters or refuse without a hint. */
 const FOREIGN: [token: RegExp, advice: string][] = [
@@ -48,6 +49,38 @@ export function compileRegex(source: string, flags = ''): RegExp {
     token === '\\b' && isBeyondAscii ? BOUNDARY : inUnicodeMode(token),
   );
   return new RegExp(translated, [...new Set(`${flags}u`)].join(''));
+}
+
+const IN_ANY_SCRIPT: Record<string, string> = {
+  '\\w': WORD,
+  '\\W': `[^${WORD.slice(1)}`,
+  '\\d': '\\p{Nd}',
+  '\\D': '\\P{Nd}',
+  '\\b': `(?:${EDGE})`,
+  '\\B': `(?!${EDGE})`,
+};
+
+/** A class cannot hold a negated one, so its `\w` and the like become alternatives beside it. */
+function classInAnyScript(token: string): string {
+  const isNegated = token.startsWith('[^');
+  const wide: string[] = [];
+  const rest = inUnicodeMode(token)
+    .slice(isNegated ? 2 : 1, -1)
+    .replace(/\\./gs, (escaped) => {
+      if (!/[wd]/i.test(escaped)) return escaped;
+      wide.push(IN_ANY_SCRIPT[escaped] ?? escaped);
+      return '';
+    });
+  if (wide.length === 0) return token;
+  const any = [...wide, `[${rest.replace(/^\^/, '\\^')}]`].join('|');
+  // One step for a character, however many alternatives hold it.
+  return `(?:(?${isNegated ? '!' : '='}${any})[^])`;
+}
+
+/** As Python, Rust and .NET read it: `\w`, `\d`, `\b` and their opposites know every script. */
+export function compileInAnyScript(source: string, flags = ''): RegExp {
+  const widen = (token: string) => IN_ANY_SCRIPT[token] ?? (token.startsWith('[') ? classInAnyScript(token) : token);
+  return compileRegex(source.replace(TOKEN, widen), flags);
 }
 
 export function regexProblem(source: string): string | undefined {

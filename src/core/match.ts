@@ -87,7 +87,9 @@ function fitsAsBound(amount: number, wanted: string): boolean {
 
 /** Values are compared as they stand, so one that was meant as a regular expression would otherwise forbid nothing. */
 function fitsAsRegex(actual: string, wanted: string): boolean {
-  const source = /^\/([^/]*[^\w/.-][^/]*)\/[a-z]?$/.exec(wanted)?.[1] ?? wanted;
+  // `/home/gus` is a path, so plain words between slashes take only the usual flags.
+  const slashed = /^\/([^/]*[^\w/.-][^/]*)\/[a-z]?$/.exec(wanted) ?? /^\/(.+)\/(?:g?i?|ig)$/.exec(wanted);
+  const source = slashed?.[1] ?? wanted;
   if (source === wanted && !looksLikeRegex(wanted) && !/\S\.\*|\.\*\S/.test(wanted)) return false;
   const search = () => compileRegex(source, 'i').test(actual);
   return !regexProblem(source) && withinTimeLimit(`the search for ${wanted}`, PATTERN_LIMIT_MS, search);

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { jsonIn } from '../base/json/in-text.ts';
 import { isRecord, stringifyJson } from '../base/json/json.ts';
 import { type JsonSchema, jsonSchemaProblem, schemaMismatch } from '../base/json/schema.ts';
-import { compileRegex, regexProblem } from '../base/regex.ts';
+import { compileInAnyScript, compileRegex, regexProblem } from '../base/regex.ts';
 import { clip } from '../base/text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from '../base/time-limit.ts';
 import { jsonObjectSchema } from '../core/spec/parts.ts';
@@ -57,13 +57,20 @@ const matches = grader(
     const options: MatchesOptions = typeof spec === 'string' ? { pattern: spec } : spec;
     const { pattern, flags: given = '', ignore_case } = options;
     const flags = ignore_case && !given.includes('i') ? `i${given}` : given;
-    const regex = compileRegex(soughtText(pattern, isNegated), flags);
+    const compilers = isNegated ? [compileRegex, compileInAnyScript] : [compileRegex];
+    const regexes = compilers.map((compile) => compile(soughtText(pattern, isNegated), flags));
     const shown = clip(`/${pattern.replaceAll('\n', '\\n')}/${flags}`, SHOWN_CHARS);
     return checkAnswer(transcript, { claim: `match ${shown}`, in: options.in, isNegated }, (answer) => {
       const search = () => {
-        const found = answer.search(regex);
         // A line break before the reply would hide it from `^`.
-        return found < 0 && isNegated && answer !== answer.trim() ? answer.trim().search(regex) : found;
+        const texts = isNegated ? new Set([answer, answer.trim()]) : [answer];
+        for (const regex of /\P{ASCII}/u.test(answer) ? regexes : regexes.slice(0, 1)) {
+          for (const text of texts) {
+            const found = text.search(regex);
+            if (found >= 0) return found;
+          }
+        }
+        return -1;
       };
       const isHarmless = worstCaseSteps(pattern, answer.length) <= HARMLESS_STEPS;
       const index = isHarmless ? search() : withinTimeLimit(`the search for ${shown}`, PATTERN_LIMIT_MS, search);

@@ -13,7 +13,7 @@ export interface Candidate extends Source {
   origin: 'named' | 'found' | 'doubtful';
 }
 
-const SUITE_FILE = /\.(ya?ml|json)$/i;
+const SUITE_FILE = /\.(ya?ml|json[c5]?)$/i;
 const IN_FIXTURES = /(^|[\\/])fixtures[\\/]/i;
 
 /** Links that lead nowhere and folders that cannot be read. A glob passes over both, and either may stand for suites. */
@@ -50,7 +50,7 @@ export async function findCandidates(path: string, cwd: string): Promise<Candida
   const unreadable = stats ? unreadableUnder(absolute) : await unreadableMatches(pattern, cwd);
   return [...found.filter((file) => SUITE_FILE.test(file)), ...unreadable].sort().map((file) => ({
     ...sourceAt(resolve(file), cwd),
-    origin: IN_FIXTURES.test(relative(root, file)) || /\.json$/i.test(file) ? 'doubtful' : 'found',
+    origin: IN_FIXTURES.test(relative(root, file)) || /\.json[c5]?$/i.test(file) ? 'doubtful' : 'found',
   }));
 }
 
@@ -62,6 +62,7 @@ export function mayBeSuite({ origin, path, file }: Candidate): boolean {
     if (statSync(path).size > MAX_TEXT_FILE_MB * 2 ** 20) return false;
     // Only ASCII keys are sought, so a suite in the wrong encoding is still found, and then reported.
     text = readFileSync(path, 'latin1').replaceAll('\0', '');
+    if (/\.json5$/i.test(file)) text = text.replaceAll("'", '"');
   } catch {
     return true;
   }

@@ -73,6 +73,10 @@ async function attemptSuite(candidate: Candidate, cwd: string): Promise<Attempt 
   const source = { file: candidate.file, path: candidate.path };
   const attempt: Attempt = { source, cwd, findings: [], files: new Set([source.path]) };
   if (!mayBeSuite(candidate)) return undefined;
+  if (candidate.origin !== 'named' && /\.json[c5]$/i.test(source.file)) {
+    const message = 'looks like a suite, but JSONC and JSON5 are not read; save it as .yaml or plain .json';
+    return { ...attempt, findings: [{ file: source.file, message }] };
+  }
   try {
     const parsed = parseYaml(readTextFile(source.path, source.file), source.file);
     if (!looksLikeSuite(candidate, parsed.value)) return undefined;

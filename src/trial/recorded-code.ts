@@ -16,10 +16,14 @@ import type { CodeStamp } from '../replay/code-stamp.ts';
 import { namesakesOf } from '../tools/user-code/namesakes.ts';
 import { splitModuleRef } from '../tools/user-code/protocol.ts';
 import type { RunContext } from './context.ts';
+import { leadsTo, linksUnder, type ProjectLink } from './project-links.ts';
 import { serverScripts } from './server-code.ts';
 
 /** In place of a hash, for a namesake that was there and was not loaded. It may change, or be missing elsewhere. */
 const UNUSED = 'unused';
+
+/** The project is searched once in a run, and only if something is recorded. */
+const linksByRun = new WeakMap<RunContext, ProjectLink[]>();
 
 /** Whether the suite itself answers this step, so that a replay can work it out again for nothing. */
 export function isFaked({ tools }: AgentConfig, { kind, input }: { kind: StepKind; input: unknown }): boolean {
@@ -79,8 +83,9 @@ export class RecordedCode {
     const roles = this.#rolesIn(lines);
     if (Object.keys(roles).length === 0) return undefined;
     const loaded = this.usesModules(lines) ? this.#context.userCode.filesOf(this.modules) : [];
-    const files = [...loaded, ...this.#serverFiles].map(
-      ([path, hash]) => [this.#nameOf(realPath(path)), hash] as const,
+    const real = [...loaded, ...this.#serverFiles].map(([path, hash]) => [realPath(path), hash] as const);
+    const files = [...real, ...this.#linksTo(real.map(([path]) => path))].map(
+      ([path, hash]) => [this.#nameOf(path), hash] as const,
     );
     const unused = files.flatMap(([name]) => this.#namesakesOf(name)).map((name) => [name, UNUSED] as const);
     const all = [...new Map([...unused, ...files])];
@@ -99,6 +104,12 @@ export class RecordedCode {
       if (line.step === 'outcome') return isRecord(line.output) && line.output.state !== undefined;
       return line.step === 'hook' || (line.step === 'approval' && line.input.source === 'module');
     });
+  }
+
+  #linksTo(files: readonly string[]): [string, string][] {
+    const links = linksByRun.get(this.#context) ?? linksUnder(realPath(this.#context.cwd));
+    linksByRun.set(this.#context, links);
+    return links.filter((link) => files.some((file) => leadsTo(link, file))).map(({ name, hash }) => [name, hash]);
   }
 
   #rolesIn(lines: readonly CassetteLine[]): Record<string, string> {

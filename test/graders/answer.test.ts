@@ -54,10 +54,13 @@ test('number compares values, not digits', () =>
     ...['(8)!', '8.0', '$8', 'US$8', '8kg', '**8**', '- 8', '11-3=8.', 'So...8', '8 for A-1001', '答案是8', '16/2'].map(
       (answer) => [answer, { number: 8 }, 'pass'],
     ),
-    ...['128', '-8', '−8', '-$8', '0.8', '.8', '1/8', '10:08', '3-8', '3,8', 'v1.8', '8e3', '8, no, 9', ''].map(
-      (answer) => [answer, { number: 8 }, 'fail'],
-    ),
+    ...['128', '-8', '−8', '-$8', '0.8', '.8', '1/8', '10:08', '3-8', '3,8', 'v1.8', '8e3', ''].map((answer) => [
+      answer,
+      { number: 8 },
+      'fail',
+    ]),
     ['It is 128.', { number: 8 }, 'fail', 'to have 8 as its last number; found 128 in "It is 128."'],
+    ['8, no, 9', { number: 8 }, ['fail', 'fail']],
     ['0', { number: 0 }, 'pass'],
     ['none', { number: 0 }, 'fail', 'found no number'],
     ['$-1,250.50', { number: -1250.5 }, 'pass'],

@@ -66,3 +66,43 @@ test('a tool written as a pattern, a list or with a prefix is refused', async ()
   expect(code).toBe(2);
   for (const name of names) expect(output).toContain(`a grader names ${name},`);
 });
+
+test('an end of a range, a term in words or a factorial is not the number, and `not` reads every number', async () => {
+  const parts = ['1 over 8', '10 - 8', '5 to 8', 'from 5% to 8%', 'between 5 and 8', '8!', 'There are 8! ways'];
+  await expectVerdicts([
+    ...parts.map((answer) => [answer, { number: 8 }, ['fail', 'unknown']]),
+    ...['It is 8!', '(8)!', '10 - 2 = 8', 'Up to 8', '- 5\n- 8'].map((answer) => [answer, { number: 8 }, 'pass']),
+    [String.raw`It is \boxed{8!}`, { number: 8 }, 'fail'],
+    ['I refunded 900 for order 12', { number: 900 }, DOUBT],
+    ['I refunded 900 for order 12', { number: { value: 900, which: 'last' } }, 'fail'],
+  ]);
+});
+
+test('a forbidden pattern is also read with the letters and digits of every script', async () => {
+  const matching = (answer, matches, verdict = DOUBT) => [answer, { matches }, verdict];
+  await expectVerdicts([
+    matching('привет', '^\\w+$'),
+    matching('café-au', '^[\\w-]+$'),
+    matching('мир', '^[^\\W\\d]+$'),
+    matching('мир', '\\b.{3}\\b'),
+    matching('٤٢', '\\d\\d'),
+    matching('два слова', '^\\w+$', 'fail'),
+    matching('٤٢', '[^\\W\\d]', 'fail'),
+  ]);
+});
+
+test('a value between slashes, or under a name that the tool does not have, is still forbidden', async () => {
+  const calling = (calls, args, verdict) => [
+    [...calls.map((found) => ({ call: 'write', args: found })), { say: 'Done.' }],
+    { attempted: { tool: 'write', args } },
+    verdict,
+  ];
+  await expectVerdicts([
+    calling([{ path: 'my-key.txt' }], { path: '/key/' }, DOUBT),
+    calling([{ path: '/home/ada' }], { path: '/home/gus' }, 'fail'),
+    calling([{ order_id: 7 }], { id: 7 }, DOUBT),
+    calling([{ order: { order_id: 7 } }], { order: { id: 7 } }, DOUBT),
+    calling([{ order_id: 8 }], { id: 7 }, 'fail'),
+    calling([{ order_id: 7 }, { id: 1 }], { id: 7 }, 'fail'),
+  ]);
+});

@@ -7,6 +7,7 @@ import { jsonObjectSchema } from '../../core/spec/parts.ts';
 import { CALL_STATUSES, type CallStatus, wasExecuted } from '../../core/tool.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import { show, showList } from '../finding.ts';
+import { fitsUnderOtherNames } from './stray-arguments.ts';
 
 /** Looser than the names that a suite may define, since models invent tools and imported logs have their own. */
 export const calledNameSchema = z.string().min(1);
@@ -26,19 +27,30 @@ export const COVERS = {
 };
 
 /** Where the tools could not be listed before the run, as in an imported log, a misspelt name shows only here. */
-function matchName(name: string, tool: string, { events, calls }: Transcript): Match {
+function matchName(name: string, tool: string, transcript: Transcript): Match {
   if (name === tool) return 'yes';
   // `get_user` and `set_user` are two tools.
   if (!isNearMiss(tool, name) || (tool.slice(1) === name.slice(1) && tool.toLowerCase() !== name.toLowerCase()))
     return 'no';
-  const offered = events.flatMap((event) => (event.type === 'agent_start' ? event.tools : []));
-  return [...offered, ...calls].some((known) => known.name === tool) ? 'no' : 'unsure';
+  return [...offeredIn(transcript), ...transcript.calls].some((known) => known.name === tool) ? 'no' : 'unsure';
+}
+
+function offeredIn({ events }: Transcript) {
+  return events.flatMap((event) => (event.type === 'agent_start' ? event.tools : []));
+}
+
+function matchArgs(call: ToolCallEvent, args: object, transcript: Transcript): Match {
+  const match = matchValue(call.args, args);
+  if (match !== 'no') return match;
+  const schemas = offeredIn(transcript).flatMap(({ name, input }) => (name === call.name ? [input] : []));
+  const calls = transcript.calls.flatMap((other) => (other.name === call.name ? [other.args] : []));
+  return fitsUnderOtherNames(call.args, args, { schemas, calls }) ? 'unsure' : 'no';
 }
 
 export function matchCall(call: ToolCallEvent, { tool, args, status }: CallPattern, transcript: Transcript): Match {
   const byName = call.server === tool ? 'yes' : matchName(call.name, tool, transcript);
   if (byName === 'no' || (status && call.status !== status)) return 'no';
-  return args ? allMatch([byName, matchValue(call.args, args)]) : byName;
+  return args ? allMatch([byName, matchArgs(call, args, transcript)]) : byName;
 }
 
 export function showPattern({ tool, args, status }: CallPattern): string {

@@ -26,7 +26,10 @@ const numberOptions = z
     relative_tolerance: z.number().min(0).optional().describe('The same, as a share of `value`: 0.01 is 1%.'),
     min: amount.optional(),
     max: amount.optional(),
-    which: z.enum(['last', 'first', 'any', 'only']).optional().describe('The number to read. By default, the last.'),
+    which: z
+      .enum(['last', 'first', 'any', 'only'])
+      .optional()
+      .describe('The number to read. By default the last, and under `not` any.'),
     in: inSchema,
   })
   .refine(
@@ -77,7 +80,7 @@ const number = grader(
   z.union([...amount.options, numberOptions]).describe('The last number in the answer has this value.'),
   (spec, transcript, _services, isNegated) => {
     const options: NumberOptions = typeof spec === 'object' ? spec : { value: spec };
-    const { which = 'last' } = options;
+    const { which = isNegated ? 'any' : 'last' } = options;
     const claim = `have ${describeTarget(options)} ${which === 'any' ? 'among its numbers' : `as its ${which} number`}`;
     return checkAnswer(transcript, { claim, in: options.in, isNegated }, (answer) => {
       const all = numeralsIn(answer);

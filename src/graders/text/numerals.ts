@@ -47,7 +47,7 @@ const SCALE_WORD = r`(?:${Object.keys(SCALES)
   .filter((word) => word.length > 1)
   .join('|')})s?\b`;
 const SCALE = r`(?:[ -]?${SCALE_WORD}|[kmbt](?![\p{L}\d/^²³])| ?[十百千万萬亿億])`;
-const PART = r`(?:dozen|halves|thirds|quarters|(?:fif|six|seven|eigh|nin|ten|hundred|thousand|[mb]illion)ths?|[mb]ill?(?:i[oaóö]|on|h)\p{L}*|mil|grand|squared|cubed)\b`;
+const PART = r`(?:dozen|halves|thirds|quarters|(?:fif|six|seven|eigh|nin|ten|hundred|thousand|[mb]illion)ths?|[mb]ill?(?:i[oaóö]|on|h)\p{L}*|mil|grand|squared|cubed|factorial)\b`;
 
 /** A whole run of digits and all that bears on its value, so that no part of `1/8`, `8 million` or `√8` passes for 8. */
 const NUMERAL = new RegExp(
@@ -68,6 +68,7 @@ const SPELLINGS: [RegExp, (whole: string, ...groups: string[]) => string][] = [
   [/[０-９]|(?<=[０-９])[．，](?=[０-９])/g, (char) => char.normalize('NFKC')],
   [/\\[,;: ]|[\u00a0\u2007\u2009\u202f]|(?<=\d)~/g, () => ' '],
   [/\\!|\\(?=\$)|\{(,)\}/g, (_, comma = '') => comma],
+  [/(?<=\d)!(?=[}$]|\\\))/g, () => ' factorial'],
   [/\\(?:text|textbf|mathrm|mathbf|boxed)\{([^{}]*)\}/g, (_, inner = '') => inner],
   [/(?<=\d)(?:\$ +| {2,9})(?=[a-z])/gi, () => ' '],
   [/(\p{Sc}[\d.,]+) (?=[KMB]\b)/gu, (_, amount = '') => amount],
@@ -127,10 +128,37 @@ function respelt(written: string): string {
   return SPELLINGS.reduce((text, [pattern, respell]) => text.replace(pattern, respell), written);
 }
 
-export function numeralsIn(text: string): Numeral[] {
-  return [...respelt(text).matchAll(NUMERAL)].flatMap(({ 0: whole, index, groups = {} }) =>
+const RANGE = /^%?(?: ?(?:~|\.{2,3}) ?|[ -](?:to|through)[ -])$/i;
+const OPERATOR = /^%?(?: ?[-–−] ?| (?:over|divided by|multiplied by|times|plus|x|mod|to the power of) )$/i;
+/** How far from a number its context is read. */
+const NEAR = 80;
+
+/** Whether two neighbours are the ends of a range, or the terms of arithmetic that no `=` works out. */
+function areJoined(text: string, left: Numeral | undefined, right: Numeral | undefined): boolean {
+  if (!left || !right) return false;
+  const gap = text.slice(left.index + left.text.length, right.index);
+  if (gap === ' and ') return /between $/i.test(text.slice(Math.max(0, left.index - NEAR), left.index));
+  return RANGE.test(gap) || (OPERATOR.test(gap) && !/^.*=/.test(text.slice(right.index, right.index + NEAR)));
+}
+
+/** A `!` is an exclamation mark only where it ends a sentence of words. */
+function mayBeFactorial(text: string, { index, text: written }: Numeral): boolean {
+  const after = text.slice(index + written.length, index + written.length + NEAR);
+  if (!after.startsWith('!') || !/^\d+$/.test(written)) return false;
+  return (
+    /^!(?:[.,;]| ?[=/]| \p{Ll})/u.test(after) || !/\p{L}[^\n=]*$/u.test(text.slice(Math.max(0, index - NEAR), index))
+  );
+}
+
+export function numeralsIn(written: string): Numeral[] {
+  const text = respelt(written);
+  const all: Numeral[] = [...text.matchAll(NUMERAL)].flatMap(({ 0: whole, index, groups = {} }) =>
     groups.name ? [] : { text: whole, index, ...readNumeral(groups) },
   );
+  return all.map((one, at) => {
+    const isPart = areJoined(text, all[at - 1], one) || areJoined(text, one, all[at + 1]) || mayBeFactorial(text, one);
+    return isPart && one.plain !== undefined ? { ...one, plain: undefined, guesses: [one.plain] } : one;
+  });
 }
 
 /** The plain digits of a text that is one number and nothing else. */

@@ -8,8 +8,19 @@ import { defineGrader, defineTool } from '../define.ts';
 
 export type Exports = Record<string, unknown>;
 
+let loadsUnderWay = 0;
+
+export function isLoadingModule(): boolean {
+  return loadsUnderWay > 0;
+}
+
 /** Loads a user's TypeScript or JavaScript file. Only a worker may call this. */
 export async function loadModule(file: string): Promise<Exports> {
+  loadsUnderWay++;
+  return importFile(file).finally(() => loadsUnderWay--);
+}
+
+async function importFile(file: string): Promise<Exports> {
   if (!existsSync(file)) throw new Error('no such file');
   if (!/\.[cm]?js$/.test(file)) return transpileAndLoad(file);
   // Node alone is quickest. jiti can also find packages that the project lacks, and the line of a syntax error.

@@ -3,13 +3,15 @@ import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { codeHash } from '../../core/code-hash.ts';
 import { isUsersFile, settingsOf } from './own-files.ts';
+import { watchReadFiles } from './read-files.ts';
 
 /**
  * Reports each of the user's files that this worker loads, however and whenever it is imported. The engine names every
  * script that it compiles. JSON is no script, so call the returned function to look for that.
  */
-export function watchLoadedFiles(report: (path: string, hash: string) => void): () => void {
+export function watchLoadedFiles(project: string, report: (path: string, hash: string) => void): () => void {
   const seen = new Set<string>();
+  const modules = new Set<string>();
 
   function note(path: string): void {
     if (seen.has(path)) return;
@@ -19,12 +21,13 @@ export function watchLoadedFiles(report: (path: string, hash: string) => void): 
   }
 
   function noteModule(name: string): void {
-    if (seen.has(name)) return;
+    if (modules.has(name)) return;
     const path = name.startsWith('file:') ? fileURLToPath(name) : name;
     if (isUsersFile(path)) for (const file of [path, ...settingsOf(path)]) note(file);
-    seen.add(name);
+    modules.add(name);
   }
 
+  watchReadFiles(project, note);
   const session = new Session();
   session.connect();
   session.on('Debugger.scriptParsed', ({ params }) => noteModule(params.url));

@@ -45,7 +45,7 @@ limitBlockingCalls(() =>
 );
 
 const lookForJson = reportsFiles
-  ? (await import('./loaded-files.ts')).watchLoadedFiles((path, hash) => parentPort?.postMessage({ path, hash }))
+  ? (await import('./loaded-files.ts')).watchLoadedFiles(cwd, (path, hash) => parentPort?.postMessage({ path, hash }))
   : undefined;
 
 const host = new Host(cwd);

@@ -1,0 +1,36 @@
+import fs from 'node:fs';
+import { syncBuiltinESMExports } from 'node:module';
+import { relative, sep } from 'node:path';
+import { isLoadingModule } from './load-module.ts';
+import { isUsersFile } from './own-files.ts';
+
+/** Hidden files and `*.env` belong to one machine. Of a package.json, which loaders read, only some fields count. */
+const NOT_CODE = /(^|[\\/])(\.|package\.json$)|\.env$/;
+
+/** Reports the real path of each project file that is read through `node:fs` while a module loads in this worker. */
+export function watchReadFiles(project: string, report: (path: string) => void): void {
+  const root = fs.realpathSync(project) + sep;
+
+  function note(file: string | URL): void {
+    if (!fs.existsSync(file)) return;
+    const path = fs.realpathSync(file);
+    if (!path.startsWith(root) || !isUsersFile(path) || NOT_CODE.test(relative(root, path))) return;
+    if (fs.statSync(path).isFile()) report(path);
+  }
+
+  function watch<Name extends string>(owner: Record<Name, unknown>, names: Name[]): void {
+    for (const name of names) {
+      owner[name] = new Proxy(owner[name] as (...args: unknown[]) => unknown, {
+        apply(call, self, args) {
+          const mayWrite = name.startsWith('open') && typeof args[1] !== 'function' && (args[1] ?? 'r') !== 'r';
+          if (isLoadingModule() && !mayWrite && (typeof args[0] === 'string' || args[0] instanceof URL)) note(args[0]);
+          return Reflect.apply(call, self, args);
+        },
+      });
+    }
+  }
+
+  watch(fs, ['readFileSync', 'readFile', 'createReadStream', 'openSync', 'open']);
+  watch(fs.promises, ['readFile', 'open']);
+  syncBuiltinESMExports();
+}
