@@ -8,7 +8,7 @@ import { modelServer } from './support/model-server.ts';
 import { project, repoRoot } from './support/project.ts';
 import { findProgram, lacks } from './support/requires.ts';
 
-const pages = globSync(['*.md', 'docs/*.md'], { cwd: repoRoot })
+const pages = globSync(['*.md', 'docs/**/*.md'], { cwd: repoRoot })
   .sort()
   .map((name) => {
     const text = readFileSync(join(repoRoot, name), 'utf8');
@@ -200,10 +200,11 @@ test('links lead somewhere, and the README lists every page', () => {
     }),
   );
   expect(broken).toEqual([]);
-  const readme = pages.find(({ name }) => name === 'README.md').text;
-  expect(
-    pages.map(({ name }) => name).filter((name) => name.startsWith('docs/') && !readme.includes(`(${name})`)),
-  ).toEqual([]);
+  const links = (from, to) => pages.find(({ name }) => name === from)?.text.includes(`(${to})`);
+  // A page in a folder is listed by the page that has the folder's name.
+  const isListed = (name) =>
+    !name.startsWith('docs/') || links('README.md', name) || links(`${dirname(name)}.md`, name.slice('docs/'.length));
+  expect(pages.map(({ name }) => name).filter((name) => !isListed(name))).toEqual([]);
 });
 
 test('no page gives a command that could fetch the npm package named evals', () => {
