@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json/json.ts';
 import type { ForkChange, ForkOrigin } from './fork.ts';
-import type { Outlay } from './model/spend.ts';
+import type { Spend } from './model/spend.ts';
 import type { GateRules } from './spec/thresholds.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
@@ -57,7 +57,7 @@ export interface RunManifest {
   /** A hash of each file and fixture folder that decides the trials, by path. */
   inputs?: Record<string, string> | undefined;
   /** What was spent on attempts that have no row, since they were tried again. */
-  retried?: Outlay | undefined;
+  retried?: Spend | undefined;
   suites: SuiteSnapshot[];
 }
 

@@ -13,7 +13,7 @@ import type { RunOptions } from '../plan/options.ts';
 import { type Plan, plannedTrials } from '../plan/plan.ts';
 import { shardTrials } from '../plan/shard.ts';
 import { DEFAULT_BASELINE, RUN_FILES } from '../store/layout.ts';
-import { Ledger } from '../store/spend-log.ts';
+import { SpendLog } from '../store/spend-log.ts';
 import { createRun, type NewManifest } from '../store/writer.ts';
 import type { RunContext } from '../trial/context.ts';
 import { inputsOf } from '../trial/inputs.ts';
@@ -128,7 +128,7 @@ async function manifestOf(
 
 function begin({ context: { cwd, redactor }, options }: Job, manifest: NewManifest): Sitting {
   const writer = createRun({ cwd, out: options.out, redactor, manifest });
-  return { writer, ledger: new Ledger(writer.dir), spentUsd: 0, kept: new Set() };
+  return { writer, spendLog: new SpendLog(writer.dir), spentUsd: 0, kept: new Set() };
 }
 
 /** Lets `evals merge` put the rows in order on a machine that does not have the suites. */

@@ -1,13 +1,13 @@
 import type { TrialRecord } from '../core/trial.ts';
 import type { PlannedTrial } from '../plan/plan.ts';
-import type { Ledger } from '../store/spend-log.ts';
+import type { SpendLog } from '../store/spend-log.ts';
 import type { RunWriter } from '../store/writer.ts';
-import type { Purse } from './spend/shared-limits.ts';
+import type { SharedLimits } from './spend/shared-limits.ts';
 
 /** One process's share of a run: all of it, or what was left for `--resume`. */
 export interface Sitting {
   writer: RunWriter;
-  ledger: Ledger;
+  spendLog: SpendLog;
   /** By earlier sittings, as `--max-cost` counts it. */
   spentUsd: number;
   /** The keys of the trials that they finished. */
@@ -18,7 +18,7 @@ export interface Sitting {
 export interface Crew {
   readonly concurrency: number;
   /** Undefined for a trial that was given up because the run is ending. */
-  play(trial: PlannedTrial, purse: Purse, ledger: Ledger): Promise<TrialRecord | undefined>;
+  play(trial: PlannedTrial, limits: SharedLimits, spendLog: SpendLog): Promise<TrialRecord | undefined>;
   /** Why it can play no more. */
   readonly failure?: string | undefined;
   close?(): Promise<void>;

@@ -14,11 +14,15 @@ export async function localCrew({ cells }: Plan, context: RunContext, options: R
     return { concurrency, play: (trial) => runTrial(trial, agentOf(trial.cell), context) };
   }
   const { runMetered } = await import('./spend/meter.ts');
-  const quote =
-    maxCost === undefined ? undefined : await (await import('./spend/estimates.ts')).prepareQuotes(cells, context);
+  const estimate =
+    maxCost === undefined ? undefined : await (await import('./spend/estimates.ts')).prepareEstimates(cells, context);
   return {
     concurrency,
-    play: (trial, purse, ledger) =>
-      runMetered(trial, agentOf(trial.cell), context, { purse, quote, saved: ledger.repliesOf(trialKey(trial.id)) }),
+    play: (trial, limits, spendLog) =>
+      runMetered(trial, agentOf(trial.cell), context, {
+        limits,
+        estimate,
+        saved: spendLog.repliesOf(trialKey(trial.id)),
+      }),
   };
 }

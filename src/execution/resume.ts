@@ -1,5 +1,5 @@
 import { ConfigError, describeError, HarnessError } from '../base/error.ts';
-import type { Outlay } from '../core/model/spend.ts';
+import type { Spend } from '../core/model/spend.ts';
 import { addCost, NO_USAGE } from '../core/model/usage.ts';
 import type { RunSettings } from '../core/run.ts';
 import { isJudgeEvent } from '../core/transcript-content.ts';
@@ -9,7 +9,7 @@ import { type Plan, trialIdOf } from '../plan/plan.ts';
 import { openRun, type StoredRun } from '../store/reader.ts';
 import { chooseLines, tidyRun } from '../store/reopen.ts';
 import { type RunLock, takeLock } from '../store/run-lock.ts';
-import { Ledger, type SavedReply } from '../store/spend-log.ts';
+import { type SavedReply, SpendLog } from '../store/spend-log.ts';
 import { type NewManifest, reopenRun } from '../store/writer.ts';
 import type { RunContext } from '../trial/context.ts';
 import { describeChanges, type Inputs } from '../trial/inputs.ts';
@@ -85,30 +85,30 @@ export class Resumption {
     const run = this.#run;
     const orderOf = orderFinder(plan, manifest.adaptive?.depth);
     const kept = new Set<string>();
-    const dropped = new Map<string, { id: TrialId; outlay: Outlay; kind: TrialError['kind'] | undefined }>();
+    const dropped = new Map<string, { id: TrialId; spend: Spend; kind: TrialError['kind'] | undefined }>();
     let spentUsd = 0;
     const lines = await chooseLines(run, (row, isWhole) => {
       const order = orderOf(row);
       if (order === undefined) throw new ConfigError(`${run.ref} holds ${trialKey(row)}, which is not in its plan.`);
-      const outlay = outlayOf(row);
+      const spend = spendOf(row);
       if (row.status === 'error' || !isWhole)
-        return void dropped.set(trialKey(row), { id: row, outlay, kind: isWhole ? row.error?.kind : undefined });
+        return void dropped.set(trialKey(row), { id: row, spend, kind: isWhole ? row.error?.kind : undefined });
       kept.add(trialKey(row));
-      spentUsd += cappedUsd({ ...outlay, cost_usd: addCost(outlay.cost_usd, -(row.replayed_usd ?? 0)) });
+      spentUsd += cappedUsd({ ...spend, cost_usd: addCost(spend.cost_usd, -(row.replayed_usd ?? 0)) });
       onKept(row, order);
       return order;
     });
     const cutOff = new Set<string>();
     for (const [key, { id, kind }] of dropped) if (kind === 'provider' && (await wasCutOff(run, id))) cutOff.add(key);
-    const ledger = new Ledger(run.dir);
-    await ledger.load(
+    const spendLog = new SpendLog(run.dir);
+    await spendLog.load(
       (key) => kept.has(key),
       (key, reply) => cutOff.has(key) || mayReuse(dropped.get(key)?.kind, reply),
     );
-    for (const [key, { outlay }] of dropped) if (!ledger.knows(key)) ledger.carry(outlay);
+    for (const [key, { spend }] of dropped) if (!spendLog.knows(key)) spendLog.carry(spend);
     await tidyRun(run);
     const { mode, settings, planned_trials } = manifest;
-    const reopened = { ...run.manifest, mode, settings, planned_trials, retried: ledger.retried };
+    const reopened = { ...run.manifest, mode, settings, planned_trials, retried: spendLog.retried };
     const { rivals, redactor } = context;
     const findStarted = rivals.find;
     const stored = async (id: TrialId) => ({ events: (await run.events(id)).filter((event) => !isJudgeEvent(event)) });
@@ -118,8 +118,8 @@ export class Resumption {
         { dir: run.dir, shownAs: run.ref, manifest: reopened, lock: this.lock, redactor },
         lines,
       );
-      ledger.compact();
-      return { writer, ledger, spentUsd: spentUsd + cappedUsd(ledger.carried), kept };
+      spendLog.compact();
+      return { writer, spendLog, spentUsd: spentUsd + cappedUsd(spendLog.carried), kept };
     } catch (error) {
       throw new HarnessError(`Cannot write the run to ${run.ref}: ${describeError(error)}. Its trials are kept.`);
     }
@@ -141,14 +141,14 @@ function mayReuse(error: TrialError['kind'] | undefined, { isJudge }: SavedReply
   return error !== 'provider' && !(error === 'grader' && isJudge);
 }
 
-function outlayOf({ source, usage, cost_usd, apart, replayed_usd = 0, judge_paid_usd = 0 }: TrialRow): Outlay {
+function spendOf({ source, usage, cost_usd, apart, replayed_usd = 0, judge_paid_usd = 0 }: TrialRow): Spend {
   if (source === 'replay') return { usage: NO_USAGE, cost_usd: 0, paid_usd: judge_paid_usd };
   const agentUsd = source === 'live' ? addCost(cost_usd, apart?.user ? apart.user.cost_usd : 0) : 0;
   return { usage: usage ?? NO_USAGE, cost_usd, paid_usd: addCost(addCost(agentUsd, -replayed_usd), judge_paid_usd) };
 }
 
 /** The cap also counts what a priced stub would have cost. */
-function cappedUsd({ cost_usd, paid_usd }: Outlay): number {
+function cappedUsd({ cost_usd, paid_usd }: Spend): number {
   return Math.max(cost_usd ?? 0, paid_usd ?? 0);
 }
 

@@ -11,7 +11,7 @@ import { runEndingFailure } from '../trial/trial.ts';
 import type { Crew, Sitting } from './executor.ts';
 import { schedule } from './schedule.ts';
 import { CostCap } from './spend/cost-cap.ts';
-import { createPurse } from './spend/shared-limits.ts';
+import { createSharedLimits } from './spend/shared-limits.ts';
 
 interface Stage extends Sitting {
   crew: Crew;
@@ -38,9 +38,9 @@ export async function playBatches(batches: Batches, stage: Stage): Promise<strin
 }
 
 async function playAll(batches: Batches, stage: Stage): Promise<string[]> {
-  const { writer, ledger, kept, crew, tracer, options, context } = stage;
+  const { writer, spendLog, kept, crew, tracer, options, context } = stage;
   const cap = options.maxCost === undefined ? undefined : new CostCap(options.maxCost, stage.spentUsd);
-  const purse = createPurse(ledger, cap);
+  const limits = createSharedLimits(spendLog, cap);
   let providerFailure: string | undefined;
   let hasErrors = false;
 
@@ -53,7 +53,7 @@ async function playAll(batches: Batches, stage: Stage): Promise<string[]> {
 
   async function work(trial: PlannedTrial): Promise<void> {
     if (kept.size > 0 && kept.has(trialKey(trial.id))) return;
-    const record = await crew.play(trial, purse, ledger);
+    const record = await crew.play(trial, limits, spendLog);
     if (!record) return;
     const { row, events } = record;
     if (trial.isExtra) {
@@ -67,12 +67,12 @@ async function playAll(batches: Batches, stage: Stage): Promise<string[]> {
     } finally {
       writer.add(record, trial.order);
     }
-    ledger.close(row);
+    spendLog.close(row);
     stage.count(row, trial.order);
     options.observer?.add?.(row);
     hasErrors ||= row.status === 'error';
     providerFailure ??= row.error && runEndingFailure(events);
-    ledger.check();
+    spendLog.check();
     await tracer?.drained();
   }
 
@@ -80,11 +80,11 @@ async function playAll(batches: Batches, stage: Stage): Promise<string[]> {
   try {
     for (const batch of batches) await schedule(batch, stage.concurrency, work, () => halt() !== undefined);
   } finally {
-    purse.close();
+    limits.close();
     warnings = context.redactor.value((await tracer?.close()) ?? []);
-    ledger.dropOpen();
-    writer.finish(halt(), ledger.retried);
+    spendLog.dropOpen();
+    writer.finish(halt(), spendLog.retried);
   }
-  if (writer.manifest.complete && !hasErrors) ledger.compact();
+  if (writer.manifest.complete && !hasErrors) spendLog.compact();
   return warnings;
 }

@@ -5,7 +5,7 @@ import { HARNESS_PARTS, STOP_REASONS, type TrialEvent } from '../core/event.ts';
 import { forkChangeSchema, forkOriginSchema } from '../core/fork.ts';
 import { LABEL_VERDICTS } from '../core/label.ts';
 import { FINISHES } from '../core/model/finish.ts';
-import { outlaySchema } from '../core/model/spend.ts';
+import { spendSchema } from '../core/model/spend.ts';
 import type { RunManifest } from '../core/run.ts';
 import { gateRulesSchema } from '../core/spec/thresholds.ts';
 import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
@@ -61,7 +61,7 @@ const manifestSchema = z.object({
     })
     .optional(),
   inputs: z.record(text, text).optional(),
-  retried: outlaySchema.optional(),
+  retried: spendSchema.optional(),
   regraded: z.array(text).optional(),
   suites: z.array(
     z.object({ name: text, file: text, variants: z.record(text, z.unknown()), gate: gateRulesSchema.optional() }),

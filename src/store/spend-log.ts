@@ -6,7 +6,7 @@ import { isRecord, stringifyJson } from '../base/json/json.ts';
 import { readJsonLines } from '../base/lines.ts';
 import { replaceFile } from '../base/replace-file.ts';
 import type { ModelReply } from '../core/model/model.ts';
-import { addOutlay, NO_OUTLAY, type Outlay, outlaySchema } from '../core/model/spend.ts';
+import { addSpend, NO_SPEND, type Spend, spendSchema } from '../core/model/spend.ts';
 import { type TrialId, trialKey } from '../core/trial.ts';
 import { RUN_FILES } from './layout.ts';
 
@@ -20,29 +20,29 @@ export const savedReplySchema = z.object({
 export type SavedReply = z.infer<typeof savedReplySchema>;
 
 export const entrySchema = z.object({
-  /** The trial. Absent for what earlier sittings carried forward. */
+  /** The trial. Absent for money that belongs to no row, such as a billed attempt that failed. */
   key: z.string().optional(),
-  paid: outlaySchema.optional(),
+  paid: spendSchema.optional(),
   saved: savedReplySchema.optional(),
   /** A saved reply was used, so its price now belongs to the trial's row. */
-  reused: outlaySchema.optional(),
-  /** The attempt so far will have no row. */
+  reused: spendSchema.optional(),
+  /** The trial's attempt was abandoned: its spend moves to `carried`, and its replies stay for the next. */
   dropped: z.literal(true).optional(),
 });
 export type Entry = z.infer<typeof entrySchema>;
 
 interface Account {
-  paid: Outlay;
+  paid: Spend;
   replies: SavedReply[];
 }
 
 /**
- * `ledger.jsonl`: each paid reply, written as it arrives. However a run ends, its money can be totalled, and a trial
- * that was cut off need not pay for its replies again.
+ * `ledger.jsonl`: a write-ahead log of paid replies. However a run ends, its money can be totalled, and a trial that
+ * was cut off need not pay for its replies again.
  */
-export class Ledger {
+export class SpendLog {
   /** What was spent on attempts that have no row. */
-  carried: Outlay = NO_OUTLAY;
+  carried: Spend = NO_SPEND;
   readonly #path: string;
   readonly #open = new Map<string, Account>();
   #file: number | undefined;
@@ -52,7 +52,7 @@ export class Ledger {
     this.#path = join(dir, RUN_FILES.ledger);
   }
 
-  /** A failed write waits for `check`, so that the trial which paid can still end and be saved. */
+  /** A write error is thrown later, by `check`, so that the trial which paid can still end and be saved. */
   add(entry: Entry): void {
     this.#apply(entry);
     if (this.#failure) return;
@@ -72,7 +72,7 @@ export class Ledger {
     return [...(this.#open.get(key)?.replies ?? [])];
   }
 
-  /** The trial has its row. */
+  /** Forgets a trial whose row is written, since the row now accounts for its spend. */
   close(id: TrialId): void {
     if (this.#open.size > 0) this.#open.delete(trialKey(id));
   }
@@ -82,14 +82,14 @@ export class Ledger {
     return this.#open.has(key);
   }
 
-  /** Gives up every attempt that has no row, once no more can come. */
+  /** Moves the spend of every trial without a row to `carried`. Call it once no more rows can come. */
   dropOpen(): void {
     for (const key of this.#open.keys()) this.#apply({ key, dropped: true });
     if (this.#file !== undefined) closeSync(this.#file);
     this.#file = undefined;
   }
 
-  /** Takes up an earlier sitting's file. `mayReuse` chooses the replies that unfinished trials keep. */
+  /** Reads the log of a run that is being resumed. `mayReuse` chooses the replies that unfinished trials keep. */
   async load(isKept: (key: string) => boolean, mayReuse: (key: string, reply: SavedReply) => boolean): Promise<void> {
     if (!existsSync(this.#path)) return;
     for await (const { value, line } of readJsonLines(this.#path, { onTorn() {} })) {
@@ -102,7 +102,7 @@ export class Ledger {
     this.dropOpen();
   }
 
-  /** Leaves only what a later sitting needs. Every open attempt must have been dropped. */
+  /** Rewrites the file with only what a resume needs. Call `dropOpen` first. */
   compact(): void {
     const entries: Entry[] = [...this.#open].flatMap(([key, { replies }]) => replies.map((saved) => ({ key, saved })));
     if (this.retried) entries.push({ paid: this.retried });
@@ -112,27 +112,27 @@ export class Ledger {
   }
 
   /** `carried`, unless that is nothing. */
-  get retried(): Outlay | undefined {
+  get retried(): Spend | undefined {
     const { usage, cost_usd, paid_usd } = this.carried;
     return usage.input + usage.output > 0 || cost_usd !== 0 || paid_usd !== 0 ? this.carried : undefined;
   }
 
-  carry(outlay: Outlay): void {
-    this.carried = addOutlay(this.carried, outlay);
+  carry(spend: Spend): void {
+    this.carried = addSpend(this.carried, spend);
   }
 
-  #apply({ key, paid = NO_OUTLAY, saved, reused, dropped }: Entry): void {
+  #apply({ key, paid = NO_SPEND, saved, reused, dropped }: Entry): void {
     if (key === undefined) {
       this.carry(paid);
       return;
     }
-    const account: Account = this.#open.get(key) ?? { paid: NO_OUTLAY, replies: [] };
+    const account: Account = this.#open.get(key) ?? { paid: NO_SPEND, replies: [] };
     this.#open.set(key, account);
-    account.paid = addOutlay(account.paid, reused ?? paid);
+    account.paid = addSpend(account.paid, reused ?? paid);
     if (saved) account.replies.push(saved);
-    if (reused) this.carried = addOutlay(this.carried, reused, -1);
+    if (reused) this.carried = addSpend(this.carried, reused, -1);
     if (!dropped) return;
     this.carry(account.paid);
-    account.paid = NO_OUTLAY;
+    account.paid = NO_SPEND;
   }
 }

@@ -4,18 +4,18 @@ import { addCost, addUsage, NO_USAGE } from './usage.ts';
 const count = z.number();
 const usd = z.number().nullable();
 
-export const outlaySchema = z.object({
+export const spendSchema = z.object({
   /** These two are the agent's own, as in a row. */
   usage: z.object({ input: count, output: count, cache_read: count, cache_write: count }),
   cost_usd: usd,
   /** Real money, judges and simulated users included. */
   paid_usd: usd,
 });
-export type Outlay = z.infer<typeof outlaySchema>;
+export type Spend = z.infer<typeof spendSchema>;
 
-export const NO_OUTLAY: Readonly<Outlay> = { usage: NO_USAGE, cost_usd: 0, paid_usd: 0 };
+export const NO_SPEND: Readonly<Spend> = { usage: NO_USAGE, cost_usd: 0, paid_usd: 0 };
 
-export function addOutlay(a: Outlay, b: Outlay, sign: 1 | -1 = 1): Outlay {
+export function addSpend(a: Spend, b: Spend, sign: 1 | -1 = 1): Spend {
   const { input, output, cache_read, cache_write } = b.usage;
   return {
     usage: addUsage(a.usage, {

@@ -13,7 +13,7 @@ import { createContext, type RunContext } from '../../trial/context.ts';
 import type { Rivals } from '../../trial/grading/pairwise.ts';
 import { describeChanges, inputsOf } from '../../trial/inputs.ts';
 import { type AgentLookup, prepareAgents } from '../../trial/prepare.ts';
-import { prepareQuotes } from '../spend/estimates.ts';
+import { prepareEstimates } from '../spend/estimates.ts';
 import { type Metering, runMetered } from '../spend/meter.ts';
 import { type AnyOffer, type Brief, briefSchema, offerSchema } from './protocol.ts';
 import { Recordings } from './recordings.ts';
@@ -25,7 +25,7 @@ export interface Assignment {
   /** By the key of each one's first trial. */
   cells: Map<string, Cell>;
   agentOf: AgentLookup;
-  quote: Metering['quote'];
+  estimate: Metering['estimate'];
 }
 
 /** Throws `ConfigError` with the reason for refusing. */
@@ -41,8 +41,8 @@ export async function accept(given: AnyOffer, own: RunOptions & { cwd: string })
     const changes = describeChanges(offer.inputs, await inputsOf(cells, context));
     if (changes) throw new ConfigError(`the worker's suite is not the run's: ${changes}`);
     const agentOf = await prepareAgents(cells, context);
-    const quote = offer.isCapped ? await prepareQuotes(cells, context) : undefined;
-    return { context, cells: new Map(cells.map((cell) => [keyOf(cell), cell])), agentOf, quote };
+    const estimate = offer.isCapped ? await prepareEstimates(cells, context) : undefined;
+    return { context, cells: new Map(cells.map((cell) => [keyOf(cell), cell])), agentOf, estimate };
   } catch (error) {
     context.close();
     throw error;
@@ -54,7 +54,7 @@ export async function playJob(order: number, assignment: Assignment, caller: Cal
   const answer = await caller.ask({ type: 'begin', order });
   if (!answer) return;
   const { id, saved, recordings: given, rivals } = briefSchema.parse(answer);
-  const { context, cells, agentOf, quote } = assignment;
+  const { context, cells, agentOf, estimate } = assignment;
   const cell = cells.get(trialKey({ ...id, trial: 1 }));
   if (!cell) throw new Error(`its plan has no trial ${trialKey(id)}`);
   const cassettes = mkdtempSync(join(tmpdir(), 'retake-job-'));
@@ -65,9 +65,9 @@ export async function playJob(order: number, assignment: Assignment, caller: Cal
     const notes: Promise<unknown>[] = [];
     const own = { ...context, cassettes, codeIndex, rivals: givenRivals(rivals) };
     const record = await runMetered({ id, cell, order }, agentOf(cell), own, {
-      purse: caller.purse(notes),
+      limits: caller.limits(notes),
       saved,
-      quote,
+      estimate,
     });
     const { error } = record.row;
     if (error?.cassette) {

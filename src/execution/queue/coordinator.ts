@@ -7,12 +7,12 @@ import type { TrialRecord } from '../../core/trial.ts';
 import { rivalsOf } from '../../plan/grading-plan.ts';
 import { type RunOptions, selectionOf } from '../../plan/options.ts';
 import type { Plan, PlannedTrial } from '../../plan/plan.ts';
-import type { Ledger } from '../../store/spend-log.ts';
+import type { SpendLog } from '../../store/spend-log.ts';
 import { INTERRUPTED, type RunContext } from '../../trial/context.ts';
 import type { Rival } from '../../trial/grading/pairwise.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import type { Crew } from '../executor.ts';
-import type { Purse } from '../spend/shared-limits.ts';
+import type { SharedLimits } from '../spend/shared-limits.ts';
 import {
   BEAT_MS,
   type Brief,
@@ -71,8 +71,8 @@ class Coordinator implements Crew {
     this.#queue.on('error', ignore);
   }
 
-  play(trial: PlannedTrial, purse: Purse, ledger: Ledger): Promise<TrialRecord | undefined> {
-    this.#open ??= this.#start(purse, ledger);
+  play(trial: PlannedTrial, limits: SharedLimits, spendLog: SpendLog): Promise<TrialRecord | undefined> {
+    this.#open ??= this.#start(limits, spendLog);
     const { rivals } = this.#context;
     const playing = this.#send(trial, this.#open.desk);
     if (rivalsOf(trial.cell.task).length === 0) return playing;
@@ -111,10 +111,10 @@ class Coordinator implements Crew {
     this.#queue.addBulk(jobs).catch(ignore);
   }
 
-  #start(purse: Purse, ledger: Ledger): { desk: Desk; stop(): void } {
+  #start(limits: SharedLimits, spendLog: SpendLog): { desk: Desk; stop(): void } {
     const desk = new Desk(
-      purse,
-      ledger,
+      limits,
+      spendLog,
       new Recordings(this.#context.cassettes, this.#context.codeIndex),
       this.#notice,
     );

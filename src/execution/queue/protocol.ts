@@ -60,8 +60,8 @@ const requestSchema = z.discriminatedUnion('type', [
   request('refuse', { reason: z.string() }),
   request('begin', { order: z.int() }),
   request('note', { entry: entrySchema }),
-  request('reserve', { quote: z.object({ kind: z.string(), inputUsd: z.number(), ceilingUsd: z.number() }) }),
-  request('settle', { lease: z.int(), costUsd: z.number().nullable().optional(), wasCutShort: z.boolean().optional() }),
+  request('reserve', { estimate: z.object({ kind: z.string(), inputUsd: z.number(), ceilingUsd: z.number() }) }),
+  request('commit', { lease: z.int(), costUsd: z.number().nullable().optional(), wasCutShort: z.boolean().optional() }),
   request('enter', { provider: z.string() }),
   request('leave', {
     lease: z.int(),

@@ -1,4 +1,4 @@
-import type { Purse } from '../spend/shared-limits.ts';
+import type { SharedLimits } from '../spend/shared-limits.ts';
 import { answerSchema, BEAT_MS, grantSchema, parseMessage, type Request } from './protocol.ts';
 import type { Link } from './redis.ts';
 
@@ -39,17 +39,17 @@ export class Caller {
     return new Promise((resolve) => this.#pending.set(number, { request, beats: 0, resolve }));
   }
 
-  /** The run's purse, for one trial. Its ledger entries must have arrived before its row is sent. */
-  purse(notes: Promise<unknown>[]): Purse {
+  /** The run's limits, for one trial. Its spendLog entries must have arrived before its row is sent. */
+  limits(notes: Promise<unknown>[]): SharedLimits {
     return {
       note: (entry) => void notes.push(this.ask({ type: 'note', entry })),
-      reserve: async (quote) => {
-        const granted = grantSchema.safeParse(await this.ask({ type: 'reserve', quote })).data;
+      reserve: async (estimate) => {
+        const granted = grantSchema.safeParse(await this.ask({ type: 'reserve', estimate })).data;
         if (!granted) return undefined;
         const { lease, limitUsd } = granted;
         return {
           limitUsd,
-          settle: (costUsd, wasCutShort) => void this.ask({ type: 'settle', lease, costUsd, wasCutShort }),
+          commit: (costUsd, wasCutShort) => void this.ask({ type: 'commit', lease, costUsd, wasCutShort }),
         };
       },
       enter: async (provider) => {

@@ -4,9 +4,9 @@ import type { Leave } from '../../core/step-context.ts';
 import { type TrialRecord, trialKey } from '../../core/trial.ts';
 import type { PlannedTrial } from '../../plan/plan.ts';
 import { checkRow, checkTranscript } from '../../store/schemas.ts';
-import type { Ledger } from '../../store/spend-log.ts';
-import type { Settle } from '../spend/cost-cap.ts';
-import type { Purse } from '../spend/shared-limits.ts';
+import type { SpendLog } from '../../store/spend-log.ts';
+import type { Commit } from '../spend/cost-cap.ts';
+import type { SharedLimits } from '../spend/shared-limits.ts';
 import { type Brief, type Request, SILENT_BEATS } from './protocol.ts';
 import type { Recordings } from './recordings.ts';
 
@@ -22,9 +22,9 @@ export interface Ticket {
 /** A worker, as the run's process knows it. */
 interface Hand {
   silentBeats: number;
-  /** By request number, and kept for a while after they settle, for a request that is sent again. */
+  /** By request number, and kept for a while after they commit, for a request that is sent again. */
   answers: Map<number, { value: Promise<unknown>; age: number | undefined }>;
-  settles: Map<number, Settle>;
+  settles: Map<number, Commit>;
   leaves: Map<number, Leave>;
 }
 
@@ -35,14 +35,14 @@ export class Desk {
   readonly tickets = new Map<number, Ticket>();
   readonly refusals = new Map<string, string>();
   readonly #hands = new Map<string, Hand>();
-  readonly #purse: Purse;
-  readonly #ledger: Ledger;
+  readonly #limits: SharedLimits;
+  readonly #spendLog: SpendLog;
   readonly #recordings: Recordings;
   readonly #notice: (message: string) => void;
 
-  constructor(purse: Purse, ledger: Ledger, recordings: Recordings, notice: (message: string) => void) {
-    this.#purse = purse;
-    this.#ledger = ledger;
+  constructor(limits: SharedLimits, spendLog: SpendLog, recordings: Recordings, notice: (message: string) => void) {
+    this.#limits = limits;
+    this.#spendLog = spendLog;
     this.#recordings = recordings;
     this.#notice = notice;
   }
@@ -83,14 +83,14 @@ export class Desk {
   }
 
   #takeBack(hand: Hand): void {
-    for (const settle of hand.settles.values()) settle(undefined);
+    for (const commit of hand.settles.values()) commit(undefined);
     for (const leave of hand.leaves.values()) leave();
     hand.settles.clear();
     hand.leaves.clear();
     for (const ticket of this.tickets.values()) {
       if (ticket.holder !== hand) continue;
       ticket.holder = undefined;
-      this.#purse.note({ key: trialKey(ticket.trial.id), dropped: true });
+      this.#limits.note({ key: trialKey(ticket.trial.id), dropped: true });
     }
   }
 
@@ -102,17 +102,17 @@ export class Desk {
         const { entry } = request;
         const holds = ({ holder, trial }: Ticket) => holder === hand && trialKey(trial.id) === entry.key;
         // A worker that was taken for dead may still be paying.
-        return this.#purse.note([...this.tickets.values()].some(holds) ? entry : { paid: entry.paid });
+        return this.#limits.note([...this.tickets.values()].some(holds) ? entry : { paid: entry.paid });
       }
       case 'reserve': {
-        const reservation = await this.#purse.reserve?.(request.quote);
-        if (reservation) hand.settles.set(number, reservation.settle);
+        const reservation = await this.#limits.reserve?.(request.estimate);
+        if (reservation) hand.settles.set(number, reservation.commit);
         return reservation && { lease: number, limitUsd: reservation.limitUsd };
       }
-      case 'settle':
+      case 'commit':
         return take(hand.settles, request.lease)?.(request.costUsd, request.wasCutShort);
       case 'enter':
-        hand.leaves.set(number, await this.#purse.enter(request.provider));
+        hand.leaves.set(number, await this.#limits.enter(request.provider));
         return number;
       case 'leave':
         return take(hand.leaves, request.lease)?.(request.outcome);
@@ -128,7 +128,7 @@ export class Desk {
     if (!ticket || ticket.holder) return undefined;
     ticket.holder = hand;
     const { id } = ticket.trial;
-    const saved = this.#ledger.repliesOf(trialKey(id));
+    const saved = this.#spendLog.repliesOf(trialKey(id));
     return { id, saved, recordings: this.#recordings.read(id), rivals: ticket.rivals };
   }
 

@@ -1,14 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { LiveStep } from '../../core/journal.ts';
 import { type Bill, type Billing, BudgetSpent } from '../../core/model/bill.ts';
-import type { Outlay } from '../../core/model/spend.ts';
+import type { Spend } from '../../core/model/spend.ts';
 import { addCost } from '../../core/model/usage.ts';
 import type { Leave, StepContext } from '../../core/step-context.ts';
-import type { Quote, Reservation } from './cost-cap.ts';
-import type { Purse } from './shared-limits.ts';
+import type { CostEstimate, Reservation } from './cost-cap.ts';
+import type { SharedLimits } from './shared-limits.ts';
 
-export interface Estimate {
-  quote: Quote;
+export interface CallEstimate {
+  cost: CostEstimate;
   /** The longest reply that so much money pays for, after the input. */
   tokensFor?(usd: number): number;
 }
@@ -16,30 +16,35 @@ export interface Estimate {
 /** An aborted request ends at once, unless it is still waiting for its turn and so has cost nothing. */
 const ABORT_GRACE_MS = 200;
 
-/** The money of one model call, over all its attempts. */
+/** Reserves and reports the money for one model call, over all its attempts. */
 export class CallAccount implements Billing {
   maxOutputTokens: number | undefined;
-  readonly #purse: Purse;
+  readonly #limits: SharedLimits;
   readonly #host: () => string;
   /** Given with `--max-cost`. */
-  readonly #estimate: Estimate | undefined;
-  readonly #outlayOf: (bill: Bill) => Outlay;
+  readonly #estimate: CallEstimate | undefined;
+  readonly #spendOf: (bill: Bill) => Spend;
   #reservation: Reservation | undefined;
-  /** Since the last reservation. */
+  /** Billed for failed attempts since the last reservation. */
   #chargedUsd: number | null = 0;
   #running: unknown;
 
-  constructor(purse: Purse, host: () => string, estimate: Estimate | undefined, outlayOf: (bill: Bill) => Outlay) {
-    this.#purse = purse;
+  constructor(
+    limits: SharedLimits,
+    host: () => string,
+    estimate: CallEstimate | undefined,
+    spendOf: (bill: Bill) => Spend,
+  ) {
+    this.#limits = limits;
     this.#host = host;
     this.#estimate = estimate;
-    this.#outlayOf = outlayOf;
+    this.#spendOf = spendOf;
   }
 
   /** Whether the next attempt may be made. */
   async reserve(): Promise<boolean> {
     if (!this.#estimate) return true;
-    this.#reservation = await this.#purse.reserve?.(this.#estimate.quote);
+    this.#reservation = await this.#limits.reserve?.(this.#estimate.cost);
     const limitUsd = this.#reservation?.limitUsd;
     this.maxOutputTokens = limitUsd === undefined ? undefined : this.#estimate.tokensFor?.(limitUsd);
     return this.#reservation !== undefined;
@@ -51,11 +56,11 @@ export class CallAccount implements Billing {
     return result;
   }
 
-  /** No row will hold it, so it is noted for no trial. */
+  /** Logs what a failed attempt was billed. No row includes that, so the entry names no trial. */
   charge(bill: Bill): void {
-    const paid = this.#outlayOf(bill);
+    const paid = this.#spendOf(bill);
     this.#chargedUsd = addCost(this.#chargedUsd, paid.paid_usd);
-    this.#purse.note({ paid });
+    this.#limits.note({ paid });
   }
 
   /** Lets an attempt that was abandoned report what it had used. */
@@ -63,24 +68,24 @@ export class CallAccount implements Billing {
     await Promise.race([Promise.allSettled([this.#running]), sleep(ABORT_GRACE_MS, undefined, { ref: false })]);
   }
 
-  /** `costUsd` is that of the reply, as `Settle` takes it. */
-  settle(costUsd: number | null | undefined, wasCutShort = false): void {
+  /** Ends the reservation at the reply's cost (see `Commit`) plus what failed attempts were billed. */
+  commit(costUsd: number | null | undefined, wasCutShort = false): void {
     const totalUsd = this.#chargedUsd === 0 ? costUsd : addCost(this.#chargedUsd, costUsd === undefined ? 0 : costUsd);
-    this.#reservation?.settle(totalUsd, wasCutShort);
+    this.#reservation?.commit(totalUsd, wasCutShort);
     this.#reservation = undefined;
     this.#chargedUsd = 0;
   }
 
   #enter(signal: AbortSignal): Leave | Promise<Leave> {
-    return this.#estimate && this.#chargedUsd !== 0 ? this.#enterAnew(signal) : this.#purse.enter(this.#host());
+    return this.#estimate && this.#chargedUsd !== 0 ? this.#enterAnew(signal) : this.#limits.enter(this.#host());
   }
 
   /** A billed attempt has used its reservation, so the retry needs another. */
   async #enterAnew(signal: AbortSignal): Promise<Leave> {
-    this.settle(0);
+    this.commit(0);
     if (!(await this.reserve())) throw new BudgetSpent();
-    // The step has ended meanwhile, and nobody else will give the money back.
-    if (signal.aborted) this.settle(0);
-    return this.#purse.enter(this.#host());
+    // The step ended during the wait, so its own `commit` has already run and would miss this reservation.
+    if (signal.aborted) this.commit(0);
+    return this.#limits.enter(this.#host());
   }
 }

@@ -2,21 +2,24 @@ import { roundUsd } from '../../core/model/usage.ts';
 import type { RunManifest } from '../../core/run.ts';
 
 /** What is known of a call before it is made. */
-export interface Quote {
-  /** Calls of one kind are taken to cost alike. */
+export interface CostEstimate {
+  /** The model and its role. Earlier calls of the same kind predict this one's cost. */
   kind: string;
   inputUsd: number;
-  /** With the longest reply that the request allows. */
+  /** The most that the call can cost: its input plus the longest reply that the request allows. */
   ceilingUsd: number;
 }
 
-/** Takes the call's cost: null if the reply did not say, and undefined if it never came and may still be billed. */
-export type Settle = (costUsd: number | null | undefined, wasCutShort?: boolean) => void;
+/**
+ * Replaces a reservation with the call's real cost: null if the reply reported no usage, and undefined if no reply came,
+ * which may still be billed and so counts at the expected cost. `wasCutShort`: the reply ran into `limitUsd`.
+ */
+export type Commit = (costUsd: number | null | undefined, wasCutShort?: boolean) => void;
 
 /** Money that is set aside for one attempt at a call. */
 export interface Reservation {
-  settle: Settle;
-  /** All that is left, where that is less than the quote's ceiling. */
+  commit: Commit;
+  /** Set when less than the call's ceiling is left: the reply must be limited to this amount. */
   limitUsd: number | undefined;
 }
 
@@ -25,9 +28,9 @@ export class CostCap {
   /** Why no more calls are allowed, once that is so. */
   #refusal: string | undefined;
   readonly #capUsd: number;
-  readonly #waiting: { quote: Quote; resolve(reservation: Reservation | undefined): void }[] = [];
-  /** By kind: the most that a call has cost beyond its quoted input. */
-  readonly #dearestExtraUsd = new Map<string, number>();
+  readonly #waiting: { estimate: CostEstimate; resolve(reservation: Reservation | undefined): void }[] = [];
+  /** By kind: the most that a call has cost beyond its estimated input. */
+  readonly #highestExtraUsd = new Map<string, number>();
   #spentUsd: number;
   #heldUsd = 0;
   #inFlight = 0;
@@ -42,26 +45,26 @@ export class CostCap {
   }
 
   /** Undefined when the call may not be made. */
-  reserve(quote: Quote): Promise<Reservation | undefined> {
+  reserve(estimate: CostEstimate): Promise<Reservation | undefined> {
     return new Promise((resolve) => {
-      this.#waiting.push({ quote, resolve });
+      this.#waiting.push({ estimate, resolve });
       this.#serve();
     });
   }
 
   #serve(): void {
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      const { kind, inputUsd, ceilingUsd } = next.quote;
-      const extraUsd = this.#dearestExtraUsd.get(kind);
+      const { kind, inputUsd, ceilingUsd } = next.estimate;
+      const extraUsd = this.#highestExtraUsd.get(kind);
       const expectedUsd = roundUsd(inputUsd + (extraUsd ?? 0));
       const leftUsd = roundUsd(this.#capUsd - this.#spentUsd);
-      // The first call of a kind is made alone, unless its model is free.
+      // Nothing predicts the first paid call of a kind, so it reserves all that is left and runs alone.
       const holdUsd = extraUsd === undefined && ceilingUsd > 0 ? leftUsd : Math.max(ceilingUsd, 2 * expectedUsd);
       if (this.#inFlight > 0 && !this.#refusal && this.#heldUsd + holdUsd > leftUsd) return;
       if (expectedUsd > leftUsd || leftUsd <= 0) this.#refuse('the next call would not fit');
       this.#waiting.shift();
       const limitUsd = ceilingUsd > leftUsd ? leftUsd : undefined;
-      next.resolve(this.#refusal ? undefined : { settle: this.#hold(next.quote, holdUsd, expectedUsd), limitUsd });
+      next.resolve(this.#refusal ? undefined : { commit: this.#hold(next.estimate, holdUsd, expectedUsd), limitUsd });
     }
   }
 
@@ -69,7 +72,7 @@ export class CostCap {
     this.#refusal ??= `$${this.#spentUsd} of --max-cost $${this.#capUsd} is spent, and ${why}`;
   }
 
-  #hold({ kind, inputUsd }: Quote, holdUsd: number, expectedUsd: number): Settle {
+  #hold({ kind, inputUsd }: CostEstimate, holdUsd: number, expectedUsd: number): Commit {
     this.#heldUsd += holdUsd;
     this.#inFlight++;
     return (costUsd, wasCutShort) => {
@@ -78,7 +81,7 @@ export class CostCap {
       if (wasCutShort) this.#refuse('what was left did not pay for a whole reply');
       if (this.#spentUsd > this.#capUsd) this.#refuse('a call cost more than was set aside for it');
       if (costUsd === null) this.#refusal ??= `--max-cost cannot be enforced, because a reply reported no usage`;
-      if (costUsd) this.#dearestExtraUsd.set(kind, Math.max(costUsd - inputUsd, this.#dearestExtraUsd.get(kind) ?? 0));
+      if (costUsd) this.#highestExtraUsd.set(kind, Math.max(costUsd - inputUsd, this.#highestExtraUsd.get(kind) ?? 0));
       this.#serve();
     };
   }

@@ -19,11 +19,11 @@ const CHARS_PER_TOKEN = 4;
 const LONGEST_REPLY_TOKENS = 128_000;
 
 /** Prices calls before they are made. Throws `ConfigError` for each model that the run may pay and that has no price. */
-export async function prepareQuotes(
+export async function prepareEstimates(
   cells: readonly Cell[],
   { env, mode, namedModels }: RunContext,
   specsOf = (cell: Cell) => [...modelsOf(cell.agent), ...judgesOf(cell)],
-): Promise<Metering['quote']> {
+): Promise<Metering['estimate']> {
   const pricers = new Map<ModelSpec, Pricer | undefined>();
   const unpriced = new Set<string>();
   for (const spec of new Set(cells.flatMap(specsOf))) {
@@ -43,7 +43,7 @@ export async function prepareQuotes(
   return (spec, call) => {
     const kind = `${spec.id} ${call.thread === 'judge'}`;
     // The stub reports what its script says, which may be any amount.
-    if (isStub(spec)) return { quote: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
+    if (isStub(spec)) return { cost: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
     const priceOf = (input: number, output: number) => pricers.get(spec)?.({ ...NO_USAGE, input, output }) ?? 0;
     const input = Math.ceil(stringifyJson(call).length / CHARS_PER_TOKEN);
     const params = call.params ?? {};
@@ -58,7 +58,7 @@ export async function prepareQuotes(
     const ceilingUsd = priceOf(2 * input, longest * (Number(n) || 1));
     const tokenUsd = (ceilingUsd - priceOf(2 * input, 0)) / longest;
     return {
-      quote: { kind, inputUsd, ceilingUsd },
+      cost: { kind, inputUsd, ceilingUsd },
       tokensFor: (usd) => Math.floor(roundUsd(Math.max(usd - 2 * inputUsd, (usd - inputUsd) / 2)) / tokenUsd + 1e-6),
     };
   };

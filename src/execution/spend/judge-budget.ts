@@ -1,29 +1,29 @@
-import { addOutlay, NO_OUTLAY, type Outlay } from '../../core/model/spend.ts';
+import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import type { Entry } from '../../store/spend-log.ts';
 import type { RunContext } from '../../trial/context.ts';
 import { CostCap } from './cost-cap.ts';
-import { prepareQuotes } from './estimates.ts';
+import { prepareEstimates } from './estimates.ts';
 import { Meter } from './meter.ts';
-import { createPurse } from './shared-limits.ts';
+import { createSharedLimits } from './shared-limits.ts';
 
 export type JudgeBudget = Awaited<ReturnType<typeof openJudgeBudget>>;
 
-/** Paces and caps `evals grade`, in which only judges are paid. Throws `ConfigError` for a cap that cannot be held. */
+/** Rate-limits and caps `evals grade`, in which only judges are paid. Throws `ConfigError` for a cap that cannot be held. */
 export async function openJudgeBudget(cells: readonly Cell[], context: RunContext, maxCost: number | undefined) {
   const cap = maxCost === undefined ? undefined : new CostCap(maxCost, 0);
-  const quote = cap && (await prepareQuotes(cells, context, judgesOf));
-  let retried: Outlay | undefined;
+  const estimate = cap && (await prepareEstimates(cells, context, judgesOf));
+  let retried: Spend | undefined;
   // An entry that names no trial is money that no row will hold.
   const add = ({ key, paid }: Entry) => {
-    if (key === undefined && paid) retried = addOutlay(retried ?? NO_OUTLAY, paid);
+    if (key === undefined && paid) retried = addSpend(retried ?? NO_SPEND, paid);
   };
-  const purse = createPurse({ add }, cap);
+  const limits = createSharedLimits({ add }, cap);
   return {
     cap,
     retried: () => retried,
-    meterFor: (trial: PlannedTrial) => new Meter(trial, context, { purse, quote, saved: [] }),
-    close: purse.close,
+    meterFor: (trial: PlannedTrial) => new Meter(trial, context, { limits, estimate, saved: [] }),
+    close: limits.close,
   };
 }

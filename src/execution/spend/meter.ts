@@ -5,7 +5,7 @@ import { stringifyJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { StepKind, Steps } from '../../core/journal.ts';
 import { type Bill, BudgetSpent } from '../../core/model/bill.ts';
-import { addOutlay, NO_OUTLAY, type Outlay } from '../../core/model/spend.ts';
+import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
 import { costAt, NO_USAGE } from '../../core/model/usage.ts';
 import { isScrubbed } from '../../core/secrets/hidden.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
@@ -19,21 +19,21 @@ import type { RunContext } from '../../trial/context.ts';
 import type { PreparedAgent } from '../../trial/prepare.ts';
 import type { Play } from '../../trial/reference-agent.ts';
 import { runTrial } from '../../trial/trial.ts';
-import { CallAccount, type Estimate } from './call-account.ts';
-import type { Settle } from './cost-cap.ts';
-import type { Purse } from './shared-limits.ts';
+import { CallAccount, type CallEstimate } from './call-account.ts';
+import type { Commit } from './cost-cap.ts';
+import type { SharedLimits } from './shared-limits.ts';
 
 type Call = Steps['model']['input'];
 
 export interface Metering {
-  purse: Purse;
+  limits: SharedLimits;
   /** Replies that an earlier attempt at this trial paid for. */
   saved: SavedReply[];
   /** Given with `--max-cost`. */
-  quote?: ((spec: ModelSpec, call: Call) => Estimate) | undefined;
+  estimate?: ((spec: ModelSpec, call: Call) => CallEstimate) | undefined;
 }
 
-/** `runTrial`, with each live model call paced, held against the cap, and noted in the ledger. */
+/** `runTrial`, with each live model call rate-limited, counted against the cap, and written to the spend log. */
 export function runMetered(
   trial: PlannedTrial,
   agent: PreparedAgent,
@@ -44,7 +44,7 @@ export function runMetered(
   return meter.over((metered) => runTrial(trial, { ...agent, play: meter.watch(agent.play) }, metered));
 }
 
-/** One trial's live calls. */
+/** Passes one trial's live calls through the shared limits, and reuses replies that were already paid for. */
 export class Meter {
   #wasRefused = false;
   readonly #key: string;
@@ -52,8 +52,8 @@ export class Meter {
   readonly #context: RunContext;
   readonly #metering: Metering;
   readonly #hosts = new Map<ModelSpec, string>();
-  /** A hosted agent's calls are made out of reach, so its session counts as one call. */
-  #session: { settle: Settle | undefined; outlay: Outlay } | undefined;
+  /** A hosted agent calls its model on the vendor's side, so its whole session gets one reservation. */
+  #session: { commit: Commit | undefined; spend: Spend } | undefined;
 
   constructor({ id, cell }: PlannedTrial, context: RunContext, metering: Metering) {
     this.#key = trialKey(id);
@@ -65,7 +65,7 @@ export class Meter {
   readonly #source: StepSource = <K extends StepKind>(request: StepRequest<K>) => {
     if (request.kind === 'session') return this.#inSession(request);
     const spec = request.kind === 'model' && this.#specOf(request.input as Call);
-    if (!spec || (isStub(spec) && !(spec.price && this.#metering.quote))) return this.#context.live(request);
+    if (!spec || (isStub(spec) && !(spec.price && this.#metering.estimate))) return this.#context.live(request);
     return this.#call(spec, request as StepRequest<'model'>) as Promise<StepAnswer<K>>;
   };
 
@@ -82,27 +82,27 @@ export class Meter {
       play(trial, journal, (event) => {
         if (this.#session && event.type === 'model_call') {
           const paid = { usage: event.usage ?? NO_USAGE, cost_usd: event.costUsd, paid_usd: event.costUsd };
-          this.#session.outlay = addOutlay(this.#session.outlay, paid);
-          this.#metering.purse.note({ key: this.#key, paid });
+          this.#session.spend = addSpend(this.#session.spend, paid);
+          this.#metering.limits.note({ key: this.#key, paid });
         }
         emit(event);
       }).finally(() => this.#endSession());
   }
 
   async #inSession<K extends StepKind>(request: StepRequest<K>): Promise<StepAnswer<K>> {
-    const { purse, quote } = this.#metering;
+    const { limits, estimate } = this.#metering;
     if (!this.#session) {
       const { agent } = this.#cell;
       const whole = { kind: `${agent.model.id} session`, inputUsd: 0, ceilingUsd: limitsOf(agent).max_cost_usd };
-      const settle = quote && (await purse.reserve?.(whole))?.settle;
-      if (quote && !settle) return this.#refuse();
-      this.#session = { settle, outlay: NO_OUTLAY };
+      const commit = estimate && (await limits.reserve?.(whole))?.commit;
+      if (estimate && !commit) return this.#refuse();
+      this.#session = { commit, spend: NO_SPEND };
     }
     return this.#context.live(request);
   }
 
   #endSession(): void {
-    this.#session?.settle?.(this.#session.outlay.paid_usd);
+    this.#session?.commit?.(this.#session.spend.paid_usd);
     this.#session = undefined;
   }
 
@@ -118,21 +118,21 @@ export class Meter {
   }
 
   async #call(spec: ModelSpec, request: StepRequest<'model'>): Promise<StepAnswer<'model'>> {
-    const { purse, saved, quote } = this.#metering;
+    const { limits, saved, estimate } = this.#metering;
     const { input: call } = request;
-    // The money that a session holds would keep this call waiting for ever.
+    // Release a hosted session's reservation first, or this call would deadlock waiting for that money.
     this.#endSession();
     const { redactor } = this.#context;
-    // A password could be guessed from a hash of the real request.
+    // Hash the redacted request: a weak password could be brute-forced from a hash of the real one.
     const hash = shortHash(stringifyJson(redactor.value(call)));
     const at = saved.findIndex((one) => one.request === hash && !isScrubbed(one.reply.message));
     const [earlier] = at < 0 ? [] : saved.splice(at, 1);
     if (earlier) {
-      purse.note({ key: this.#key, reused: outlayOf(spec, call, earlier.reply) });
+      limits.note({ key: this.#key, reused: spendOf(spec, call, earlier.reply) });
       return { ended: 'done', value: earlier.reply, durationMs: earlier.durationMs };
     }
     const host = () => entryOf(this.#hosts, spec, () => new URL(endpointOf(spec, this.#context.env).url).host);
-    const account = new CallAccount(purse, host, quote?.(spec, call), (bill) => outlayOf(spec, call, bill));
+    const account = new CallAccount(limits, host, estimate?.(spec, call), (bill) => spendOf(spec, call, bill));
     // Before the step begins, so the wait is not on the agent's clock.
     if (!(await account.reserve())) return this.#refuse();
     let costUsd: number | null | undefined;
@@ -147,9 +147,9 @@ export class Meter {
       costUsd = 'failure' in reply ? 0 : costOf(spec, reply);
       if ('failure' in reply || isStub(spec)) return result;
       const isJudge = call.thread === 'judge';
-      purse.note({
+      limits.note({
         key: this.#key,
-        paid: outlayOf(spec, call, reply),
+        paid: spendOf(spec, call, reply),
         saved: { request: hash, isJudge, durationMs, reply: redactor.value(reply) },
       });
       return result;
@@ -158,7 +158,7 @@ export class Meter {
       [costUsd, wasCutShort] = [0, true];
       return this.#refuse();
     } finally {
-      account.settle(costUsd, wasCutShort);
+      account.commit(costUsd, wasCutShort);
     }
   }
 }
@@ -167,10 +167,10 @@ function costOf({ price }: ModelSpec, { usage, listCostUsd }: Bill): number | nu
   return price ? usage && costAt(price, usage) : listCostUsd;
 }
 
-function outlayOf(spec: ModelSpec, { thread }: Call, reply: Bill): Outlay {
+function spendOf(spec: ModelSpec, { thread }: Call, reply: Bill): Spend {
   const paid_usd = costOf(spec, reply);
-  const isApart = thread === 'judge' || thread === 'user';
-  return isApart
+  const isOutsideAgent = thread === 'judge' || thread === 'user';
+  return isOutsideAgent
     ? { usage: NO_USAGE, cost_usd: 0, paid_usd }
     : { usage: reply.usage ?? NO_USAGE, cost_usd: paid_usd, paid_usd };
 }

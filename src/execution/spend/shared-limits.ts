@@ -1,23 +1,28 @@
 import { entryOf } from '../../base/maps.ts';
 import type { Leave } from '../../core/step-context.ts';
 import { Throttle } from '../../providers/throttle.ts';
-import type { Entry, Ledger } from '../../store/spend-log.ts';
-import type { CostCap, Quote, Reservation } from './cost-cap.ts';
+import type { Entry, SpendLog } from '../../store/spend-log.ts';
+import type { CostCap, CostEstimate, Reservation } from './cost-cap.ts';
 
 /** What all the model calls of a run share, on however many machines they are made. */
-export interface Purse {
+export interface SharedLimits {
   /** Absent without `--max-cost`. */
-  reserve?: ((quote: Quote) => Promise<Reservation | undefined>) | undefined;
+  reserve?: ((estimate: CostEstimate) => Promise<Reservation | undefined>) | undefined;
+  /** Waits for a place under the provider's rate limit. */
   enter(provider: string): Leave | Promise<Leave>;
+  /** Appends to the spend log. */
   note(entry: Entry): void;
 }
 
-export function createPurse(ledger: Pick<Ledger, 'add'>, cap: CostCap | undefined): Purse & { close(): void } {
+export function createSharedLimits(
+  spendLog: Pick<SpendLog, 'add'>,
+  cap: CostCap | undefined,
+): SharedLimits & { close(): void } {
   const throttles = new Map<string, Throttle>();
   return {
-    reserve: cap && ((quote) => cap.reserve(quote)),
+    reserve: cap && ((estimate) => cap.reserve(estimate)),
     enter: (provider) => entryOf(throttles, provider, () => new Throttle()).enter(),
-    note: (entry) => ledger.add(entry),
+    note: (entry) => spendLog.add(entry),
     close() {
       for (const throttle of throttles.values()) throttle.close();
     },

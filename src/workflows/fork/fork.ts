@@ -12,7 +12,7 @@ import type { TrialRecord } from '../../core/trial.ts';
 import { isTurn, readTapes } from '../../core/turns.ts';
 import { execute, type RunResult } from '../../execution/execute.ts';
 import type { Crew } from '../../execution/executor.ts';
-import { prepareQuotes } from '../../execution/spend/estimates.ts';
+import { prepareEstimates } from '../../execution/spend/estimates.ts';
 import { Meter } from '../../execution/spend/meter.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import { DEFAULT_CONCURRENCY, type RunOptions } from '../../plan/options.ts';
@@ -55,13 +55,13 @@ export async function forkTrial({ run, row, events }: StoredTrial, options: Fork
   const runOptions: RunOptions = { cwd, out, maxCost, concurrency, traces, env, signal, observer, mode: 'live' };
   const context = createContext(plan.cells, runOptions);
   async function prepare(agentOf: AgentLookup): Promise<Crew['play']> {
-    const quote = maxCost === undefined ? undefined : await prepareQuotes(plan.cells, context);
+    const estimate = maxCost === undefined ? undefined : await prepareEstimates(plan.cells, context);
     const agent = agentOf(cell);
     const [first] = plannedTrials(plan.cells);
     const rehearsed = await rehearse(point, first as PlannedTrial, agent, context);
     if (isHistoryAltered(point, rehearsed, plan.warnings)) point.replies = portableReplies(replies);
-    return (planned, purse) =>
-      new Meter(planned, context, { purse, quote, saved: [] }).over((metered) =>
+    return (planned, limits) =>
+      new Meter(planned, context, { limits, estimate, saved: [] }).over((metered) =>
         runFork(planned, point, origin, agent, { metered, free: context.live }),
       );
   }

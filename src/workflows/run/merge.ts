@@ -16,7 +16,7 @@ import { optionsOf, type RunOptions, selectionOf, suitePaths } from '../../plan/
 import { planRun } from '../../plan/plan.ts';
 import { RUN_FILES } from '../../store/layout.ts';
 import { openRun, type StoredRun } from '../../store/reader.ts';
-import { Ledger } from '../../store/spend-log.ts';
+import { SpendLog } from '../../store/spend-log.ts';
 import { createRun, type RunWriter } from '../../store/writer.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { createContext } from '../../trial/context.ts';
@@ -46,19 +46,19 @@ export async function mergeRuns(refs: readonly string[], given: MergeOptions = {
   };
   const writer = createRun({ cwd, out, redactor: createRedactor([]), manifest });
   const summariser = createSummariser();
-  const ledger = new Ledger(writer.dir);
+  const spendLog = new SpendLog(writer.dir);
   try {
     const taken = new Set<number>();
     for (const part of parts) {
       await copyPart(part, writer, summariser, taken);
-      if (part.manifest.retried) ledger.carry(part.manifest.retried);
+      if (part.manifest.retried) spendLog.carry(part.manifest.retried);
     }
-    ledger.compact();
+    spendLog.compact();
   } catch (error) {
     writer.discard();
     throw error;
   }
-  const summary = summariser.summary(writer.finish(undefined, ledger.retried));
+  const summary = summariser.summary(writer.finish(undefined, spendLog.retried));
   if (baseline) {
     summary.baseline = await baseline.compare(writer.dir);
     writeVerdict(writer.dir, summary);
