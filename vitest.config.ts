@@ -1,5 +1,6 @@
 import { defineConfig } from 'vitest/config';
 
+const SLOW = 'test/**/*.slow.test.ts';
 const timeouts = { testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
@@ -12,10 +13,11 @@ export default defineConfig({
         test: {
           name: 'main',
           include: ['test/**/*.test.ts'],
-          exclude: ['test/agents/**', 'test/corpus/**', 'test/live/**'],
+          exclude: ['test/agents/**', 'test/corpus/**', 'test/live/**', SLOW],
           ...timeouts,
         },
       },
+      { test: { name: 'slow', include: [SLOW], ...timeouts } },
       { test: { name: 'agents', include: ['test/agents/**/*.test.ts'], testTimeout: 300_000 } },
       { test: { name: 'live', include: ['test/live/**/*.test.ts'], testTimeout: 300_000 } },
       { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...timeouts } },

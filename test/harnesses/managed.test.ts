@@ -154,23 +154,6 @@ test("a module's tool and a compaction show in the transcript, and replay", asyn
   expect(sessions[0].received[1]).toMatchObject({ type: 'user.custom_tool_result', content: [{ text: '8' }] });
 });
 
-test.runIf(process.env.RETAKE_SLOW_TESTS)(
-  'a silent stream is opened again, at no retry',
-  { timeout: 120_000 },
-  async () => {
-    const finishUnheard = (session) => {
-      session.streams.clear();
-      session.endRequest();
-      session.idle({ type: 'end_turn' });
-    };
-    const { row, routes } = await live([{ calls: [bash('ls')] }, { say: 'One.', instead: finishUnheard }], {
-      model: { id: model, retries: 0 },
-    });
-    expect(row).toMatchObject({ status: 'passed', answer: 'One.' });
-    expect(routes.filter((route) => route.endsWith('stream'))).toHaveLength(2);
-  },
-);
-
 test('a dropped stream is resumed with no event lost or repeated', async () => {
   const dropAndFinish = (session) => {
     session.drop();

@@ -150,13 +150,3 @@ test('an echoed key is removed before the message is cut', async () => {
   expect(message).not.toContain('sk-test');
   expect(message).toContain('check OPENAI_API_KEY');
 });
-
-test.runIf(process.env.RETAKE_SLOW_TESTS)(
-  'waits more than five minutes for headers',
-  { timeout: 400_000 },
-  async () => {
-    const late = () => new Promise((resolve) => setTimeout(resolve, 310_000, answer));
-    const asking = PROTOCOLS.map(async (protocol) => (await served({ id: `${protocol}/m`, retries: 0 }, late)).ask());
-    for (const reply of await Promise.all(asking)) expect(reply.message.text).toBe(answer.say);
-  },
-);
