@@ -1,4 +1,5 @@
 import type { Json } from '../base/json/json.ts';
+import type { Content } from './content.ts';
 import type { Approval } from './journal.ts';
 import type { ModelFailure, ModelReply } from './model/model.ts';
 import type { Usage } from './model/usage.ts';
@@ -39,9 +40,8 @@ export interface AgentStartEvent extends EventBase {
   parent?: string | undefined;
 }
 
-export interface UserMessageEvent extends EventBase {
+export interface UserMessageEvent extends EventBase, Content {
   type: 'user_message';
-  text: string;
   /** Absent for the task's prompt, and for a person in an imported log. */
   from?: 'script' | 'model' | 'verifier' | 'harness' | undefined;
 }
@@ -93,6 +93,8 @@ export interface ToolCallEvent extends EventBase {
   mayHaveRun?: true | undefined;
   /** What the model was told. */
   output: string;
+  /** The images and documents that `output` has labels for. */
+  media?: Content['media'];
   /** The length before cutting, where the output was cut. */
   fullChars?: number | undefined;
   /** Absent when the call never reached the gate. */

@@ -1,4 +1,5 @@
 import * as z from 'zod';
+import { mediaPartSchema } from './content.ts';
 import { jsonSchema } from './spec/parts.ts';
 
 // What both cassettes and transcripts hold. A replay copies these from one to the other, so one check serves both.
@@ -13,6 +14,8 @@ export const storedReplySchema = z.object({
   reasoning: text.optional(),
   calls: z.array(z.object({ id: text, name: text, args: jsonSchema })),
 });
+
+export const storedMediaSchema = z.array(mediaPartSchema).readonly().optional();
 
 const executable = z.literal(true).optional();
 const content = z

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../base/json/json.ts';
+import type { Content } from './content.ts';
 import type { StepContext } from './step-context.ts';
 
 /** What the model is told of a tool. */
@@ -32,6 +33,8 @@ export type FileContent =
 export interface ToolResult {
   status: 'ok' | 'failed' | 'invalid';
   output: string;
+  /** The images and documents that `output` has labels for. */
+  media?: Content['media'];
   files?: FileChange[] | undefined;
   /** Where a file tool was led by a link that the gate could not see, and whether the rules stopped it there. */
   link?: { to: string; isRefused: boolean } | undefined;

@@ -1,5 +1,6 @@
 import { shortHash } from '../base/hash.ts';
 import { canonicalJson } from '../base/json/json.ts';
+import type { MediaPart } from './content.ts';
 import type { TrialEvent } from './event.ts';
 
 export function isJudgeEvent(event: TrialEvent): boolean {
@@ -43,4 +44,12 @@ function entryOf(event: TrialEvent): Record<string, unknown> | undefined {
     default:
       return undefined;
   }
+}
+
+export function mediaOfEvents(events: readonly TrialEvent[]): MediaPart[] {
+  const media: MediaPart[] = [];
+  for (const event of events) {
+    if ((event.type === 'user_message' || event.type === 'tool_call') && event.media) media.push(...event.media);
+  }
+  return media;
 }

@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { Content } from '../content.ts';
 
 export interface ToolCall {
   /** Never empty, and unique within its message. Vendors do reuse ids across turns. */
@@ -30,9 +31,8 @@ export interface VendorContent {
   beside?: JsonObject;
 }
 
-export interface UserMessage {
+export interface UserMessage extends Content {
   role: 'user';
-  text: string;
 }
 
 export interface AssistantMessage {
@@ -52,11 +52,10 @@ export interface AssistantMessage {
   raw?: VendorContent;
 }
 
-export interface ToolMessage {
+export interface ToolMessage extends Content {
   role: 'tool';
   callId: string;
   name: string;
-  text: string;
   isError: boolean;
 }
 
