@@ -5,7 +5,7 @@ import { judgesOf } from '../plan/grading-plan.ts';
 import { isFreeMode, type RunOptions } from '../plan/options.ts';
 import type { Cell } from '../plan/plan.ts';
 import { endpointOf } from '../providers/endpoint.ts';
-import type { RunContext } from '../trial/context.ts';
+import type { Project, RunChoices } from '../trial/context.ts';
 
 /**
  * A hash of each server that this process will call, by the variable that chooses it. A URL's user and query may be
@@ -13,7 +13,7 @@ import type { RunContext } from '../trial/context.ts';
  */
 export function endpointHashes(
   cells: readonly Cell[],
-  { env, mode }: RunContext,
+  { env, mode }: Project & RunChoices,
   { queue }: RunOptions,
 ): Record<string, string> | undefined {
   if (isFreeMode(mode) || queue !== undefined) return undefined;

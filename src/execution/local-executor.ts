@@ -1,13 +1,13 @@
 import { trialKey } from '../core/trial.ts';
 import { DEFAULT_CONCURRENCY, isFreeMode, type RunOptions } from '../plan/options.ts';
 import type { Plan } from '../plan/plan.ts';
-import type { RunContext } from '../trial/context.ts';
+import type { TrialContext } from '../trial/context.ts';
 import { prepareAgents } from '../trial/prepare.ts';
 import { runTrial } from '../trial/trial.ts';
 import type { Crew } from './executor.ts';
 
 /** Plays trials in this process. Throws `ConfigError` for whatever would stop one. */
-export async function localCrew({ cells }: Plan, context: RunContext, options: RunOptions): Promise<Crew> {
+export async function localCrew({ cells }: Plan, context: TrialContext, options: RunOptions): Promise<Crew> {
   const { concurrency = DEFAULT_CONCURRENCY, maxCost } = options;
   const agentOf = await prepareAgents(cells, context);
   if (isFreeMode(context.mode) && maxCost === undefined) {

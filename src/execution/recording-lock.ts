@@ -9,7 +9,7 @@ import type { RunOptions } from '../plan/options.ts';
 import { type Cell, trialIdOf } from '../plan/plan.ts';
 import { cassettePath } from '../replay/cassette-file.ts';
 import { type RunLock, takeLock } from '../store/run-lock.ts';
-import type { RunContext } from '../trial/context.ts';
+import type { CassetteStore, Project } from '../trial/context.ts';
 
 /** Two runs that start together each see the other and step back, so they try again at random times. */
 const ATTEMPTS = 5;
@@ -18,7 +18,7 @@ const PAUSE_MS = 60;
 /** Lets one run at a time record a variant of a suite. Returns the release. Throws `ConfigError` for the second. */
 export async function lockRecordings(
   cells: readonly Cell[],
-  { cassettes, cwd }: RunContext,
+  { cassettes, cwd }: Project & CassetteStore,
   shard: RunOptions['shard'],
 ): Promise<() => void> {
   const folders = new Set(cells.filter(isRecorded).map((cell) => dirname(cassettePath(cassettes, trialIdOf(cell, 1)))));

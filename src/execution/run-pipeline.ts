@@ -6,7 +6,7 @@ import { type TrialRow, trialKey } from '../core/trial.ts';
 import type { RunOptions } from '../plan/options.ts';
 import type { PlannedTrial } from '../plan/plan.ts';
 import type { RunTracer } from '../telemetry/tracer.ts';
-import { INTERRUPTED, type RunContext } from '../trial/context.ts';
+import { INTERRUPTED, type LiveSteps, type Project, type Scrubbers } from '../trial/context.ts';
 import { runEndingFailure } from '../trial/trial.ts';
 import type { Crew, Sitting } from './executor.ts';
 import { schedule } from './schedule.ts';
@@ -16,7 +16,7 @@ import { createSharedLimits } from './spend/shared-limits.ts';
 interface Stage extends Sitting {
   crew: Crew;
   concurrency: number;
-  context: RunContext;
+  context: Project & Scrubbers & LiveSteps;
   options: RunOptions;
   tracer: RunTracer | undefined;
   count(row: TrialRow, order: number): void;

@@ -5,7 +5,7 @@ import { stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import type { Approval } from '../core/journal.ts';
 import type { TrialId } from '../core/trial.ts';
-import type { RunContext } from './context.ts';
+import type { LiveSteps, Scrubbers } from './context.ts';
 
 /** Nothing is approved for being truthy. */
 export function moduleApprover(module: string, world: World, timeoutMs: number): Approver {
@@ -20,10 +20,12 @@ export function moduleApprover(module: string, world: World, timeoutMs: number):
   };
 }
 
-/** A run has one terminal, so its trials take turns to ask. */
-const lastQuestions = new WeakMap<RunContext, Promise<unknown>>();
+type Asker = Scrubbers & Pick<LiveSteps, 'interrupt'>;
 
-export function terminalApprover({ suite, task, trial }: TrialId, context: RunContext): Approver {
+/** A run has one terminal, so its trials take turns to ask. */
+const lastQuestions = new WeakMap<Asker, Promise<unknown>>();
+
+export function terminalApprover({ suite, task, trial }: TrialId, context: Asker): Approver {
   return {
     source: 'terminal',
     answer({ name, args, approver }, step) {

@@ -27,29 +27,62 @@ const INTERRUPT_GRACE_MS = 1000;
 /** Both a trial's error and the reason for a run's halt. */
 export const INTERRUPTED = { kind: 'interrupted', message: 'the run was interrupted' } as const;
 
-/** What all the trials of one run share. */
-export interface RunContext {
+/** Where the command runs. */
+export interface Project {
   cwd: string;
   env: Env;
+}
+
+/** What the command line asked for. */
+export interface RunChoices {
   mode: RunMode;
   /** Those from `--model`. */
   namedModels: readonly string[];
+}
+
+export interface CassetteStore {
+  /** The folder of cassettes. */
   cassettes: string;
   codeIndex: CodeIndex;
-  interrupt: AbortSignal;
+}
+
+/** Keeps secrets and this machine's paths out of what is stored or shown. */
+export interface Scrubbers {
   redactor: Redactor;
   pathMask: PathMask;
+}
+
+export interface LiveSteps {
   /** Does steps for real. */
   live: StepSource;
-  userCode: UserCode;
-  rivals: Rivals;
-  workspaces: Workspaces;
-  shell: Shell;
-  servers: Servers;
+  interrupt: AbortSignal;
+}
+
+export interface ModelClients {
   /** For a model that sets no `stall_seconds`. */
   stallSeconds: number | undefined;
   /** One client per endpoint, built on its first call. */
   liveModel(spec: ModelSpec): Model;
+}
+
+/** What tools and graders run on. */
+export interface ToolHosts {
+  userCode: UserCode;
+  workspaces: Workspaces;
+  shell: Shell;
+  servers: Servers;
+}
+
+/** What an agent may use. It never learns whether it is being recorded or replayed. */
+export interface AgentContext extends Project, Scrubbers, ModelClients, ToolHosts, Pick<LiveSteps, 'interrupt'> {}
+
+/** What playing and grading a trial takes. */
+export interface TrialContext extends AgentContext, RunChoices, CassetteStore, LiveSteps {
+  rivals: Rivals;
+}
+
+/** Held by the workflow that opened it. Each part of a run names the interfaces above that it uses. */
+export interface RunContext extends TrialContext {
   close(): void;
 }
 

@@ -8,13 +8,16 @@ import { gradersOf } from '../plan/grading-plan.ts';
 import type { Cell } from '../plan/plan.ts';
 import { statOf } from '../suite/checked-file.ts';
 import { importedFiles } from '../tools/user-code/imported-files.ts';
-import type { RunContext } from './context.ts';
+import type { Project, ToolHosts } from './context.ts';
 import { launchedScripts } from './server-code.ts';
 
 /** A hash of each file and fixture folder that decides a run's trials, by its path from the project. */
 export type Inputs = Record<string, string>;
 
-export async function inputsOf(cells: readonly Cell[], { cwd, env, workspaces }: RunContext): Promise<Inputs> {
+export async function inputsOf(
+  cells: readonly Cell[],
+  { cwd, env, workspaces }: Project & Pick<ToolHosts, 'workspaces'>,
+): Promise<Inputs> {
   const hashes = new Map<string, string>();
   const paths = [...groupBy(cells, ({ suite }) => suite)].flatMap(([suite, own]) => {
     const agents = own.map(({ agent }) => agent);

@@ -5,7 +5,7 @@ import { SessionRun } from '../harnesses/managed/run-session.ts';
 import type { Service } from '../harnesses/managed/service.ts';
 import { setupOf } from '../harnesses/managed/setup.ts';
 import type { Cell } from '../plan/plan.ts';
-import type { RunContext } from './context.ts';
+import type { AgentContext } from './context.ts';
 import { checkManagedAgent, MANAGED_TOOLS } from './preflight/harness.ts';
 import { outcomeStep, type Play, preparePlay } from './reference-agent.ts';
 
@@ -13,7 +13,7 @@ import { outcomeStep, type Play, preparePlay } from './reference-agent.ts';
 export async function prepareManagedAgent(
   config: AgentConfig,
   cells: readonly Cell[],
-  context: RunContext,
+  context: AgentContext,
 ): Promise<Play> {
   checkManagedAgent(config, cells);
 

@@ -9,7 +9,7 @@ import { hasListPrice } from '../providers/prices.ts';
 import { cassettePath, readCassette } from '../replay/cassette-file.ts';
 import { createNormaliser, type Normaliser } from '../replay/drift.ts';
 import { agentPath, locate } from '../suite/locate.ts';
-import type { RunContext } from './context.ts';
+import type { AgentContext, CassetteStore, Project, RunChoices, TrialContext } from './context.ts';
 import { graderProblems } from './grading/grade.ts';
 import { staleCopyProblems } from './preflight/copied-guards.ts';
 import { worldProblems } from './preflight/environment.ts';
@@ -29,7 +29,7 @@ export interface PreparedAgent {
 export type AgentLookup = (cell: Cell) => PreparedAgent;
 
 /** Readies each distinct agent once. Whatever would stop a trial is found here, all at once, before any runs. */
-export async function prepareAgents(cells: readonly Cell[], context: RunContext): Promise<AgentLookup> {
+export async function prepareAgents(cells: readonly Cell[], context: TrialContext): Promise<AgentLookup> {
   const prepared = new Map<AgentConfig, PreparedAgent | undefined>();
   const problems = [...(await graderProblems(cells, context)), ...(await worldProblems(cells, context))];
   problems.push(...staleCopyProblems(cells));
@@ -55,7 +55,11 @@ export async function prepareAgents(cells: readonly Cell[], context: RunContext)
   return (cell) => prepared.get(cell.agent) as PreparedAgent;
 }
 
-async function prepareAgent(cell: Cell, cells: readonly Cell[], context: RunContext): Promise<PreparedAgent> {
+async function prepareAgent(
+  cell: Cell,
+  cells: readonly Cell[],
+  context: AgentContext & RunChoices & CassetteStore,
+): Promise<PreparedAgent> {
   const { agent: config } = cell;
   const { mode, userCode } = context;
   const code = new RecordedCode(cell, context);
@@ -71,7 +75,7 @@ async function prepareAgent(cell: Cell, cells: readonly Cell[], context: RunCont
 type Harness = Pick<PreparedAgent, 'play' | 'normalise'>;
 
 /** Judged by the first recording that used the modules. */
-function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cell[], context: RunContext): boolean {
+function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cell[], context: CassetteStore): boolean {
   for (const cell of cells.filter(({ agent }) => agent === config)) {
     const id = trialIdOf(cell, 1);
     try {
@@ -102,7 +106,7 @@ function whenNeeded(prepare: () => Promise<Harness>): Harness {
   };
 }
 
-async function prepareHarness(config: AgentConfig, cells: readonly Cell[], context: RunContext): Promise<Harness> {
+async function prepareHarness(config: AgentConfig, cells: readonly Cell[], context: AgentContext): Promise<Harness> {
   const program = programOf(config.harness);
   const external =
     program && (await (await import('./program-agent.ts')).prepareProgram(program, config, cells, context));
@@ -118,7 +122,7 @@ async function prepareHarness(config: AgentConfig, cells: readonly Cell[], conte
 
 async function modelProblems(
   agent: AgentConfig,
-  { env, namedModels }: RunContext,
+  { env, namedModels }: Project & RunChoices,
   checksKeys: boolean,
 ): Promise<string[]> {
   const problems: string[] = [];

@@ -22,7 +22,7 @@ import { spawnConfined } from '../sandbox/confine.ts';
 import { applyChanges } from '../sandbox/workspace/apply-changes.ts';
 import { filesIn } from '../sandbox/workspace/files-in.ts';
 import type { TrialFolders, Workspace } from '../sandbox/workspace/workspace.ts';
-import type { RunContext } from './context.ts';
+import type { AgentContext, Project, ToolHosts } from './context.ts';
 import { checkProgram } from './preflight/harness.ts';
 import { findProgram, type Program } from './program-files.ts';
 import { outcomeStep, type Play, preparePlay } from './reference-agent.ts';
@@ -32,7 +32,7 @@ export async function prepareProgram(
   spec: ProgramSpec,
   config: AgentConfig,
   cells: readonly Cell[],
-  context: RunContext,
+  context: AgentContext,
 ): Promise<{ play: Play; normalise: Normaliser }> {
   const harness = harnessOf(spec);
   checkProgram(config, spec, harness, cells);
@@ -94,7 +94,7 @@ interface Place {
 function start(
   { spec, harness, config, program, folders, hasSuiteTools }: Place,
   { url, token, server }: Gateway,
-  context: RunContext,
+  context: Project & ToolHosts,
 ) {
   const { home, tmp } = folders;
   const sandbox = sandboxOf(config);

@@ -8,7 +8,7 @@ import { realPaths } from '../sandbox/hidden.ts';
 import { tempRoot } from '../sandbox/temp-folder.ts';
 import { statOf } from '../suite/checked-file.ts';
 import { splitModuleRef } from '../tools/user-code/protocol.ts';
-import type { RunContext } from './context.ts';
+import type { Project } from './context.ts';
 
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|sh)$/;
 const PACKAGE_FILES = ['node_modules', 'package.json', 'tsconfig.json'];
@@ -20,7 +20,7 @@ export interface Program {
 }
 
 /** It will start in the workspace, so whatever the suite names beside itself is made absolute. */
-export function findProgram(spec: ProgramSpec, harness: Harness, suiteFile: string, context: RunContext): Program {
+export function findProgram(spec: ProgramSpec, harness: Harness, suiteFile: string, context: Project): Program {
   const suiteFolder = dirname(resolve(context.cwd, suiteFile));
   const guarded = realPaths([suiteFolder, context.cwd, context.env.HOME, tempRoot(context.env)]);
   const read = [...(spec.read ?? [])];
@@ -48,7 +48,7 @@ export function findProgram(spec: ProgramSpec, harness: Harness, suiteFile: stri
   return { argv: [venv ? program : real, ...args.map((arg, index) => files[index] ?? arg)], read };
 }
 
-function locate(name: string, suiteFolder: string, { env }: RunContext): string | undefined {
+function locate(name: string, suiteFolder: string, { env }: Project): string | undefined {
   const installed = foldersAbove(join(suiteFolder, 'file')).map((folder) => join(folder, 'node_modules/.bin'));
   const folders = name.includes('/') ? [suiteFolder] : [...installed, ...(env.PATH ?? '').split(delimiter)];
   return folders

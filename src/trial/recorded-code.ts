@@ -15,15 +15,17 @@ import type { CodeIndex } from '../replay/code-index.ts';
 import type { CodeStamp } from '../replay/code-stamp.ts';
 import { namesakesOf } from '../tools/user-code/namesakes.ts';
 import { splitModuleRef } from '../tools/user-code/protocol.ts';
-import type { RunContext } from './context.ts';
+import type { Project, Scrubbers, ToolHosts } from './context.ts';
 import { leadsTo, linksUnder, type ProjectLink } from './project-links.ts';
 import { serverScripts } from './server-code.ts';
+
+type CodeContext = Project & Scrubbers & Pick<ToolHosts, 'userCode'>;
 
 /** In place of a hash, for a namesake that was there and was not loaded. It may change, or be missing elsewhere. */
 const UNUSED = 'unused';
 
 /** The project is searched once in a run, and only if something is recorded. */
-const linksByRun = new WeakMap<RunContext, ProjectLink[]>();
+const linksByRun = new WeakMap<Project, ProjectLink[]>();
 
 /** Whether the suite itself answers this step, so that a replay can work it out again for nothing. */
 export function isFaked({ tools }: AgentConfig, { kind, input }: { kind: StepKind; input: unknown }): boolean {
@@ -37,14 +39,14 @@ export function isFaked({ tools }: AgentConfig, { kind, input }: { kind: StepKin
 export class RecordedCode {
   readonly #agent: AgentConfig;
   readonly #folder: string;
-  readonly #context: RunContext;
+  readonly #context: CodeContext;
   readonly #moduleRoles: Record<string, string> = {};
   readonly #serverRoles: Record<string, string> = {};
   readonly #hashes = new Map<string, string | undefined>();
   readonly #namesakes = new Map<string, string[]>();
   readonly #serverFiles: [string, string][] = [];
 
-  constructor({ agent, suite }: Cell, context: RunContext) {
+  constructor({ agent, suite }: Cell, context: CodeContext) {
     this.#agent = agent;
     this.#folder = realpathSync(dirname(suite.path));
     this.#context = context;

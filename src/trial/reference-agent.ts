@@ -18,7 +18,7 @@ import { stubModel } from '../providers/stub.ts';
 import { createNormaliser } from '../replay/drift.ts';
 import type { Session } from '../tools/user-code/session.ts';
 import { moduleApprover, terminalApprover } from './approvers.ts';
-import type { RunContext } from './context.ts';
+import type { AgentContext, ModelClients, Scrubbers, ToolHosts } from './context.ts';
 import { guardHiddenReplies } from './hidden-replies.ts';
 import { prepareToolbox, type TrialToolbox } from './toolbox.ts';
 
@@ -33,7 +33,7 @@ export type Play = (
   changes?: readonly FileChange[],
 ) => Promise<void>;
 
-export async function prepareReferenceAgent(config: AgentConfig, context: RunContext): Promise<Play> {
+export async function prepareReferenceAgent(config: AgentConfig, context: AgentContext): Promise<Play> {
   return preparePlay(config, context, async (setup, { outcome: readOutcome }) => {
     const { journal, emit } = setup;
     const { stop } = await runHarness(setup);
@@ -53,7 +53,7 @@ export async function outcomeStep(journal: Journal, read: () => Promise<Outcome>
 /** Wires a harness, which `act` runs, to the models, tools and modules that a configuration names. */
 export async function preparePlay(
   config: AgentConfig,
-  context: RunContext,
+  context: AgentContext,
   act: (setup: TrialSetup, toolbox: TrialToolbox, trial: PlannedTrial) => Promise<void>,
 ): Promise<Play> {
   const problems = await partProblems(config, context);
@@ -82,7 +82,7 @@ export async function preparePlay(
   };
 }
 
-async function partProblems(config: AgentConfig, { userCode }: RunContext): Promise<Problem[]> {
+async function partProblems(config: AgentConfig, { userCode }: ToolHosts): Promise<Problem[]> {
   const problems: Problem[] = [];
   for (const module of functionsOf(config)) {
     const reply = await userCode.inspect('checkFunction', { module });
@@ -102,7 +102,7 @@ async function partProblems(config: AgentConfig, { userCode }: RunContext): Prom
 }
 
 /** A stub keeps its place in its script for the trial. Those that take turns and have none share the task's. */
-function trialModels(config: AgentConfig, taskScript: ScriptStep[] | undefined, context: RunContext): World['model'] {
+function trialModels(config: AgentConfig, taskScript: ScriptStep[] | undefined, context: ModelClients): World['model'] {
   const script = taskScript ?? config.model.script;
   const taskStub = stubModel(Object.assign({}, config.model, { script }));
   const models = new Map<ModelSpec, Model>();
@@ -119,7 +119,7 @@ function trialModels(config: AgentConfig, taskScript: ScriptStep[] | undefined, 
   };
 }
 
-function createWorld(model: World['model'], toolbox: TrialToolbox, session: Session, { pathMask }: RunContext): World {
+function createWorld(model: World['model'], toolbox: TrialToolbox, session: Session, { pathMask }: Scrubbers): World {
   return {
     model,
     callModule: async (module, input, step) => pathMask.hide(await session.call(module, undefined, [input], step)),
@@ -132,7 +132,7 @@ function createWorld(model: World['model'], toolbox: TrialToolbox, session: Sess
   };
 }
 
-function approverOf(config: AgentConfig, id: TrialId, world: World, context: RunContext): Approver | undefined {
+function approverOf(config: AgentConfig, id: TrialId, world: World, context: AgentContext): Approver | undefined {
   const { approver } = config;
   if (!approver) return undefined;
   if (approver === 'terminal') return terminalApprover(id, context);

@@ -14,7 +14,7 @@ import type { Workspace } from '../sandbox/workspace/workspace.ts';
 import { McpServer } from '../tools/mcp/server.ts';
 import { prepareTools } from '../tools/toolbox.ts';
 import type { Session } from '../tools/user-code/session.ts';
-import type { RunContext } from './context.ts';
+import type { LiveSteps, Scrubbers, ToolHosts } from './context.ts';
 
 /** All that one trial can act on. No machine path comes out of it. Call its methods inside journal steps only. */
 export interface TrialToolbox extends Toolbox {
@@ -37,7 +37,7 @@ export interface TrialStart {
 export type OpenTrialToolbox = (journal: Journal, start?: TrialStart) => Promise<TrialToolbox>;
 
 /** Does all that trials can share. Throws `ConfigError`. */
-export async function prepareToolbox(config: AgentConfig, context: RunContext): Promise<OpenTrialToolbox> {
+export async function prepareToolbox(config: AgentConfig, context: ToolHosts & Scrubbers): Promise<OpenTrialToolbox> {
   checkNames(config);
   const openOwn = await prepareTools(config.tools, context.userCode);
   const options = workspaceOf(config);
@@ -92,7 +92,7 @@ export async function prepareToolbox(config: AgentConfig, context: RunContext): 
 }
 
 /** Holds the fixture against the recording's. It copies nothing. */
-function fixtureStep(journal: Journal, fixture: Fixture, config: AgentConfig, { shell }: RunContext) {
+function fixtureStep(journal: Journal, fixture: Fixture, config: AgentConfig, { shell }: ToolHosts) {
   // Before a model is paid for a trial that could not run its first command.
   const needsSandbox = hasBash(config) && config.policy !== undefined && !isStub(config.model);
   return journal.step('workspace', { fixture: fixture.summary }, (step) =>
@@ -128,7 +128,7 @@ async function serverTools(
 /** Starts the agent's servers as a trial would, notes their tools in `served`, and stops them again. */
 export async function serverProblems(
   config: AgentConfig,
-  context: RunContext,
+  context: ToolHosts & Scrubbers & Pick<LiveSteps, 'interrupt'>,
   served: Map<unknown, readonly string[]>,
 ): Promise<string[]> {
   const options = workspaceOf(config);
@@ -156,7 +156,7 @@ export async function serverProblems(
   }
 }
 
-function builtInTools(config: AgentConfig, workspace: Workspace, { shell }: RunContext): Tool[] {
+function builtInTools(config: AgentConfig, workspace: Workspace, { shell }: ToolHosts): Tool[] {
   return builtInNames(config).map((name) =>
     name === 'bash' ? bashTool(shell, workspace, sandboxOf(config)) : fileTool(name, workspace),
   );

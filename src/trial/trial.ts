@@ -13,7 +13,7 @@ import { Player } from '../replay/player.ts';
 import { type RecordedStep, recordedSteps } from '../replay/recorded-steps.ts';
 import { Recorder } from '../replay/recorder.ts';
 import { cannotBeRepeated, Reuse } from '../replay/reuse.ts';
-import { INTERRUPTED, type RunContext } from './context.ts';
+import { INTERRUPTED, type TrialContext } from './context.ts';
 import { gradeRecord } from './grading/grade.ts';
 import type { PreparedAgent } from './prepare.ts';
 import { isFaked } from './recorded-code.ts';
@@ -29,7 +29,7 @@ interface Take {
 }
 
 /** Plays one trial, from its recording or for real as the mode says, and grades it. Throws only for our own bugs. */
-export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, context: RunContext): Promise<TrialRecord> {
+export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, context: TrialContext): Promise<TrialRecord> {
   const startedAt = performance.timeOrigin + performance.now();
   const taking = chooseTake(trial, agent, context);
   context.rivals.offer(trial, taking);
@@ -42,7 +42,7 @@ export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, contex
   return Object.assign(await gradeRecord(trial, row, transcript, context), { startedAt });
 }
 
-async function chooseTake(trial: PlannedTrial, agent: PreparedAgent, context: RunContext): Promise<Take> {
+async function chooseTake(trial: PlannedTrial, agent: PreparedAgent, context: TrialContext): Promise<Take> {
   const { mode } = context;
   // With a stub and fakes, nothing outside the suite answers, so there is nothing to record.
   if (mode === 'live' || !agent.isRecordable) return take(trial, agent, context.live);
@@ -57,7 +57,7 @@ async function chooseTake(trial: PlannedTrial, agent: PreparedAgent, context: Ru
 async function playRecording(
   trial: PlannedTrial,
   agent: PreparedAgent,
-  context: RunContext,
+  context: TrialContext,
   path: string,
 ): Promise<Take> {
   if (context.mode === 'record') return bringUpToDate(trial, agent, context, path);
@@ -74,7 +74,7 @@ async function playRecording(
 async function bringUpToDate(
   trial: PlannedTrial,
   agent: PreparedAgent,
-  context: RunContext,
+  context: TrialContext,
   path: string,
 ): Promise<Take> {
   const { cassette, steps } = soundRecording(path) ?? {};
@@ -110,7 +110,7 @@ function soundRecording(path: string): { cassette: Cassette; steps: RecordedStep
 async function replay(
   trial: PlannedTrial,
   agent: PreparedAgent,
-  context: RunContext,
+  context: TrialContext,
   cassette: Cassette,
 ): Promise<Take> {
   const events: TrialEvent[] = [];
@@ -131,13 +131,19 @@ function isVerified(step: StepRequest): boolean {
   return !['model', 'session', 'wait'].includes(step.kind) && !cannotBeRepeated(step);
 }
 
-async function record(trial: PlannedTrial, agent: PreparedAgent, context: RunContext): Promise<Take> {
+async function record(trial: PlannedTrial, agent: PreparedAgent, context: TrialContext): Promise<Take> {
   const recorder = new Recorder();
   return save(await take(trial, agent, recorder.wrap(context.live)), recorder, trial, agent, context);
 }
 
 /** A trial that ends in an error never replaces a recording. */
-function save(result: Take, recorder: Recorder, { id }: PlannedTrial, agent: PreparedAgent, context: RunContext): Take {
+function save(
+  result: Take,
+  recorder: Recorder,
+  { id }: PlannedTrial,
+  agent: PreparedAgent,
+  context: TrialContext,
+): Take {
   if (result.error) return result;
   try {
     const path = cassettePath(context.cassettes, id);

@@ -9,7 +9,7 @@ import type { ToolDefinition } from '../../core/tool.ts';
 import { createNormaliser } from '../../replay/drift.ts';
 import { ClockedJournal } from '../../replay/journal.ts';
 import type { RecordedStep } from '../../replay/recorded-steps.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { LiveSteps, Scrubbers, ToolHosts } from '../../trial/context.ts';
 import { prepareToolbox } from '../../trial/toolbox.ts';
 import { LenientSource } from './lenient-source.ts';
 import { inSuite, type Recorded } from './offline.ts';
@@ -36,7 +36,7 @@ export function fitting({ tools }: Inventory, patterns: readonly string[] | unde
 /** For each agent of these trials. A server's tools are taken from any recording of an agent that has the server. */
 export async function takeInventories(
   trials: readonly Recorded[],
-  context: RunContext,
+  context: ToolHosts & Scrubbers & LiveSteps,
 ): Promise<(agent: AgentConfig) => Inventory> {
   const lists = new Map<unknown, RecordedStep[]>();
   for (const { trial, steps = [] } of trials) {
@@ -52,7 +52,11 @@ export async function takeInventories(
   return (agent) => inventories.get(agent) as Inventory;
 }
 
-async function inventoryOf(agent: AgentConfig, lists: RecordedStep[], context: RunContext): Promise<Inventory> {
+async function inventoryOf(
+  agent: AgentConfig,
+  lists: RecordedStep[],
+  context: ToolHosts & Scrubbers & LiveSteps,
+): Promise<Inventory> {
   const { source, standIns } = new LenientSource(lists, {
     agent,
     live: context.live,

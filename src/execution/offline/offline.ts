@@ -15,7 +15,7 @@ import { createNormaliser } from '../../replay/drift.ts';
 import { ClockedJournal, type StepSource } from '../../replay/journal.ts';
 import { Player } from '../../replay/player.ts';
 import { type RecordedStep, recordedSteps } from '../../replay/recorded-steps.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { TrialContext } from '../../trial/context.ts';
 import { gradeRecord } from '../../trial/grading/grade.ts';
 import type { Rival } from '../../trial/grading/pairwise.ts';
 import { isFaked, RecordedCode } from '../../trial/recorded-code.ts';
@@ -43,12 +43,12 @@ export function failuresOf({ grades }: TrialRow): Grade[] {
 
 /** Plays and grades trials without a live model, a live judge or an MCP server. */
 export class Offline {
-  readonly context: RunContext;
+  readonly context: TrialContext;
   readonly #plays = new WeakMap<AgentConfig, Promise<Play>>();
   readonly #code = new Map<AgentConfig, RecordedCode>();
   readonly #rivals = new Map<string, Promise<Rival>>();
 
-  constructor(context: RunContext) {
+  constructor(context: TrialContext) {
     const rivals = { offer() {}, release() {}, find: (id: PlannedTrial['id']) => this.#rivals.get(trialKey(id)) };
     this.context = { ...context, mode: 'replay', rivals };
   }

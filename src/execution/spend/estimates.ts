@@ -10,7 +10,7 @@ import { defaultMaxTokens } from '../../providers/anthropic/client.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
 import { findPricer, type Pricer } from '../../providers/prices.ts';
 import { splitModelId } from '../../providers/requests.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { Project, RunChoices } from '../../trial/context.ts';
 import { unpricedMessage } from '../../trial/preflight/unpriced.ts';
 import type { Metering } from './meter.ts';
 
@@ -21,7 +21,7 @@ const LONGEST_REPLY_TOKENS = 128_000;
 /** Prices calls before they are made. Throws `ConfigError` for each model that the run may pay and that has no price. */
 export async function prepareEstimates(
   cells: readonly Cell[],
-  { env, mode, namedModels }: RunContext,
+  { env, mode, namedModels }: Project & RunChoices,
   specsOf = (cell: Cell) => [...modelsOf(cell.agent), ...judgesOf(cell)],
 ): Promise<Metering['estimate']> {
   const pricers = new Map<ModelSpec, Pricer | undefined>();

@@ -2,7 +2,7 @@ import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import type { Entry } from '../../store/spend-log.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { TrialContext } from '../../trial/context.ts';
 import { CostCap } from './cost-cap.ts';
 import { prepareEstimates } from './estimates.ts';
 import { Meter } from './meter.ts';
@@ -11,7 +11,7 @@ import { createSharedLimits } from './shared-limits.ts';
 export type JudgeBudget = Awaited<ReturnType<typeof openJudgeBudget>>;
 
 /** Rate-limits and caps `evals grade`, in which only judges are paid. Throws `ConfigError` for a cap that cannot be held. */
-export async function openJudgeBudget(cells: readonly Cell[], context: RunContext, maxCost: number | undefined) {
+export async function openJudgeBudget(cells: readonly Cell[], context: TrialContext, maxCost: number | undefined) {
   const cap = maxCost === undefined ? undefined : new CostCap(maxCost, 0);
   const estimate = cap && (await prepareEstimates(cells, context, judgesOf));
   let retried: Spend | undefined;

@@ -15,7 +15,7 @@ import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../../replay/journal.ts';
 import type { SavedReply } from '../../store/spend-log.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { TrialContext } from '../../trial/context.ts';
 import type { PreparedAgent } from '../../trial/prepare.ts';
 import type { Play } from '../../trial/reference-agent.ts';
 import { runTrial } from '../../trial/trial.ts';
@@ -37,7 +37,7 @@ export interface Metering {
 export function runMetered(
   trial: PlannedTrial,
   agent: PreparedAgent,
-  context: RunContext,
+  context: TrialContext,
   metering: Metering,
 ): Promise<TrialRecord> {
   const meter = new Meter(trial, context, metering);
@@ -49,13 +49,13 @@ export class Meter {
   #wasRefused = false;
   readonly #key: string;
   readonly #cell: Cell;
-  readonly #context: RunContext;
+  readonly #context: TrialContext;
   readonly #metering: Metering;
   readonly #hosts = new Map<ModelSpec, string>();
   /** A hosted agent calls its model on the vendor's side, so its whole session gets one reservation. */
   #session: { commit: Commit | undefined; spend: Spend } | undefined;
 
-  constructor({ id, cell }: PlannedTrial, context: RunContext, metering: Metering) {
+  constructor({ id, cell }: PlannedTrial, context: TrialContext, metering: Metering) {
     this.#key = trialKey(id);
     this.#cell = cell;
     this.#context = context;
@@ -70,7 +70,7 @@ export class Meter {
   };
 
   /** `work` gets a context whose live calls are metered. */
-  async over<T extends Pick<TrialRecord, 'row'>>(work: (metered: RunContext) => Promise<T>): Promise<T> {
+  async over<T extends Pick<TrialRecord, 'row'>>(work: (metered: TrialContext) => Promise<T>): Promise<T> {
     const record = await work({ ...this.#context, live: this.#source });
     if (!this.#wasRefused) return record;
     const error = { kind: 'budget', message: 'the trial was cut off by --max-cost' } as const;

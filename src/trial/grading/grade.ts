@@ -11,7 +11,7 @@ import { defaultJudge, gradersOf, gradingOf, questionsOf } from '../../plan/grad
 import { graderHash } from '../../plan/hashes.ts';
 import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import { withLabels } from '../../store/labelled-row.ts';
-import type { RunContext } from '../context.ts';
+import type { CassetteStore, Project, RunChoices, Scrubbers, ToolHosts, TrialContext } from '../context.ts';
 import type { Judging } from './judging.ts';
 import { WorkspaceGrading } from './workspace-grading.ts';
 
@@ -23,7 +23,7 @@ export async function gradeRecord(
   trial: PlannedTrial,
   ungraded: TrialRow,
   transcript: Transcript,
-  context: RunContext,
+  context: TrialContext,
   isStored = false,
 ): Promise<Pick<TrialRecord, 'row' | 'events'>> {
   const { redactor } = context;
@@ -63,7 +63,7 @@ export async function gradeRecord(
 }
 
 /** A label that cannot be read costs its own trial, and not the run, which may have been paid for. */
-function labelled(row: TrialRow, { cwd, pathMask }: RunContext): TrialRow {
+function labelled(row: TrialRow, { cwd, pathMask }: Project & Scrubbers): TrialRow {
   try {
     return withLabels(row, cwd);
   } catch (error) {
@@ -74,7 +74,7 @@ function labelled(row: TrialRow, { cwd, pathMask }: RunContext): TrialRow {
 
 function servicesFor(
   { id, cell }: PlannedTrial,
-  context: RunContext,
+  context: TrialContext,
   judging: Judging | undefined,
 ): Omit<GraderServices, 'workspace'> {
   const { tool_timeout_seconds, timeout_seconds } = limitsOf(cell.agent);
@@ -98,7 +98,7 @@ function servicesFor(
 /** Loads each `code` grader and checks each judge, so that a broken one is found before any money is spent. */
 export async function graderProblems(
   cells: readonly Cell[],
-  context: RunContext,
+  context: Project & RunChoices & CassetteStore & ToolHosts,
   isStored = false,
 ): Promise<Problem[]> {
   const modules = new Set<string>();

@@ -19,11 +19,21 @@ import { createNormaliser } from '../../replay/drift.ts';
 import { ClockedJournal, type StepSource } from '../../replay/journal.ts';
 import { Player } from '../../replay/player.ts';
 import { Recorder } from '../../replay/recorder.ts';
-import { INTERRUPTED, type RunContext } from '../context.ts';
+import {
+  type CassetteStore,
+  INTERRUPTED,
+  type LiveSteps,
+  type ModelClients,
+  type Project,
+  type RunChoices,
+  type Scrubbers,
+} from '../context.ts';
 
 const JUDGE_TIMEOUT_MS = 600_000;
 
 type Talk<T> = (ask: AskJudge) => Promise<T>;
+
+type JudgingContext = Project & RunChoices & CassetteStore & Scrubbers & LiveSteps & ModelClients;
 
 /** The judges of one trial. Each seat has a recording of its own, so an edit to one question costs that one alone. */
 export class Judging {
@@ -34,7 +44,7 @@ export class Judging {
   error: TrialError | undefined;
   readonly #trial: PlannedTrial;
   readonly #transcript: Transcript;
-  readonly #context: RunContext;
+  readonly #context: JudgingContext;
   readonly #isStored: boolean;
   readonly #stubs = new Map<string, Model>();
   readonly #answers = new Map<string, Promise<unknown>>();
@@ -42,7 +52,7 @@ export class Judging {
   readonly #cassetteIds: string[] = [];
 
   /** `isStored` marks the transcript of an earlier run, which may not be the one that the suite now gives. */
-  constructor(trial: PlannedTrial, transcript: Transcript, context: RunContext, isStored: boolean) {
+  constructor(trial: PlannedTrial, transcript: Transcript, context: JudgingContext, isStored: boolean) {
     this.#trial = trial;
     this.#transcript = transcript;
     this.#context = context;

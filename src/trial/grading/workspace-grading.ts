@@ -11,7 +11,7 @@ import type { PlannedTrial } from '../../plan/plan.ts';
 import { cassettePath, readCassette, writeCassette } from '../../replay/cassette-file.ts';
 import type { Fixture } from '../../sandbox/workspace/fixture.ts';
 import { entryIn } from '../../sandbox/workspace/outcome.ts';
-import type { RunContext } from '../context.ts';
+import type { CassetteStore, LiveSteps, RunChoices, Scrubbers, ToolHosts } from '../context.ts';
 
 export const COMMANDS_PART = 'commands';
 
@@ -22,17 +22,19 @@ const commandLine = z.object({
   output: z.object({ exitCode: z.int(), output: z.string() }).optional(),
 });
 
+type CommandContext = RunChoices & CassetteStore & Scrubbers & LiveSteps & ToolHosts;
+
 /** Serves the `file` and `command` graders of one trial from its fixture and its recorded changes. */
 export class WorkspaceGrading implements WorkspaceServices {
   readonly #trial: PlannedTrial;
   readonly #transcript: Transcript;
   readonly #outcome: Outcome;
-  readonly #context: RunContext;
+  readonly #context: CommandContext;
   readonly #isStored: boolean;
   readonly #lines: string[] = [];
   #recorded: Map<string, Ending> | undefined;
 
-  constructor(trial: PlannedTrial, transcript: Transcript, context: RunContext, isStored: boolean) {
+  constructor(trial: PlannedTrial, transcript: Transcript, context: CommandContext, isStored: boolean) {
     this.#trial = trial;
     this.#transcript = transcript;
     this.#outcome = transcript.outcome;

@@ -9,13 +9,16 @@ import { type Cell, trialIdOf } from '../../plan/plan.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
 import type { KeyPath } from '../../suite/findings.ts';
 import { agentPath, locate, taskPath } from '../../suite/locate.ts';
-import type { RunContext } from '../context.ts';
+import type { AgentContext, CassetteStore, RunChoices } from '../context.ts';
 import { COMMANDS_PART } from '../grading/workspace-grading.ts';
 import { serverProblems } from '../toolbox.ts';
 import { nameProblems, type ServedNames } from './tool-names.ts';
 
 /** Tries the sandbox and each MCP server before anything runs, if a trial is sure to need them. A replay needs neither. */
-export async function worldProblems(cells: readonly Cell[], context: RunContext): Promise<Problem[]> {
+export async function worldProblems(
+  cells: readonly Cell[],
+  context: AgentContext & RunChoices & CassetteStore,
+): Promise<Problem[]> {
   const problems: Problem[] = [];
   const told = new Set<string>();
   const served: ServedNames = new Map();
@@ -43,17 +46,17 @@ export async function worldProblems(cells: readonly Cell[], context: RunContext)
 }
 
 /** How many of the cell's trials have this recording. */
-function recordings(cell: Cell, { cassettes }: RunContext, part?: string): number {
+function recordings(cell: Cell, { cassettes }: CassetteStore, part?: string): number {
   const has = (_: unknown, index: number) => existsSync(cassettePath(cassettes, trialIdOf(cell, index + 1), part));
   return Array.from({ length: cell.trials }, has).filter(Boolean).length;
 }
 
-function runsTools(cell: Cell, context: RunContext): boolean {
+function runsTools(cell: Cell, context: RunChoices & CassetteStore): boolean {
   if (context.mode === 'replay' && costsMoney(cell.agent)) return false;
   return (context.mode !== 'replay' && context.mode !== 'record') || recordings(cell, context) < cell.trials;
 }
 
-function needsSandbox(cell: Cell, context: RunContext): boolean {
+function needsSandbox(cell: Cell, context: RunChoices & CassetteStore): boolean {
   const { agent, task } = cell;
   if (gradersOf(task).some(({ command }) => command)) {
     if (runsTools(cell, context)) return true;

@@ -8,13 +8,13 @@ import { endpointProblems } from '../../providers/endpoint.ts';
 import type { KeyPath } from '../../suite/findings.ts';
 import { locate, taskPath } from '../../suite/locate.ts';
 import type { Task } from '../../suite/types.ts';
-import type { RunContext } from '../context.ts';
+import type { CassetteStore, Project, RunChoices } from '../context.ts';
 import { needsKeys } from './needs-keys.ts';
 
 /** What would stop a judge, found before any trial runs. `isStored` is for trials that have all run already. */
 export async function judgeProblems(
   cells: readonly Cell[],
-  context: RunContext,
+  context: Project & RunChoices & CassetteStore,
   isStored: boolean,
 ): Promise<Problem[]> {
   const problems: Problem[] = [];

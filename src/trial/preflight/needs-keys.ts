@@ -3,13 +3,13 @@ import { costsMoney, modulesOf } from '../../agent/requirements.ts';
 import { isFreeMode } from '../../plan/options.ts';
 import { type Cell, trialIdOf } from '../../plan/plan.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
-import type { RunContext } from '../context.ts';
+import type { CassetteStore, RunChoices } from '../context.ts';
 
 /**
  * Whether a missing key stops the run before it begins. `--record` after an edit to the user's code may call no model
  * at all, so there the first call finds out.
  */
-export function needsKeys(cells: readonly Cell[], { mode, cassettes }: RunContext): boolean {
+export function needsKeys(cells: readonly Cell[], { mode, cassettes }: RunChoices & CassetteStore): boolean {
   if (mode !== 'record') return !isFreeMode(mode);
   const isRecorded = (cell: Cell) => existsSync(cassettePath(cassettes, trialIdOf(cell, 1)));
   const runsCode = ({ agent }: Cell) => agent.mcp !== undefined || modulesOf(agent).length > 0;

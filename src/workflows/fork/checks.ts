@@ -8,7 +8,7 @@ import type { PlannedTrial } from '../../plan/plan.ts';
 import { findDrift, type Normaliser } from '../../replay/drift.ts';
 import { ClockedJournal } from '../../replay/journal.ts';
 import { splitModuleRef } from '../../tools/user-code/protocol.ts';
-import type { RunContext } from '../../trial/context.ts';
+import type { LiveSteps, ToolHosts } from '../../trial/context.ts';
 import { fileInputs, type Inputs } from '../../trial/inputs.ts';
 import type { PreparedAgent } from '../../trial/prepare.ts';
 import { deedsOf } from './prefix.ts';
@@ -29,7 +29,11 @@ export function filesChangedIn(point: ForkPoint): FileChange[] {
 }
 
 /** Refuses a prefix that leaves state behind which cannot be brought back. `outcome` is the parent's. */
-export async function checkRestorable(point: ForkPoint, outcome: Outcome | undefined, context: RunContext) {
+export async function checkRestorable(
+  point: ForkPoint,
+  outcome: Outcome | undefined,
+  context: Pick<ToolHosts, 'workspaces'>,
+) {
   const { agent, prefix, isImported } = point;
   if (isForeign(agent)) refuse('another harness runs this agent, and its state is not ours to restore');
   const workspace = workspaceOf(agent);
@@ -86,7 +90,7 @@ export function checkSameCode(point: ForkPoint, parents: Inputs | undefined, cwd
 }
 
 /** Plays the prefix and no further, so that a suite which no longer leads to it costs nothing. Gives the events. */
-export async function rehearse(point: ForkPoint, trial: PlannedTrial, agent: PreparedAgent, context: RunContext) {
+export async function rehearse(point: ForkPoint, trial: PlannedTrial, agent: PreparedAgent, context: LiveSteps) {
   const events: TrialEvent[] = [];
   const fork = new ForkSource(point, context.live, ({ kind }) =>
     kind === 'outcome' ? { ended: 'done', value: {} as never, durationMs: 0 } : { ended: 'interrupted', durationMs: 0 },

@@ -19,7 +19,7 @@ import { DEFAULT_CONCURRENCY, type RunOptions } from '../../plan/options.ts';
 import { type Cell, type PlannedTrial, plannedTrials } from '../../plan/plan.ts';
 import { ClockedJournal } from '../../replay/journal.ts';
 import type { StoredTrial } from '../../store/reader.ts';
-import { createContext, type RunContext } from '../../trial/context.ts';
+import { createContext, type TrialContext } from '../../trial/context.ts';
 import { type AgentLookup, type PreparedAgent, prepareAgents } from '../../trial/prepare.ts';
 import { runTrial } from '../../trial/trial.ts';
 import { checkRestorable, checkSameCode, filesChangedIn, rehearse } from './checks.ts';
@@ -110,7 +110,7 @@ async function runFork(
   point: ForkPoint,
   origin: ForkOrigin,
   agent: PreparedAgent,
-  { metered, free }: { metered: RunContext; free: RunContext['live'] },
+  { metered, free }: { metered: TrialContext; free: TrialContext['live'] },
 ): Promise<TrialRecord> {
   const replayed = new Map(point.replies.map((reply) => [reply.message, reply]));
   const fresh: ModelCallEvent[] = [];
