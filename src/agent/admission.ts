@@ -4,7 +4,7 @@ import { schemaMismatch } from '../base/json/schema.ts';
 import { clip } from '../base/text.ts';
 import type { GateDecision } from '../core/event.ts';
 import type { ToolCall } from '../core/model/message.ts';
-import type { CallStatus, FileChange } from '../core/tool.ts';
+import type { CallStatus, FileChange, ToolResult } from '../core/tool.ts';
 import type { Agent } from './agent.ts';
 import { matchesAny } from './names.ts';
 import { scoreCall } from './parts/guard.ts';
@@ -28,6 +28,7 @@ export interface Settled extends Partial<Admitted> {
   call: ToolCall;
   status: CallStatus;
   output: string;
+  media?: ToolResult['media'];
   /** The key of the earlier call that this one repeats. */
   repeats?: string;
   files?: FileChange[] | undefined;

@@ -1,3 +1,4 @@
+import type { Content } from '../core/content.ts';
 import type { AgentStopEvent, Emit } from '../core/event.ts';
 import type { Journal } from '../core/journal.ts';
 import { isForeign } from '../core/spec/harness.ts';
@@ -24,7 +25,12 @@ export interface TrialSetup {
   /** Tells this trial from every other. */
   trialKey: string;
   config: AgentConfig;
-  task: { prompt: string; approvals?: Approvals | undefined; follow_ups?: FollowUps | undefined };
+  task: {
+    prompt: string;
+    media?: Content['media'];
+    approvals?: Approvals | undefined;
+    follow_ups?: FollowUps | undefined;
+  };
   tools: readonly Tool[];
   approver?: Approver | undefined;
   noteChanges?: TrialState['noteChanges'];
@@ -36,7 +42,7 @@ export interface TrialSetup {
 /** Takes one trial from its prompt to its stop. */
 export async function runHarness(setup: TrialSetup): Promise<AgentStopEvent> {
   const { agent, memory } = await assemble(setup);
-  const stopped = await runAgent(agent, setup.task.prompt);
+  const stopped = await runAgent(agent, setup.task.prompt, setup.task.media);
   memory?.close(agent);
   return stopped;
 }

@@ -1,4 +1,5 @@
 import { stringifyJson } from '../base/json/json.ts';
+import { type Content, mediaNamedIn, mediaTokens } from '../core/content.ts';
 import type { ModelCallEvent, ToolCallEvent, UserMessageEvent } from '../core/event.ts';
 import type { Message } from '../core/model/message.ts';
 
@@ -10,7 +11,8 @@ function estimateTokens(text: string): number {
 
 function tokensOf(message: Message): number {
   const calls = message.role === 'assistant' && message.calls.length > 0 ? stringifyJson(message.calls) : '';
-  return estimateTokens(message.text) + estimateTokens(calls);
+  const media = 'media' in message ? mediaTokens(message.media) : 0;
+  return estimateTokens(message.text) + estimateTokens(calls) + media;
 }
 
 /**
@@ -42,8 +44,8 @@ export class Conversation {
     return this.messages.slice(this.#sent).filter((message) => !this.#screened.has(message));
   }
 
-  addUser(text: string, from?: UserMessageEvent['from']): void {
-    const message: Message = { role: 'user', text };
+  addUser({ text, media }: Content, from?: UserMessageEvent['from']): void {
+    const message: Message = { role: 'user', text, ...(media && { media }) };
     this.messages.push(message);
     if (from !== 'harness' && from !== 'verifier') this.requests.push(message);
   }
@@ -53,14 +55,15 @@ export class Conversation {
     if (usage?.input) this.#measured = { tokens: usage.input + usage.output, messages: this.#sent };
   }
 
-  addResult({ callId, name, output, status }: ToolCallEvent): void {
-    this.messages.push({ role: 'tool', callId, name, text: output, isError: status !== 'ok' });
+  addResult({ callId, name, output, media, status }: ToolCallEvent): void {
+    this.messages.push({ role: 'tool', callId, name, text: output, isError: status !== 'ok', ...(media && { media }) });
   }
 
   /** Takes a text for each unscreened message. */
   screen(texts: readonly string[]): void {
     for (const [index, message] of this.unscreened.entries()) {
       const rewritten = { ...message, text: texts[index] ?? message.text };
+      if ('media' in rewritten) rewritten.media = mediaNamedIn(rewritten.text, rewritten.media);
       this.#screened.add(rewritten);
       this.messages[this.messages.lastIndexOf(message)] = rewritten;
       // Or compaction would bring back what a hook took out.

@@ -1,4 +1,5 @@
 import { plural } from '../base/text.ts';
+import type { Content } from '../core/content.ts';
 import type { AgentStopEvent, ModelCallEvent } from '../core/event.ts';
 import type { Agent } from './agent.ts';
 import type { Ending } from './budget.ts';
@@ -9,14 +10,14 @@ import { StallWatch } from './stall-watch.ts';
 import { answerCalls, skipCalls } from './tool-calls.ts';
 
 /** The reference loop: ask the model, answer its calls, and go round until it stops asking or a limit stops it. */
-export async function runAgent(agent: Agent, prompt: string): Promise<AgentStopEvent> {
+export async function runAgent(agent: Agent, prompt: string, media?: Content['media']): Promise<AgentStopEvent> {
   const { journal, budget, conversation, name, system, model } = agent;
   const tools = agent.tools.definitions;
   const stalls = new StallWatch(agent.limits);
   let answer = '';
 
   agent.emit({ type: 'agent_start', atMs: journal.nowMs, name, model: model.spec.id, system, tools, ...agent.origin });
-  tell(agent, prompt);
+  tell(agent, prompt, undefined, media);
 
   while (true) {
     const limit = budget.exhausted() ?? ownLimit(agent) ?? stalls.ending ?? (await prepareRequest(agent));

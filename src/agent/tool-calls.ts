@@ -1,4 +1,5 @@
 import { DriftError } from '../base/error.ts';
+import { mediaNamedIn } from '../core/content.ts';
 import type { GateDecision, ToolCallEvent } from '../core/event.ts';
 import type { ToolCall } from '../core/model/message.ts';
 import { type FileChange, type Tool, wasExecuted } from '../core/tool.ts';
@@ -79,7 +80,7 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
   );
   const { durationMs } = result;
   if (result.ended === 'done') {
-    const { status, output, files, link } = result.value;
+    const { status, output, media, files, link } = result.value;
     if (link) {
       const there = decideOnFile(agent.gate, { name: call.name, args, traits: tool.traits, decided: gate }, link.to);
       // The file was found too late for anyone to be asked, so any stricter rule denies.
@@ -101,7 +102,7 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
       }
     }
     if (files) agent.trial.noteChanges?.(files);
-    return { call, tool, gate, onceKey, atMs, durationMs, status, output, files };
+    return { call, tool, gate, onceKey, atMs, durationMs, status, output, media, files };
   }
   const timed = { ...admitted, atMs, durationMs };
   if (result.ended !== 'timeout') return { ...timed, status: 'skipped', output: 'Abandoned: the run was interrupted.' };
@@ -130,13 +131,14 @@ async function screen(agent: Agent, settled: Settled): Promise<Settled> {
     { name: call.name, args: call.args, status, output },
     call.id,
   );
-  return { ...settled, output: reject ? `The call ran, but its output was withheld: ${reject}` : (rewrite ?? output) };
+  if (reject) return { ...settled, output: `The call ran, but its output was withheld: ${reject}`, media: undefined };
+  return rewrite === undefined ? settled : { ...settled, output: rewrite, media: mediaNamedIn(rewrite, settled.media) };
 }
 
 function report(agent: Agent, settled: Settled): ToolCallEvent {
   const { call, tool, status, gate, files, onceKey, repeats } = settled;
   const { onceCalls } = agent.trial;
-  let { output } = settled;
+  let { output, media } = settled;
   const fullChars = output.length;
   // Our own explanations are not the tool's output, and a small cap must not garble them.
   const isOutput = (status === 'ok' || status === 'failed') && !(tool && 'isWhole' in tool);
@@ -145,6 +147,7 @@ function report(agent: Agent, settled: Settled): ToolCallEvent {
   if (repeats) {
     const first = onceCalls.get(repeats);
     if (first) output += ` Its status was ${first.status}, and its result:\n${first.output}`;
+    media = first?.media;
     note(agent, 'registry', 'duplicate', `${call.name} was not run again`, {
       callId: call.id,
       data: { tool: call.name },
@@ -159,6 +162,7 @@ function report(agent: Agent, settled: Settled): ToolCallEvent {
     args: call.args,
     status,
     output,
+    media,
     fullChars: isCut ? fullChars : undefined,
     gate,
     files,

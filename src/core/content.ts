@@ -45,11 +45,16 @@ export function joinParts(parts: readonly ContentPart[]): Content {
   return media.length > 0 ? { text, media } : { text };
 }
 
+/** Each part after a line that quotes its label, for a reader who has met only the label so far. */
+export function captioned(media: readonly MediaPart[]): string {
+  return media.map((part) => `${labelOf(part)} above is:\n${labelOf(part)}`).join('\n');
+}
+
 /** The parts in order, with no blank text. One whose label was cut out of a long text is still among them. */
 export function partsOf({ text, media = [] }: Content): ContentPart[] {
   const parts: ContentPart[] = [];
   let rest = text;
-  // From the end, since a judge's request quotes each label before it shows the part.
+  // From the end, since a caption quotes the label before the part's own place.
   for (const part of media.toReversed()) {
     const label = labelOf(part);
     const at = rest.lastIndexOf(label);
@@ -67,4 +72,9 @@ export function partsOf({ text, media = [] }: Content): ContentPart[] {
 export function mediaNamedIn(text: string, media: Content['media']): Content['media'] {
   const kept = media?.filter((part) => text.includes(labelOf(part)));
   return kept?.length ? kept : undefined;
+}
+
+/** A rough count for estimates: about one full-size image, or one page, for each part. */
+export function mediaTokens(media: Content['media']): number {
+  return 1600 * (media?.length ?? 0);
 }

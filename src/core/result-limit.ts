@@ -10,6 +10,7 @@ export function withinResultLimit(result: ToolResult): ToolResult {
   return {
     ...result,
     status: 'failed',
+    media: undefined,
     output: `The tool ran, but its result has ${size}, past the limit of ${limit}.`,
   };
 }

@@ -1,9 +1,11 @@
 import { closeSync, openSync, readSync } from 'node:fs';
-import { join, resolve } from 'node:path';
+import { dirname, join, resolve } from 'node:path';
 import { ConfigError, describeError, formatProblem } from '../base/error.ts';
 import { parseJsonBytes, readJsonLines, readLines } from '../base/lines.ts';
 import type { TrialEvent } from '../core/event.ts';
+import { MEDIA_DIR, mediaFileName, noteMediaFile } from '../core/media-files.ts';
 import type { RunManifest } from '../core/run.ts';
+import { mediaOfEvents } from '../core/transcript-content.ts';
 import { type TrialId, type TrialRecord, type TrialRow, trialKey } from '../core/trial.ts';
 import { withLabels } from './labelled-row.ts';
 import { headOf, RUN_FILES, transcriptHead } from './layout.ts';
@@ -101,7 +103,9 @@ function transcriptReader(file: string, cwd: string): (id: TrialId) => Promise<T
     } catch (error) {
       throw new ConfigError([{ ...place, message: `damaged transcript: ${describeError(error)}` }]);
     }
-    return checkTranscript(value, place).events;
+    const { events } = checkTranscript(value, place);
+    for (const part of mediaOfEvents(events)) noteMediaFile(part, join(dirname(path), MEDIA_DIR, mediaFileName(part)));
+    return events;
   };
 }
 

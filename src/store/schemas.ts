@@ -8,7 +8,7 @@ import { FINISHES } from '../core/model/finish.ts';
 import { spendSchema } from '../core/model/spend.ts';
 import type { RunManifest } from '../core/run.ts';
 import { gateRulesSchema } from '../core/spec/thresholds.ts';
-import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
+import { storedFilesSchema as files, storedMediaSchema as media, storedReplySchema } from '../core/stored-parts.ts';
 import { CALL_STATUSES } from '../core/tool.ts';
 import { TRIAL_STATUSES, type TrialRow, VERDICTS } from '../core/trial.ts';
 
@@ -120,7 +120,7 @@ const eventSchema = z.discriminatedUnion('type', [
     system: text.optional(),
     tools: z.array(z.object({ name: text })).readonly(),
   }),
-  event('user_message', { text }),
+  event('user_message', { text, media }),
   event('model_call', {
     ...inTurn,
     message: storedReplySchema,
@@ -135,6 +135,7 @@ const eventSchema = z.discriminatedUnion('type', [
     name: text,
     status: callStatus,
     output: text,
+    media,
     files,
     gate: z
       .object({

@@ -154,6 +154,8 @@ export function compileString(text: string, at: KeyPath, field: Field, declaredT
   const asText = compileText(text, at);
   const [only, ...rest] = split(text);
   if (typeof only !== 'object' || rest.length > 0 || declaredType === 'string') return asText;
+  // A cell that fills the whole prompt is text even if it is a list: only the suite says which files are sent.
+  if (at.length === 1 && at[0] === 'prompt') return asText;
   const read = reader(only, at);
   if (field.isFreeForm) {
     const takesText = declaredType === undefined || [declaredType].flat().includes('string');

@@ -7,6 +7,7 @@ import { jsonObjectSchema, pathSchema } from '../core/spec/parts.ts';
 import { suiteGateFields, taskGateFields } from '../core/spec/thresholds.ts';
 import { rubricChoiceSchema } from '../graders/judge/rubric-schema.ts';
 import { graderSchema } from '../graders/schema.ts';
+import { promptSchema } from './prompt.ts';
 import { variantsSchema } from './variants.ts';
 
 const text = z.string().min(1);
@@ -15,7 +16,7 @@ const trials = z.int().min(1).optional();
 /** A task once its row is filled in. */
 export const taskSchema = z.strictObject({
   id: text.describe('Unique in the suite. Recordings and comparisons follow it.'),
-  prompt: text.describe("The user's message."),
+  prompt: promptSchema.describe("The user's message: text, or a list of text, images and documents."),
   description: z.string().optional(),
   tags: z.array(text).optional(),
   trials: trials.describe("Attempts at this task, in place of the suite's."),

@@ -6,6 +6,7 @@ import { type Dataset, MAX_ROW_PROBLEMS, readDataset } from './dataset.ts';
 import { Field, valueAt } from './field.ts';
 import { type Finding, type KeyPath, noteError, sourceAt } from './findings.ts';
 import { hasPlaceholder, lookUp, placeholderNames, type Row, textAt } from './placeholders.ts';
+import { PromptReader } from './prompt.ts';
 import { datasetSchema, encodingSchema, suiteSchema } from './schema.ts';
 import { keepSpelling } from './spelling.ts';
 import { type Filled, type InputOf, Template } from './template.ts';
@@ -26,6 +27,7 @@ export class TaskList {
   readonly #agentTemplate: Template | undefined;
   readonly #agentNames: string[];
   readonly #agents = new Map<string, Filled>();
+  readonly #prompts = new PromptReader();
   readonly #ids = new Set<string>();
   readonly #entryField = new Field(suiteSchema).at(['tasks', 0]);
   readonly #datasetField = new Field(datasetSchema);
@@ -50,7 +52,7 @@ export class TaskList {
       const task = this.#checker.read(this.#entryField, entry, at) as Task | undefined;
       const id = valueAt(entry, ['id']);
       if (typeof id === 'string' && this.#isTaken(id)) this.#checker.report([...at, 'id'], duplicateId(id));
-      if (task) this.tasks.push(task);
+      if (task) this.#keep(task, at, () => undefined);
       return;
     }
     const { dataset: named, encoding: given, ...written } = entry;
@@ -90,8 +92,7 @@ export class TaskList {
     const task = value as Task | undefined;
     if (task && (!agent || agent.value) && !this.#isTaken(task.id)) {
       if (agent) ({ agent: task.suiteAgent, variants: task.suiteVariants } = agent.value as Agents);
-      this.tasks.push(task);
-      return true;
+      return this.#keep(task, at, place);
     }
     const { source, loading } = this.#checker;
     const note = (base: KeyPath, list: Filled['problems']) => {
@@ -103,6 +104,18 @@ export class TaskList {
     note([], agent?.problems ?? []);
     if (task && !agent?.problems.length) note(at, [{ at: ['id'], message: duplicateId(task.id), isFromRow: true }]);
     return false;
+  }
+
+  /** Adds a checked task, once the files that its prompt lists are read. False if one cannot be sent. */
+  #keep(task: Task, at: KeyPath, place: () => Finding['row']): boolean {
+    const content = Array.isArray(task.prompt) ? this.#prompts.read(task.prompt) : undefined;
+    if (typeof content === 'string') {
+      const { source, loading } = this.#checker;
+      loading.findings.push({ source, at: [...at, 'prompt'], message: content, row: place() });
+      return false;
+    }
+    this.tasks.push(content ? { ...task, prompt: content.text, media: content.media } : task);
+    return true;
   }
 
   /** Rows that agree on what the agent uses get the same object. */

@@ -1,10 +1,14 @@
 import type * as z from 'zod';
 import type { AgentLayer } from '../agent/config.ts';
+import type { Content } from '../core/content.ts';
 import type { Rubric } from '../graders/judge/rubric-schema.ts';
 import type { Source } from './findings.ts';
 import type { suiteSchema, taskSchema } from './schema.ts';
 
-export type Task = Omit<z.infer<typeof taskSchema>, 'agent' | 'rubric'> & {
+export type Task = Omit<z.infer<typeof taskSchema>, 'prompt' | 'agent' | 'rubric'> & {
+  /** With a label in the place of each part of `media`. */
+  prompt: string;
+  media?: Content['media'];
   /** Its own or the suite's, with files and `extends` resolved. */
   rubric?: Rubric | undefined;
   agent?: AgentLayer | undefined;

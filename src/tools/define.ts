@@ -24,7 +24,10 @@ export interface UserTool<Args = JsonObject, State = JsonObject> {
   input?: TypedSchema<Args> | Readonly<Record<string, unknown>>;
   /** The keys of the state that this tool needs, as each trial starts. Tools that name one key share it. */
   state?: () => State;
-  /** Text reaches the model as it is, anything else as JSON. A throw is a `failed` call. */
+  /**
+   * Text reaches the model as it is. `{ image: bytes }` and `{ document: bytes }`, alone or in a list, reach it as
+   * such, and anything else as JSON. A throw is a `failed` call.
+   */
   run(args: Args, context: ToolContext<State>): unknown;
 }
 

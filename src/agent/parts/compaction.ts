@@ -1,6 +1,7 @@
 import { HarnessError } from '../../base/error.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { cutToHeadAndTail } from '../../base/text.ts';
+import type { Content } from '../../core/content.ts';
 import type { ModelCallEvent, ModelFailureEvent, UserMessageEvent } from '../../core/event.ts';
 import type { AssistantMessage, Message } from '../../core/model/message.ts';
 import type { Agent } from '../agent.ts';
@@ -17,9 +18,9 @@ const HAND_OVER = `Your context is about to be cleared. Call no tool, and write 
 const SHARES_KEPT = [1, 1 / 2, 1 / 8, 1 / 64];
 const SHORT_CHARS = 300;
 
-export function tell(agent: Agent, text: string, from?: UserMessageEvent['from']): void {
-  agent.conversation.addUser(text, from);
-  agent.emit({ type: 'user_message', atMs: agent.journal.nowMs, text, from });
+export function tell(agent: Agent, text: string, from?: UserMessageEvent['from'], media?: Content['media']): void {
+  agent.conversation.addUser({ text, media }, from);
+  agent.emit({ type: 'user_message', atMs: agent.journal.nowMs, text, from, ...(media && { media }) });
 }
 
 /** Brings the conversation up to date and within its budget. Gives an ending where no request can be sent. */

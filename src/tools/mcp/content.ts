@@ -8,6 +8,7 @@ import type {
 import { restoreLongIntegers } from '../../base/json/integers.ts';
 import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson, stringifyJson } from '../../base/json/json.ts';
 import { jsonSchemaProblem, schemaMismatch } from '../../base/json/schema.ts';
+import { type RawMedia, resultOfParts } from '../../core/media-input.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 
@@ -58,20 +59,25 @@ export const resultValidator: jsonSchemaValidator = {
   },
 };
 
-/** A tool's result is text here, so pictures and sounds are named and left out. */
+/** Sounds, and files that are neither images nor PDFs, are named and left out. */
 export function resultOf({ content = [], structuredContent, isError }: CallToolResult): ToolResult {
-  const parts = content.map((part) => {
+  const parts = content.map((part): string | RawMedia => {
     if (part.type === 'text') return part.text;
     if (part.type === 'resource_link') return `[${part.name}: ${part.uri}]`;
+    if (part.type === 'image') return { type: 'image', bytes: Buffer.from(part.data, 'base64') };
     if (part.type !== 'resource') return `[${part.mimeType} left out]`;
-    return 'text' in part.resource ? part.resource.text : `[${part.resource.uri} left out]`;
+    if ('text' in part.resource) return part.resource.text;
+    const { uri, mimeType = '', blob } = part.resource;
+    const isPdf = mimeType.startsWith('application/pdf') || /\.pdf$/i.test(uri);
+    if (!isPdf && !mimeType.startsWith('image/')) return `[${uri} left out]`;
+    return { type: isPdf ? 'document' : 'image', bytes: Buffer.from(blob, 'base64'), name: uri.split('/').at(-1) };
   });
   if (parts.length === 0 && structuredContent !== undefined) {
     if (isDeeperThan(structuredContent, MAX_DEPTH))
       return { status: 'failed', output: `The tool ran, but its result is nested deeper than ${MAX_DEPTH} levels.` };
     parts.push(stringifyJson(restoreLongIntegers(structuredContent)));
   }
-  return withinResultLimit({ status: isError ? 'failed' : 'ok', output: parts.join('\n') });
+  return withinResultLimit(resultOfParts(isError ? 'failed' : 'ok', parts));
 }
 
 /** Fills in a server's form from the suite's `answers`. Nothing is agreed to that the suite does not say. */

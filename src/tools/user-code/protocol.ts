@@ -1,6 +1,7 @@
 import type { Problem } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
 import type { CodeResult } from '../../core/grader.ts';
+import type { RawMedia } from '../../core/media-input.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import type { Transcript } from '../../core/transcript.ts';
 
@@ -8,6 +9,9 @@ export interface ToolRef {
   name: string;
   module: string;
 }
+
+/** Images and documents leave the worker as bytes, and are stored by the main thread. */
+export type ToolAnswer = ToolResult | (string | RawMedia)[];
 
 /** All that a worker can be asked. A `module` is an absolute path with an optional `#export`. */
 export interface Operations {
@@ -19,7 +23,7 @@ export interface Operations {
   open: { input: { tools: readonly ToolRef[]; workspace?: string | undefined }; output: JsonObject | undefined };
   runTool: {
     input: { name: string; args: JsonObject; idempotencyKey: string };
-    output: { result: ToolResult; hasState: boolean };
+    output: { result: ToolAnswer; hasState: boolean };
   };
   call: {
     input: { module: string; member: string | undefined; args: readonly Json[] };

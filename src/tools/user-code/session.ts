@@ -1,5 +1,6 @@
 import { HarnessError } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import { resultOfParts } from '../../core/media-input.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
 import type { StepContext } from '../../core/step-context.ts';
 import type { CallContext, Outcome, ToolResult } from '../../core/tool.ts';
@@ -49,7 +50,8 @@ export class Session {
     const thread = await step.offClock(this.#prepare());
     step.signal.throwIfAborted();
     const reply = await thread.ask('runTool', { name, args, idempotencyKey }, step);
-    return withinResultLimit(this.#accept(valueOrThrow(reply, `tool ${name}`)));
+    const answer = this.#accept(valueOrThrow(reply, `tool ${name}`));
+    return withinResultLimit(Array.isArray(answer) ? resultOfParts('ok', answer) : answer);
   }
 
   /** Calls an export, or its `member`, with `args` and then `{ state, workspace, signal }`. A throw is a `HarnessError`. */

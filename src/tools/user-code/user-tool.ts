@@ -11,9 +11,11 @@ import {
   stringifyJson,
 } from '../../base/json/json.ts';
 import { jsonSchemaProblem } from '../../base/json/schema.ts';
-import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
+import type { ToolDefinition } from '../../core/tool.ts';
 import type { ToolContext, UserTool } from '../define.ts';
 import { ownZod } from './load-module.ts';
+import type { ToolAnswer } from './protocol.ts';
+import { returnedParts } from './returned-parts.ts';
 
 export type AnyTool = UserTool<unknown, unknown>;
 type Standard = core.$ZodType['~standard'] & Partial<Pick<core.ZodStandardSchemaWithJSON<core.$ZodType>, 'jsonSchema'>>;
@@ -55,7 +57,7 @@ function standardOf({ input }: AnyTool): Standard | undefined {
   return input?.['~standard'] as Standard | undefined;
 }
 
-export async function runTool(tool: AnyTool, args: JsonObject, context: ToolContext<unknown>): Promise<ToolResult> {
+export async function runTool(tool: AnyTool, args: JsonObject, context: ToolContext<unknown>): Promise<ToolAnswer> {
   try {
     const parsed = (await standardOf(tool)?.validate(args)) ?? { value: args };
     if (parsed.issues) {
@@ -66,13 +68,17 @@ export async function runTool(tool: AnyTool, args: JsonObject, context: ToolCont
       return { status: 'invalid', output: `Invalid arguments: ${reasons.join('; ')}` };
     }
     const value = await tool.run(parsed.value, context);
-    return { status: 'ok', output: typeof value === 'string' ? value : (toJsonText(value) ?? '') };
+    return returnedParts(value, asText) ?? { status: 'ok', output: asText(value) };
   } catch (error) {
     return {
       status: 'failed',
       output: isRecord(error) && !(error instanceof Error) ? inspect(error) : describeError(error),
     };
   }
+}
+
+function asText(value: unknown): string {
+  return typeof value === 'string' ? value : (toJsonText(value) ?? '');
 }
 
 /** The tools' starting states merged by key, or undefined when none has one. */

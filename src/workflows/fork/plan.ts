@@ -1,4 +1,5 @@
 import { ConfigError } from '../../base/error.ts';
+import { mediaNamedIn } from '../../core/content.ts';
 import { dialogueOf } from '../../core/dialogue.ts';
 import type { TrialEvent } from '../../core/event.ts';
 import type { ForkChange } from '../../core/fork.ts';
@@ -76,7 +77,8 @@ function withChange(parent: Cell, { change, trials = 1 }: ForkChoice): Cell {
     const routes = Object.entries(agent.router.routes).map(([name, route]) => [name, { ...route, model: undefined }]);
     agent.router = { ...agent.router, routes: Object.fromEntries(routes) };
   }
-  return { ...parent, agent, task: { ...parent.task, prompt }, variant: `${id ?? parent.variant}~fork`, trials };
+  const task = { ...parent.task, prompt, media: mediaNamedIn(prompt, parent.task.media) };
+  return { ...parent, agent, task, variant: `${id ?? parent.variant}~fork`, trials };
 }
 
 /** An imported transcript as our loop would have had it, under the names and arguments that `evals task` gives. */

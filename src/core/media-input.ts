@@ -1,0 +1,75 @@
+import { readFileSync, statSync } from 'node:fs';
+import { basename } from 'node:path';
+import { describeError } from '../base/error.ts';
+import { shortHash } from '../base/hash.ts';
+import { type ContentPart, joinParts, type MediaPart, type MediaType } from './content.ts';
+import { holdMedia, noteMediaFile } from './media-files.ts';
+import type { ToolResult } from './tool.ts';
+
+/** For all the images and documents of one prompt or one tool result. As base64 they still fit a 32 MB request. */
+export const MAX_MEDIA_BYTES = 20_000_000;
+
+const SIGNATURES: [MediaType, RegExp][] = [
+  ['image/png', /^\x89PNG/],
+  ['image/jpeg', /^\xff\xd8\xff/],
+  ['image/gif', /^GIF8[79]a/],
+  ['image/webp', /^RIFF.{4}WEBP/s],
+  // PDF readers allow other bytes before the header.
+  ['application/pdf', /%PDF-\d/],
+];
+
+/** An image or a document as a tool hands it over. */
+export interface RawMedia {
+  type: MediaPart['type'];
+  bytes: Uint8Array;
+  name?: string | undefined;
+}
+
+/** A tool's result from its text, images and documents. One that no model could be sent fails the call, by name. */
+export function resultOfParts(status: ToolResult['status'], given: readonly (string | RawMedia)[]): ToolResult {
+  let parts: ContentPart[];
+  try {
+    checkTotal(given.map((part) => (typeof part === 'string' ? 0 : part.bytes.length)));
+    parts = given.map((part) => (typeof part === 'string' ? { type: 'text', text: part } : describeMedia(part)));
+  } catch (error) {
+    return { status: 'failed', output: `The tool ran, but its result cannot be used: ${describeError(error)}.` };
+  }
+  for (const [index, part] of parts.entries()) {
+    if (part.type !== 'text') holdMedia(part, (given[index] as RawMedia).bytes);
+  }
+  const { text, media } = joinParts(parts);
+  return { status, output: text, ...(media && { media }) };
+}
+
+/** Throws, with the reason, for a file that no model could be sent. */
+export function readMedia(type: MediaPart['type'], path: string): MediaPart {
+  const name = basename(path);
+  checkTotal([statSync(path).size], name);
+  const part = describeMedia({ type, name, bytes: readFileSync(path) });
+  noteMediaFile(part, path);
+  return part;
+}
+
+export function checkTotal(sizes: readonly number[], what = 'the images and documents'): void {
+  const total = sizes.reduce((sum, size) => sum + size, 0);
+  if (total <= MAX_MEDIA_BYTES) return;
+  throw new Error(
+    `the size of ${what} is ${Math.ceil(total / 1e5) / 10} MB, past the limit of ${MAX_MEDIA_BYTES / 1e6} MB`,
+  );
+}
+
+/** The format is read from the bytes, since vendors refuse a part whose stated type is wrong. */
+function describeMedia({ type, bytes, name: given }: RawMedia): MediaPart {
+  // A name stands in the part's label, which must read the same inside JSON and on one line.
+  const name = given
+    ?.replace(/[^\p{L}\p{N} ._-]/gu, '_')
+    .slice(0, 100)
+    .toWellFormed();
+  const head = Buffer.from(bytes.subarray(0, 1024)).toString('latin1');
+  const [mediaType] = SIGNATURES.find(([, signature]) => signature.test(head)) ?? [];
+  if (!mediaType || (mediaType === 'application/pdf') !== (type === 'document')) {
+    const wanted = type === 'image' ? 'a PNG, JPEG, GIF or WebP' : 'a PDF';
+    throw new Error(`the ${type}${name ? ` ${name}` : ''} is not ${wanted} file`);
+  }
+  return { type, mediaType, hash: shortHash(bytes), size: bytes.length, ...(name && { name }) };
+}
