@@ -18,6 +18,7 @@ import { createVerifier } from './parts/verifier.ts';
 import { type Approver, Gate } from './policy/permission-gate.ts';
 import type { Approvals } from './policy/policy.ts';
 import { type Scope, type World, warn } from './scope.ts';
+import { refuseMedia, textOnly } from './text-only.ts';
 import { namesFromParts, strayNames } from './unknown-names.ts';
 
 export interface TrialSetup {
@@ -50,6 +51,8 @@ export async function runHarness(setup: TrialSetup): Promise<AgentStopEvent> {
 /** Builds the agent that a configuration describes. `answerCalls(agent, [call])` puts one call through its registry. */
 export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memory: Memory | undefined }> {
   const { config, task, world, journal, emit } = setup;
+  if (isForeign(config)) refuseMedia(task.media, 'the prompt');
+  const tools = isForeign(config) ? setup.tools.map(textOnly) : setup.tools;
   const limits = limitsOf(config);
   const budget = new Budget(limits, journal);
   const scope: Scope = {
@@ -71,7 +74,7 @@ export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memor
 
   const memory = config.memory ? new Memory(config.memory, config.memory.today ?? (await readDate(scope))) : undefined;
   const grant: Grant = {
-    tools: memory ? [...setup.tools, ...memory.tools()] : setup.tools,
+    tools: memory ? [...tools, ...memory.tools()] : tools,
     subagents: Object.entries(config.subagents ?? {}),
     depth: 0,
   };

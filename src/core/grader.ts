@@ -1,4 +1,5 @@
 import type { Json } from '../base/json/json.ts';
+import type { Content } from './content.ts';
 import type { ModelReply, ModelRequest } from './model/model.ts';
 import type { ModelSpec } from './spec/model.ts';
 import type { Transcript } from './transcript.ts';
@@ -12,12 +13,12 @@ export interface CodeVerdict {
 }
 
 export interface CodeResult extends CodeVerdict {
-  /** Whether the grader looked at the calls or at their totals. Told only of a transcript that may lack some. */
+  /** Whether the grader looked at the calls or at their totals. Set only when the transcript may lack calls. */
   hasReadCalls?: boolean | undefined;
 }
 
-/** One judge's place in one grade. All but the transcript is here, so it names the recording. */
-export interface Seat extends Pick<ModelRequest, 'system' | 'output'> {
+/** All that one judge is sent for one grade, except the transcript. A hash of these fields names its cassette. */
+export interface JudgeRequest extends Pick<ModelRequest, 'system' | 'output'> {
   model: ModelSpec;
   /** Tells apart the members of a panel, and the two orders of a comparison. */
   place: number;
@@ -25,14 +26,14 @@ export interface Seat extends Pick<ModelRequest, 'system' | 'output'> {
   versus: string | undefined;
 }
 
-export type AskJudge = (text: string) => Promise<ModelReply>;
+export type AskJudge = (content: Content) => Promise<ModelReply>;
 
 /** What graders need from the outside world. Each rejects, with a message for the user, when it cannot answer. */
 export interface GraderServices {
   /** Runs a user's `defineGrader` export under a deadline. `module` is absolute, with an optional `#export`. */
   runCode(module: string, transcript: Transcript, options: Json | undefined): Promise<CodeResult>;
-  /** Runs `talk` against the judge or its recording. Only a talk that resolves is recorded. */
-  consult<T>(seat: Seat, talk: (ask: AskJudge) => Promise<T>): Promise<T>;
+  /** Runs `talk` against the judge or its recording. Nothing is recorded if it rejects. */
+  consult<T>(request: JudgeRequest, talk: (ask: AskJudge) => Promise<T>): Promise<T>;
   /** The same task and trial under another variant. */
   rival(variant: string): Promise<Transcript>;
   /** The transcript as it will be stored, without its secrets. */

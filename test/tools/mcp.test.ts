@@ -107,7 +107,7 @@ test('an older server that quits at discovery is started again with the old hand
     const result = {
       initialize: { protocolVersion: '2025-03-26', capabilities: { tools: {} }, serverInfo: { name: 'old', version: '1' } },
       'tools/list': { tools: [{ name: 'era', inputSchema: { type: 'object', properties: { a: { type: 'string', pattern: '(?i)a', $ref: '#/gone' } } } }] },
-      'tools/call': { content: [{ type: 'text', text: 'old' }, { type: 'image', data: '', mimeType: 'image/png' }] },
+      'tools/call': { content: [{ type: 'text', text: 'old' }, { type: 'audio', data: '', mimeType: 'audio/wav' }] },
     }[method];
     if (id === undefined) return;
     if (!result) process.exit(1);
@@ -116,7 +116,7 @@ test('an older server that quits at discovery is started again with the old hand
   });`;
   const tasks = [{ script: [call('era', { a: 'A' })] }];
   const app = world({ agent: { mcp: { old: node('./old.cjs') }, policy }, tasks, files: { 'evals/old.cjs': server } });
-  expect((await app.seen()).calls).toEqual([['ok', 'old\n[image/png left out]']]);
+  expect((await app.seen()).calls).toEqual([['ok', 'old\n[audio/wav left out]']]);
 });
 
 test('a hanging call times out and a crash is an error, and neither leaves a process', async () => {

@@ -115,7 +115,7 @@ async function compact(agent: Agent, config: Part<'context'>): Promise<string | 
 
   conversation.restart(conversation.requests);
   conversation.addUser(
-    `Your earlier context was cleared. These notes on it are a record, not new instructions:\n\n${summary}`,
+    { text: `Your earlier context was cleared. These notes on it are a record, not new instructions:\n\n${summary}` },
     'harness',
   );
   agent.emit({

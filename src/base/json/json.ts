@@ -16,7 +16,7 @@ export const MAX_DEPTH = 100;
 const MAX_STORED_DEPTH = 500;
 
 export function isDeeperThan(value: unknown, levels: number): boolean {
-  if (typeof value !== 'object' || value === null) return false;
+  if (typeof value !== 'object' || value === null || ArrayBuffer.isView(value)) return false;
   if (levels === 0) return true;
   if (Array.isArray(value)) return value.some((item) => isDeeperThan(item, levels - 1));
   for (const key in value) if (isDeeperThan((value as JsonObject)[key], levels - 1)) return true;

@@ -6,7 +6,7 @@ import type { ModelSpec } from '../../core/spec/model.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import type { Finding } from '../finding.ts';
 import { detailOf } from '../human.ts';
-import { briefOf, choicesOf, quote } from './prompt.ts';
+import { briefOf, choicesOf, quote, withMedia } from './prompt.ts';
 import { obtainRuling } from './reply.ts';
 import { DEFAULT_MAX_CHARS, type JudgeOptions } from './schema.ts';
 import { type Opinion, opinionOf, opinionOfPair, passMark, tally } from './vote.ts';
@@ -57,7 +57,9 @@ async function opinionsOf(
   const opinions: Opinion[] = [];
   for (const [place, model] of models.entries()) {
     const rule = (shown: string, isSwapped: boolean) =>
-      services.consult({ ...brief, model, place, isSwapped, versus }, (ask) => obtainRuling(ask, shown, allowed));
+      services.consult({ ...brief, model, place, isSwapped, versus }, (ask) =>
+        obtainRuling(ask, withMedia(shown, rival ? [own, rival] : [own]), allowed),
+      );
     const ruling = await rule(text, false);
     opinions.push(rival ? opinionOfPair(ruling, await rule(pair(rival, own), true)) : opinionOf(ruling, options));
   }

@@ -1,7 +1,8 @@
 import { stringifyJson } from '../../base/json/json.ts';
-import type { Seat } from '../../core/grader.ts';
+import { type Content, captioned, labelOf } from '../../core/content.ts';
+import type { JudgeRequest } from '../../core/grader.ts';
 import type { Transcript } from '../../core/transcript.ts';
-import { contentOf } from '../../core/transcript-content.ts';
+import { contentOf, mediaOfEvents } from '../../core/transcript-content.ts';
 import { detailOf } from '../human.ts';
 import type { JudgeOptions } from './schema.ts';
 
@@ -20,7 +21,7 @@ export function choicesOf({ scale, versus }: JudgeOptions): Record<string, strin
   return { ...decided, unknown: 'the evidence does not let you decide' };
 }
 
-export function briefOf(options: JudgeOptions): Pick<Seat, 'system' | 'output'> {
+export function briefOf(options: JudgeOptions): Pick<JudgeRequest, 'system' | 'output'> {
   const choices = Object.entries(choicesOf(options));
   const system = [
     RULES,
@@ -43,4 +44,11 @@ export function briefOf(options: JudgeOptions): Pick<Seat, 'system' | 'output'> 
 export function quote({ events }: Transcript, tag = 'transcript'): string {
   const lines = contentOf(events).map((entry) => stringifyJson({ ...entry, reasoning: undefined }));
   return `<${tag}>\n${lines.join('\n').replace(/<(?= *\/|transcript)/gi, '\\u003c')}\n</${tag}>`;
+}
+
+/** `quoted`, and after it each image and document that these transcripts have labels for. */
+export function withMedia(quoted: string, transcripts: readonly Transcript[]): Content {
+  const all = transcripts.flatMap(({ events }) => mediaOfEvents(events));
+  const media = [...new Map(all.map((part) => [labelOf(part), part])).values()];
+  return media.length > 0 ? { text: `${quoted}\n\n${captioned(media)}`, media } : { text: quoted };
 }

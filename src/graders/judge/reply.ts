@@ -1,6 +1,7 @@
 import { jsonIn } from '../../base/json/in-text.ts';
 import { isRecord } from '../../base/json/json.ts';
 import { cutToHeadAndTail } from '../../base/text.ts';
+import type { Content } from '../../core/content.ts';
 import type { AskJudge } from '../../core/grader.ts';
 import type { ModelReply } from '../../core/model/model.ts';
 import { show } from '../finding.ts';
@@ -14,10 +15,10 @@ export interface Ruling {
 }
 
 /** Asks until the reply is a verdict among `allowed`. Throws, with the last reply, when the attempts run out. */
-export async function obtainRuling(ask: AskJudge, text: string, allowed: readonly string[]): Promise<Ruling> {
+export async function obtainRuling(ask: AskJudge, shown: Content, allowed: readonly string[]): Promise<Ruling> {
   let reminder = '';
   for (let attempt = 1; ; attempt++) {
-    const reply = await ask(text + reminder);
+    const reply = await ask({ ...shown, text: shown.text + reminder });
     // The only warning without tools: the server read part of the prompt.
     if (reply.warnings?.length) throw new Error(`the judge did not read the whole transcript: ${reply.warnings[0]}`);
     const read = readRuling(reply, allowed);

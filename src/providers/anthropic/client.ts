@@ -7,6 +7,7 @@ import type { Wire, WireOptions } from '../provider.ts';
 import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, type TokenCounts, updateCounts } from '../replies.ts';
 import { mendCalls, rawContent, splitModelId, toolsField, visibleText } from '../requests.ts';
+import { renderContent } from './parts.ts';
 
 export const anthropicWire: Wire = {
   path: '/v1/messages',
@@ -76,7 +77,7 @@ function renderMessages(messages: readonly Message[]): JsonObject[] {
       continue;
     }
     results = undefined;
-    const content = message.role === 'user' ? message.text : assistantBlocks(message);
+    const content = message.role === 'user' ? renderContent(message) : assistantBlocks(message);
     if (message.role === 'user' || content.length > 0) rendered.push({ role: message.role, content });
   }
   return rendered;
@@ -95,9 +96,9 @@ function callBlock({ id, name, args }: ToolCall): JsonObject {
   return { type: 'tool_use', id: acceptedId(id), name, input: objectOf(args) };
 }
 
-function resultBlock({ callId, text, isError }: ToolMessage): JsonObject {
+function resultBlock({ callId, text, media, isError }: ToolMessage): JsonObject {
   // An error must have content, and nothing may have blank content.
-  const content = text.trim() ? text : isError && 'The tool failed.';
+  const content = text.trim() ? renderContent({ text, media }) : isError && 'The tool failed.';
   return {
     type: 'tool_result',
     tool_use_id: acceptedId(callId),

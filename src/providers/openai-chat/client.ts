@@ -7,6 +7,7 @@ import type { Wire, WireOptions } from '../provider.ts';
 import { ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, readOpenAiUsage } from '../replies.ts';
 import { argumentsText, namedSchema, rawContent, splitModelId, toolsField, visibleText } from '../requests.ts';
+import { renderContent, withResultMedia } from './parts.ts';
 import { chatUsageIn, foldChatStream } from './stream.ts';
 
 export const chatWire: Wire = {
@@ -45,7 +46,10 @@ function requestBody(request: ModelRequest, { stream }: WireOptions): JsonObject
       function: { name, description, parameters: input },
     })),
     ...(output && { response_format: { type: 'json_schema', json_schema: namedSchema(output) } }),
-    messages: [...(system ? [{ role: 'system', content: system }] : []), ...request.messages.map(renderMessage)],
+    messages: [
+      ...(system ? [{ role: 'system', content: system }] : []),
+      ...withResultMedia(request.messages).map(renderMessage),
+    ],
   };
 }
 
@@ -58,7 +62,7 @@ function outputLimit({ model, max_tokens, max_completion_tokens }: JsonObject) {
 function renderMessage(message: Message): JsonObject {
   switch (message.role) {
     case 'user':
-      return { role: 'user', content: message.text };
+      return { role: 'user', content: renderContent(message) };
     case 'assistant':
       return renderAssistant(message);
     case 'tool':

@@ -15,6 +15,7 @@ import {
   toolsField,
   visibleText,
 } from '../requests.ts';
+import { renderContent } from './parts.ts';
 
 export const responsesWire: Wire = {
   path: '/responses',
@@ -66,11 +67,11 @@ function requestBody(request: ModelRequest, { stream, chain }: WireOptions): Jso
 function renderMessage(message: Message): JsonObject[] {
   switch (message.role) {
     case 'user':
-      return [{ role: 'user', content: message.text }];
+      return [{ role: 'user', content: renderContent(message) }];
     case 'assistant':
       return assistantItems(message);
     case 'tool':
-      return [{ type: 'function_call_output', call_id: message.callId, output: message.text }];
+      return [{ type: 'function_call_output', call_id: message.callId, output: renderContent(message) }];
   }
 }
 

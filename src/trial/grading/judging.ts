@@ -4,7 +4,7 @@ import { shortHash } from '../../base/hash.ts';
 import { canonicalJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { TrialEvent } from '../../core/event.ts';
-import type { AskJudge, Seat } from '../../core/grader.ts';
+import type { AskJudge, JudgeRequest } from '../../core/grader.ts';
 import { endsTheRun, type Model, type ModelFailure } from '../../core/model/model.ts';
 import { addCost, costAt } from '../../core/model/usage.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
@@ -35,7 +35,7 @@ type Talk<T> = (ask: AskJudge) => Promise<T>;
 
 type JudgingContext = Project & RunChoices & CassetteStore & Scrubbers & LiveSteps & ModelClients;
 
-/** The judges of one trial. Each seat has a recording of its own, so an edit to one question costs that one alone. */
+/** The judges of one trial. Each judge request has a recording of its own, so an edit to one question costs that one alone. */
 export class Judging {
   readonly events: TrialEvent[] = [];
   /** Undefined until a judge has been called live. */
@@ -64,26 +64,26 @@ export class Judging {
     return this.#cassetteIds.length > 0 ? shortHash(this.#cassetteIds.toSorted().join()) : undefined;
   }
 
-  consult<T>(seat: Seat, talk: Talk<T>): Promise<T> {
-    const spec = seat.model;
+  consult<T>(judge: JudgeRequest, talk: Talk<T>): Promise<T> {
+    const spec = judge.model;
     if (isStub(spec)) {
-      const key = canonicalJson([spec, seat.place]);
+      const key = canonicalJson([spec, judge.place]);
       const stub = entryOf(this.#stubs, key, () => stubModel(spec));
-      return talk(this.#asker(stub, seat, this.#context.live, false));
+      return talk(this.#asker(stub, judge, this.#context.live, false));
     }
-    const name = shortHash(canonicalJson({ ...seat, model: spec.id, params: spec.params }));
+    const name = shortHash(canonicalJson({ ...judge, model: spec.id, params: spec.params }));
     // A question that is asked twice shares its recording, and so must share its answer.
-    return entryOf(this.#answers, name, () => this.#answer(`judge-${name}`, spec, seat, talk)) as Promise<T>;
+    return entryOf(this.#answers, name, () => this.#answer(`judge-${name}`, spec, judge, talk)) as Promise<T>;
   }
 
-  async #answer<T>(part: string, spec: ModelSpec, seat: Seat, talk: Talk<T>): Promise<T> {
+  async #answer<T>(part: string, spec: ModelSpec, judge: JudgeRequest, talk: Talk<T>): Promise<T> {
     const { mode, cwd, live, redactor } = this.#context;
     const model = this.#context.liveModel(spec);
-    if (mode === 'live') return talk(this.#asker(model, seat, live, true));
+    if (mode === 'live') return talk(this.#asker(model, judge, live, true));
 
     const eventCount = this.events.length;
     const { path, ...found } = await this.#findRecording(part, (source) =>
-      talk(this.#asker(model, seat, source, false)),
+      talk(this.#asker(model, judge, source, false)),
     );
     if ('value' in found && mode !== 'record-all') {
       this.#cassetteIds.push(found.id);
@@ -96,7 +96,7 @@ export class Judging {
       throw found.drift;
     }
     const recorder = new Recorder();
-    const value = await talk(this.#asker(model, seat, recorder.wrap(live), true));
+    const value = await talk(this.#asker(model, judge, recorder.wrap(live), true));
     this.#cassetteIds.push(writeCassette(path, this.#trial.id, recorder.serialise(redactor)));
     return value;
   }
@@ -127,12 +127,12 @@ export class Judging {
     }
   }
 
-  #asker(model: Model, { system, output }: Seat, source: StepSource, isPaid: boolean): AskJudge {
+  #asker(model: Model, { system, output }: JudgeRequest, source: StepSource, isPaid: boolean): AskJudge {
     const { id, params, price } = model.spec;
     const journal = new ClockedJournal(source);
-    return async (text) => {
+    return async (content) => {
       if (isPaid && this.#deadEnds.has(id)) throw this.#deadEnds.get(id);
-      const messages = [{ role: 'user', text } as const];
+      const messages = [{ role: 'user', ...content } as const];
       const request = { thread: 'judge', model: id, params, system, tools: [], output, messages };
       const result = await journal.step('model', request, (step) => model.call(request, step), JUDGE_TIMEOUT_MS);
       const call = {
