@@ -2,6 +2,7 @@ import { readFileSync, statSync } from 'node:fs';
 import { inflateRawSync } from 'node:zlib';
 import { Decompress } from 'fzstd';
 import { ConfigError, describeError } from '../base/error.ts';
+import { largestWindow } from './zstandard-frames.ts';
 
 const MB = 2 ** 20;
 const MAX_ARCHIVE_MB = 1024;
@@ -61,12 +62,12 @@ export function openArchive(path: string, file: string): Member[] {
 
 /** Node's own decoder is missing from Node 20. Inspect writes a large member as several frames. */
 function unpackZstandard(packed: Buffer, size: number): Buffer {
+  // The decoder has no limit of its own, and moves its whole window after each block.
+  if (largestWindow(packed) > MAX_WINDOW_MB * MB)
+    throw new Error(`its Zstandard window is over the limit of ${MAX_WINDOW_MB} MB`);
   const unpacked = Buffer.allocUnsafe(size);
   let filled = 0;
   const decoder = new Decompress((block) => {
-    // The decoder has no limit of its own, and moves its whole window (`s.w`) after each block.
-    if (((decoder as unknown as { s: { w?: Uint8Array } }).s.w?.length ?? 0) > MAX_WINDOW_MB * MB)
-      throw new Error(`its Zstandard window is over the limit of ${MAX_WINDOW_MB} MB`);
     if (filled + block.length > size) throw new Error('a member is larger than its stated size');
     unpacked.set(block, filled);
     filled += block.length;

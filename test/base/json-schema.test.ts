@@ -34,7 +34,7 @@ test.each([
 test('the draft named by $schema decides', () => {
   const draft4 = { $schema: 'http://json-schema.org/draft-04/schema#', minimum: 1, exclusiveMinimum: true };
   expect(jsonSchemaProblem(draft4)).toBeUndefined();
-  expect(schemaMismatch(draft4, 1)).toMatch(/or equal to 1/);
+  expect(schemaMismatch(draft4, 1)).toBe('the value must be above 1, not 1');
   const beside = { properties: { a: { $ref: '#/definitions/n', minimum: 5 } }, definitions: { n: { type: 'number' } } };
   expect(schemaMismatch(beside, { a: 1 })).toBe('`a` must be at least 5, not 1');
   expect(schemaMismatch({ ...beside, $schema: 'http://json-schema.org/draft-07/schema' }, { a: 1 })).toBeUndefined();
@@ -61,4 +61,28 @@ test('sound schemas are taken, with recursion and annotations', () => {
     example: 1,
   };
   expect([order, tree, true, false, {}].map(jsonSchemaProblem).filter(Boolean)).toEqual([]);
+});
+
+test('a reference is resolved from the nearest $id, by pointer or by anchor', () => {
+  const inner = { $id: 'inner', items: { $ref: '#/$defs/n' }, $defs: { n: { $anchor: 'n', minimum: 3 } } };
+  const schema = { $id: 'https://example.com/outer', properties: { a: inner, b: { $ref: 'inner#n' } } };
+  expect(jsonSchemaProblem(schema)).toBeUndefined();
+  expect(schemaMismatch(schema, { a: [1], b: 2 })).toBe(
+    '`a[0]` must be at least 3, not 1; `b` must be at least 3, not 2',
+  );
+});
+
+test('a forbidden key is told under the option that forbids it, and a failed one is not also called forbidden', () => {
+  const options = { anyOf: [{ additionalProperties: false }, { required: ['x', 'y'] }] };
+  expect(schemaMismatch(options, { a: 1 })).toBe(
+    'the value fits none of its options (`a` is not allowed, or `x` is required, or `y` is required)',
+  );
+  const closed = { properties: { a: { type: 'string' } }, unevaluatedProperties: false };
+  expect(schemaMismatch(closed, { a: 1, b: 1 })).toBe('`a` must be of type string, not 1; `b` is not allowed');
+});
+
+test.each(['#/$defs/Page[a b]', '#/%24defs/Page%5ba%20b%5D'])('the reference %s is found', ($ref) => {
+  const schema = { $ref, $defs: { 'Page[a b]': { minimum: 3 } } };
+  expect(jsonSchemaProblem(schema)).toBeUndefined();
+  expect(schemaMismatch(schema, 1)).toBe('the value must be at least 3, not 1');
 });

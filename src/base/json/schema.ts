@@ -1,23 +1,22 @@
-import { unescape as unescapeUri } from 'node:querystring';
-import { dereference, type OutputUnit, type Schema, type SchemaDraft, validate } from '@cfworker/json-schema';
+import { dereference, type Schema, type SchemaDraft, validate } from '@cfworker/json-schema';
 import { describeError } from '../error.ts';
-import { clip } from '../text.ts';
 import { PATTERN_LIMIT_MS, withinTimeLimit } from '../time-limit.ts';
 import { formatPath, isRecord, type JsonObject, stringifyJson } from './json.ts';
+import { describeErrors, MAX_LISTED } from './schema-errors.ts';
 import { withStandIns } from './schema-integers.ts';
 import { keywordProblem, subschemas } from './schema-keywords.ts';
+import { type Lookup, type Resolve, resolverFor } from './schema-references.ts';
 
 export type JsonSchema = JsonObject | boolean;
 
 interface Prepared {
   root: Schema;
   draft: SchemaDraft;
-  lookup: Record<string, Schema | boolean>;
-  /** Whether some value could take long to check, which is worth a watchdog. */
+  lookup: Lookup;
+  /** Whether some value could take long to check, so that the check needs a time limit. */
   canBeSlow: boolean;
 }
 
-const MAX_LISTED = 5;
 const DRAFTS: Record<string, SchemaDraft> = {
   'draft-04': '4',
   'draft-06': '7',
@@ -37,9 +36,9 @@ function draftOf({ $schema }: JsonObject): SchemaDraft | undefined {
 function prepare(schema: JsonObject): Prepared {
   let result = prepared.get(schema);
   if (!result) {
-    // The validator marks each object with its place, so parts shared through YAML aliases must be copied apart.
+    // The validator marks each object with its place, so parts shared through YAML aliases each need a copy of their own.
     const text = stringifyJson({ ...schema, $schema: undefined });
-    const root = copyApart({ ...schema, $schema: undefined }) as Schema;
+    const root = deepCopy({ ...schema, $schema: undefined }) as Schema;
     const canBeSlow = /"(pattern|patternProperties|format|uniqueItems|\$ref|\$dynamicRef)":/.test(text);
     result = { root, draft: draftOf(schema) ?? '2020-12', lookup: dereference(root), canBeSlow };
     prepared.set(schema, result);
@@ -47,11 +46,11 @@ function prepare(schema: JsonObject): Prepared {
   return result;
 }
 
-function copyApart(value: unknown): unknown {
-  if (Array.isArray(value)) return value.map(copyApart);
+function deepCopy(value: unknown): unknown {
+  if (Array.isArray(value)) return value.map(deepCopy);
   if (!isRecord(value)) return value;
   const members = Object.entries(value).filter(([, member]) => member !== undefined);
-  return Object.fromEntries(members.map(([key, member]) => [key, copyApart(member)]));
+  return Object.fromEntries(members.map(([key, member]) => [key, deepCopy(member)]));
 }
 
 /**
@@ -67,94 +66,10 @@ export function schemaMismatch(schema: JsonSchema, value: unknown): string | und
     ? withinTimeLimit('the check against the schema', PATTERN_LIMIT_MS, check)
     : check();
   if (valid) return undefined;
-  const reasons = [...new Set(describeErrors(errors, prepare(schema), value))];
+  const { root, lookup } = prepare(schema);
+  const reasons = [...new Set(describeErrors(errors, root, resolverFor(lookup), value))];
   const more = reasons.length > MAX_LISTED ? `; and ${reasons.length - MAX_LISTED} more` : '';
-  return reasons.slice(0, MAX_LISTED).join('; ') + more;
-}
-
-/** Keywords whose error only announces the errors that follow it. */
-const ANNOUNCERS =
-  /^(\$\w*[rR]ef|allOf|if|dependentSchemas|properties|items|(additional|unevaluated|pattern|prefix)(Properties|Items))$/;
-
-function describeErrors(errors: readonly OutputUnit[], ready: Prepared, whole: unknown): string[] {
-  const reasons: string[] = [];
-  const failed = new Set<string>();
-  for (let index = 0; index < errors.length && reasons.length < 1000; index++) {
-    const error = errors[index] as OutputUnit;
-    const { keyword, instanceLocation } = error;
-    if (ANNOUNCERS.test(keyword)) {
-      if (keyword === 'properties') failed.add(errors[index + 1]?.instanceLocation ?? '');
-      continue;
-    }
-    // The validator also counts a declared property that failed as an additional one.
-    if (keyword === 'false' && errors[index - 1]?.keyword !== 'properties' && failed.has(instanceLocation)) continue;
-    const inner: OutputUnit[] = [];
-    for (let next = errors[index + 1]; next && isUnder(next, error); next = errors[++index + 1]) inner.push(next);
-    const { path, value } = follow(whole, instanceLocation);
-    const subject = path.length > 0 ? `\`${formatPath(path)}\`` : 'the value';
-    if (keyword === 'required') {
-      reasons.push(`\`${formatPath([...path, /"(.*)"/s.exec(error.error)?.[1] ?? ''])}\` is required`);
-    } else if (/^(any|one)Of$/.test(keyword) && inner.length > 0) {
-      const options = describeErrors(inner, ready, whole).slice(0, MAX_LISTED);
-      reasons.push(`${subject} fits none of its options (${options.join(', or ')})`);
-    } else {
-      reasons.push(`${subject} ${requirement(error, ruleAt(ready, error.keywordLocation), value)}`);
-    }
-  }
-  return reasons;
-}
-
-function isUnder(inner: OutputUnit, outer: OutputUnit): boolean {
-  if (inner.keyword === 'false') return /^(any|one)Of$/.test(outer.keyword);
-  return inner.keywordLocation.startsWith(`${outer.keywordLocation}/`);
-}
-
-const BOUNDS: Record<string, string> = {
-  minimum: 'be at least #',
-  maximum: 'be at most #',
-  exclusiveMinimum: 'be above #',
-  exclusiveMaximum: 'be below #',
-  multipleOf: 'be a multiple of #',
-  minLength: 'have at least # characters',
-  maxLength: 'have at most # characters',
-  minItems: 'have at least # items',
-  maxItems: 'have at most # items',
-  const: 'be #',
-  enum: 'be one of #',
-  pattern: 'match the pattern #',
-  format: 'have the format #',
-};
-
-function requirement({ keyword, error }: OutputUnit, rule: unknown, value: unknown): string {
-  if (keyword === 'false') return 'is not allowed';
-  const actual = `, not ${clip(stringifyJson(value) ?? 'nothing', 80)}`;
-  if (keyword === 'type' && rule) return `must be of type ${[rule].flat().join(' or ')}${actual}`;
-  const bound =
-    rule === undefined || error.includes('or equal to') !== keyword.startsWith('excl') ? '' : BOUNDS[keyword];
-  if (bound) return `must ${bound.replace('#', () => clip(stringifyJson(rule), 400))}${actual}`;
-  return `breaks \`${keyword}\`: ${error.replace(/^Instance /, 'it ').replace(/\.$/, '')}`;
-}
-
-function pointerKeys(pointer: string): string[] {
-  const keys = pointer.split('/').slice(1);
-  return keys.map((key) => unescapeUri(key).replaceAll('~1', '/').replaceAll('~0', '~'));
-}
-
-function follow(whole: unknown, pointer: string): { path: (string | number)[]; value: unknown } {
-  let value = whole;
-  const path = pointerKeys(pointer).map((key) => {
-    const step = Array.isArray(value) ? Number(key) : key;
-    value = Object(value)[key];
-    return step;
-  });
-  return { path, value };
-}
-
-function ruleAt({ root, lookup }: Prepared, pointer: string): unknown {
-  return pointerKeys(pointer).reduce<unknown>((node, key) => {
-    const schema: Schema = Object(node);
-    return key === '$ref' && schema.__absolute_ref__ ? lookup[schema.__absolute_ref__] : schema[key];
-  }, root);
+  return reasons.slice(0, MAX_LISTED).join('; ') + more || 'the value does not fit the schema';
 }
 
 /** Why `schema` is not a usable JSON Schema, or undefined when it is. */
@@ -168,7 +83,8 @@ export function jsonSchemaProblem(schema: JsonSchema): string | undefined {
     // Indexing costs more than the rest, and only these keys can make it fail.
     if (problems.length === 0 && /"(\$ref|\$dynamicRef|\$id)":|"id":"/.test(stringifyJson(schema))) {
       const { root, lookup } = prepare(schema);
-      problems.push(...problemsIn(root, [], (node, key) => referenceProblem(node, key, lookup)));
+      const resolve = resolverFor(lookup);
+      problems.push(...problemsIn(root, [], (node, key) => referenceProblem(node, key, resolve)));
     }
   } catch (error) {
     problems.push(describeError(error));
@@ -188,16 +104,16 @@ function problemsIn(
   });
 }
 
-function referenceProblem(schema: Schema, key: string, lookup: Prepared['lookup']): string | undefined {
+function referenceProblem(schema: Schema, key: string, resolve: Resolve): string | undefined {
   if (key !== '$ref' && key !== '$dynamicRef') return undefined;
-  const target = lookup[key === '$ref' ? (schema.__absolute_ref__ ?? '') : (schema.__absolute_dynamic_ref__ ?? '')];
+  const target = resolve(schema, schema[key]);
   if (target === undefined) return `points to ${stringifyJson(schema[key])}, which is not in this schema`;
   // A reference that comes back without stepping into the value would never end.
   const reached = new Set<unknown>([target]);
   for (const node of reached) {
     if (!isRecord(node)) continue;
     const next = ['allOf', 'anyOf', 'oneOf', 'not', 'if', 'then', 'else'].flatMap((keyword) => node[keyword] ?? []);
-    for (const inner of [...next, lookup[String(node.__absolute_ref__)]]) reached.add(inner);
+    for (const inner of [...next, resolve(node, node.$ref)]) reached.add(inner);
   }
   return reached.has(schema) ? 'leads back to itself' : undefined;
 }
