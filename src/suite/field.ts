@@ -3,8 +3,21 @@ import type { PathKind } from '../core/spec/parts.ts';
 
 export type Schema = z.core.$ZodType;
 
-export function definitionOf(schema: Schema) {
-  return (schema as z.core.$ZodTypes)._zod.def;
+type Definition = (
+  | z.ZodObject
+  | z.ZodArray
+  | z.ZodRecord
+  | z.ZodUnion
+  | z.ZodIntersection
+  | z.ZodLazy
+  | z.ZodPipe
+  | z.ZodOptional
+  | z.ZodString
+)['def'];
+
+/** Our schemas are all made with `z`, which gives each a public `def`. */
+function definitionOf(schema: Schema): Definition {
+  return (schema as z.ZodType).def as Definition;
 }
 
 /** What may stand at one place in a file, seen through unions, optionals and the like. */
@@ -60,7 +73,7 @@ function wrappedBy(schema: Schema): readonly Schema[] | undefined {
   const def = definitionOf(schema);
   if (def.type === 'union') return def.options;
   if (def.type === 'intersection') return [def.left, def.right];
-  if (def.type === 'lazy') return [(schema as z.core.$ZodLazy)._zod.innerType];
+  if (def.type === 'lazy') return [def.getter()];
   if (def.type === 'pipe') {
     return ['transform', 'unknown'].includes(definitionOf(def.in).type) ? [def.out] : [def.in];
   }

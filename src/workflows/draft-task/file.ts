@@ -1,6 +1,5 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { DUMP_SCHEMA, dump, intCoreTag } from 'js-yaml';
 import { ConfigError, describeError } from '../../base/error.ts';
 import { safeFileName } from '../../base/file-name.ts';
 import { copyAsJson, mapStrings } from '../../base/json/json.ts';
@@ -13,6 +12,7 @@ import { DEFAULT_SUITES } from '../../plan/options.ts';
 import type { StoredRun, StoredTrial } from '../../store/reader.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { escapePlaceholders } from '../../suite/placeholders.ts';
+import { yamlText } from '../../suite/yaml-text.ts';
 import { draftTask } from './draft.ts';
 
 export interface TaskFileOptions {
@@ -38,8 +38,7 @@ export async function writeTaskFile({ run, row, events }: StoredTrial, options: 
   const redactor = createRedactor(findSecrets(env));
   const written = copyAsJson(mapStrings(redactor.value(suite), escapePlaceholders));
   const notes = redactor.value(notesOn(run, row, own.length > 0));
-  const text =
-    notes.map((note) => `# ${note}\n`).join('') + dump(written, { schema: WITH_BIGINT, lineWidth: -1, noRefs: true });
+  const text = yamlText(notes, written, { lineWidth: -1, noRefs: true });
 
   const file = options.out ?? join(DEFAULT_SUITES, `${safeFileName(row.task)}.yaml`);
   try {
@@ -80,10 +79,3 @@ function notesOn(run: StoredRun, row: TrialRow, hasOwnGraders: boolean): string[
       : '`expect` is a proposal, drawn from what happened. Edit it to say what should have happened.',
   ].map((note) => note.replace(/[\p{C}\p{Zl}\p{Zp}]+/gu, ' '));
 }
-
-const WITH_BIGINT = DUMP_SCHEMA.withTags({
-  ...intCoreTag,
-  identify: (value) => typeof value === 'bigint' || intCoreTag.identify(value),
-  checkPattern: (source) => /^[-+]?\d/.test(source),
-  represent: String,
-});
