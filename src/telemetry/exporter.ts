@@ -1,21 +1,15 @@
-import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import { validateHeaderName, validateHeaderValue } from 'node:http';
-import { connect } from 'node:net';
-import { urlToHttpOptions } from 'node:url';
+import { promisify } from 'node:util';
+import { gzip } from 'node:zlib';
 import { context, ROOT_CONTEXT } from '@opentelemetry/api';
-import { type ExportResult, suppressTracing } from '@opentelemetry/core';
-import { OTLPExporterError } from '@opentelemetry/otlp-exporter-base';
-import { createOtlpHttpExportDelegate, httpAgentFactoryFromOptions } from '@opentelemetry/otlp-exporter-base/node-http';
-import {
-  type IExportTracePartialSuccess,
-  JsonTraceSerializer,
-  ProtobufTraceSerializer,
-  TraceExporterMetricsHelper,
-} from '@opentelemetry/otlp-transformer';
+import { suppressTracing } from '@opentelemetry/core';
+import { JsonTraceSerializer, ProtobufTraceSerializer } from '@opentelemetry/otlp-transformer';
 import type { ReadableSpan } from '@opentelemetry/sdk-trace-node';
 import { ConfigError, describeError } from '../base/error.ts';
+import { VERSION } from '../base/version.ts';
 import type { Env } from '../core/run.ts';
+import { BUSY, CollectorClient } from './post.ts';
 import { type ExporterVariable, exporterVariable, keyValuePairs } from './settings.ts';
 
 export interface ExportFailure {
@@ -36,73 +30,46 @@ export interface Exporter {
 const DEFAULT_TIMEOUT_MS = 5000;
 
 /**
- * The SDK's OTLP/HTTP exporter, put together from its parts. The ready-made one mixes in `process.env`, and so would
- * send a host program's own collector key to whatever endpoint `env` names.
+ * Sends the SDK's serialised spans over OTLP/HTTP. The SDK's own exporter also reads `process.env`, and so would send
+ * a host program's collector key to whatever endpoint `env` names.
  */
 export function createExporter(endpoint: ExporterVariable, env: Env): Exporter {
   const url = tracesUrl(endpoint);
   const isJson = oneOf(env, 'PROTOCOL', ['http/protobuf', 'http/json']) === 'http/json';
+  const isGzip = oneOf(env, 'COMPRESSION', ['none', 'gzip']) === 'gzip';
   const serializer = isJson ? JsonTraceSerializer : ProtobufTraceSerializer;
-  const headers = { ...readHeaders(env), 'content-type': isJson ? 'application/json' : 'application/x-protobuf' };
-  const timeoutMillis = readTimeout(env);
-  let partial: IExportTracePartialSuccess | undefined;
-  let isUp = false;
+  const headers = {
+    'user-agent': `retake-evals/${VERSION}`,
+    ...readHeaders(env),
+    'content-type': isJson ? 'application/json' : 'application/x-protobuf',
+    ...(isGzip && { 'content-encoding': 'gzip' }),
+  };
+  const client = new CollectorClient(url, headers, readTimeout(env), readCertificates(env));
 
-  const delegate = createOtlpHttpExportDelegate(
-    {
-      url: url.href,
-      headers: async () => ({ ...headers }),
-      timeoutMillis,
-      concurrencyLimit: Infinity,
-      compression: oneOf(env, 'COMPRESSION', ['none', 'gzip']),
-      agentFactory: httpAgentFactoryFromOptions({ keepAlive: true, ...readCertificates(env) }),
-    },
-    {
-      serializeRequest: serializer.serializeRequest,
-      deserializeResponse(data) {
-        const response = serializer.deserializeResponse(data);
-        partial = response.partialSuccess;
-        return response;
-      },
-    },
-    isJson ? 'otlp_http_json_span_exporter' : 'otlp_http_span_exporter',
-    TraceExporterMetricsHelper,
-    undefined,
-  );
-
-  async function post(spans: ReadableSpan[]): Promise<IExportTracePartialSuccess | undefined> {
-    if (!isUp) await knock(url, timeoutMillis);
-    partial = undefined;
-    const { error } = await new Promise<ExportResult>((resolve) => delegate.export(spans, resolve));
-    if (error) throw error;
-    return partial;
+  function rejectedIn(answer: Buffer): number {
+    try {
+      return Number(serializer.deserializeResponse(answer).partialSuccess?.rejectedSpans ?? 0);
+    } catch {
+      // Some collectors answer success with a body that is not OTLP.
+      return 0;
+    }
   }
 
   async function send(spans: ReadableSpan[]): Promise<ExportFailure | undefined> {
     try {
+      const request = serializer.serializeRequest(spans) as Uint8Array;
+      const sent = isGzip ? await promisify(gzip)(request) : request;
       // A host that instruments its HTTP calls should not get a span for each of our exports.
-      const answer = await context.with(suppressTracing(ROOT_CONTEXT), () => post(spans));
-      const missed = Math.min(Number(answer?.rejectedSpans), spans.length);
-      isUp = true;
+      const { status, body } = await context.with(suppressTracing(ROOT_CONTEXT), () => client.post(sent));
+      if (status > 299) return { missed: spans.length, cause: `HTTP ${status}`, isDown: BUSY.includes(status) };
+      const missed = Math.min(rejectedIn(body), spans.length);
       return missed > 0 ? { missed, cause: 'it rejected part of a batch', isDown: false } : undefined;
     } catch (error) {
-      const status = error instanceof OTLPExporterError ? error.code : undefined;
-      isUp = status !== undefined;
-      return { missed: spans.length, cause: isUp ? `HTTP ${status}` : describeError(error), isDown: !isUp };
+      return { missed: spans.length, cause: describeError(error), isDown: true };
     }
   }
 
-  return { origin: url.origin, send, close: () => delegate.shutdown() };
-}
-
-/** Fails at once where nothing listens. The exporter would go on retrying for seconds, and cannot be stopped. */
-async function knock(url: URL, timeoutMs: number): Promise<void> {
-  const port = Number(url.port) || (url.protocol === 'https:' ? 443 : 80);
-  const socket = connect({ host: urlToHttpOptions(url).hostname ?? '', port, timeout: timeoutMs });
-  // After a long stretch of work the timer fires first, so the connection gets one more turn to be heard of.
-  socket.on('timeout', () => setImmediate(() => socket.destroy(new Error('the connection timed out'))));
-  await once(socket, 'connect');
-  socket.destroy();
+  return { origin: url.origin, send, close: async () => client.close() };
 }
 
 function tracesUrl({ name, value }: ExporterVariable): URL {

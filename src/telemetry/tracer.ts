@@ -1,9 +1,8 @@
+import { JsonTraceSerializer } from '@opentelemetry/otlp-transformer';
 import { resourceFromAttributes } from '@opentelemetry/resources';
 import { AlwaysOnSampler, BasicTracerProvider, type ReadableSpan } from '@opentelemetry/sdk-trace-node';
 import type { Env } from '../core/run.ts';
 import type { TrialRecord } from '../core/trial.ts';
-import { pooledIds } from './ids.ts';
-import { createSerialiser } from './otlp-json.ts';
 import { capturesContent, collectorEndpoint, resourceAttributes } from './settings.ts';
 import { traceTrial } from './trial-spans.ts';
 
@@ -35,26 +34,24 @@ const NO_LIMITS = {
 /** The provider is never registered, so a host program's tracing is left alone. Throws `ConfigError` on bad settings. */
 export async function openTracer({ write, env, runId, version }: TracerOptions): Promise<RunTracer> {
   const resource = resourceAttributes(env, runId);
-  const scope = { name: 'retake-evals', version };
   const collector = await collectorFor(env);
   const withContent = capturesContent(env);
-  const serialise = createSerialiser(resource, scope);
+  const decoder = new TextDecoder();
   let spans: ReadableSpan[] = [];
 
   const tracer = new BasicTracerProvider({
     resource: resourceFromAttributes(resource),
     sampler: new AlwaysOnSampler(),
-    idGenerator: pooledIds(),
     spanLimits: NO_LIMITS,
     // Taken at the start, so that parents come before their children and a trace reads in order.
     spanProcessors: [{ onStart: (span) => spans.push(span), onEnd() {}, async forceFlush() {}, async shutdown() {} }],
-  }).getTracer(scope.name, scope.version);
+  }).getTracer('retake-evals', version);
 
   return {
     trace(record) {
       spans = [];
       traceTrial(tracer, record, withContent);
-      const line = serialise(spans);
+      const line = decoder.decode(JsonTraceSerializer.serializeRequest(spans));
       write(line);
       collector?.add(spans, line.length);
     },

@@ -6,6 +6,7 @@ import {
   SpanKind,
   SpanStatusCode,
   type Tracer,
+  trace,
 } from '@opentelemetry/api';
 import type { JsonObject } from '../base/json/json.ts';
 import type {
@@ -23,7 +24,6 @@ import { scoreOf } from '../core/row-status.ts';
 import type { Grade, TrialRecord } from '../core/trial.ts';
 import { describeExchange, describeReply, describeToolCall, describeTrial, setJson, splitModel } from './attributes.ts';
 import { replyMessage, textMessage, textPart, toolDefinition, toolMessage } from './content.ts';
-import { childrenOf } from './parent-context.ts';
 
 interface Turn {
   number: number;
@@ -47,6 +47,11 @@ export function traceTrial(tracer: Tracer, record: TrialRecord, withContent: boo
   const spans = new TrialSpans(tracer, record, withContent);
   for (const event of record.events) spans.add(event);
   spans.end();
+}
+
+/** The context in which the children of `span` start. */
+function childrenOf(span: Span): Context {
+  return trace.setSpan(ROOT_CONTEXT, span);
 }
 
 /** Attributes are set one at a time, because the SDK copies those given to `startSpan` three times over. */

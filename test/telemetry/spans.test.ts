@@ -1,10 +1,4 @@
-import { JsonTraceSerializer } from '@opentelemetry/otlp-transformer';
-import { resourceFromAttributes } from '@opentelemetry/resources';
-import { BasicTracerProvider, InMemorySpanExporter, SimpleSpanProcessor } from '@opentelemetry/sdk-trace-node';
-import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { createSerialiser } from '../../src/telemetry/otlp-json.ts';
-import { traceTrial } from '../../src/telemetry/trial-spans.ts';
 import { attributesOf } from './otlp.ts';
 import { CAPTURE, chat, record, tool, tracerWith } from './records.ts';
 
@@ -129,31 +123,4 @@ test('the resource takes the standard variables', async () => {
     empty: '',
     'retake.run.id': 'run-1',
   });
-});
-
-test("the file says what the SDK's own serialiser would, less fields at their defaults", () => {
-  const resource = { 'service.name': 'a "b"' };
-  const exporter = new InMemorySpanExporter();
-  const tracer = new BasicTracerProvider({
-    resource: resourceFromAttributes(resource),
-    spanProcessors: [new SimpleSpanProcessor(exporter)],
-  }).getTracer('scope', '1');
-  const serialise = createSerialiser(resource, { name: 'scope', version: '1' });
-  const withoutDefaults = (key, value) =>
-    (key.startsWith('dropped') && value === 0) || (/^(links|events)$/.test(key) && !value.length) ? undefined : value;
-  const text = fc.oneof(fc.string(), fc.string({ unit: 'binary' }), fc.constantFrom('\ud800', '1', 'true', '"\\\n'));
-  const number = fc.oneof(fc.nat(), fc.double({ min: 0, max: 1e6, noNaN: true }));
-  fc.assert(
-    fc.property(text, number, fc.boolean(), (text, number, withContent) => {
-      exporter.reset();
-      const trial = talkative(text, number);
-      trial.events.push(tool(2, { name: text, callId: text }));
-      traceTrial(tracer, trial, withContent);
-      const spans = exporter.getFinishedSpans();
-      const theirs = new TextDecoder().decode(JsonTraceSerializer.serializeRequest(spans));
-      expect(spans).toHaveLength(7);
-      expect(JSON.parse(serialise(spans))).toEqual(JSON.parse(theirs, withoutDefaults));
-    }),
-    { seed: 44, numRuns: 300 },
-  );
 });
