@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { chmodSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
+import { chmodSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { fileURLToPath } from 'node:url';
 import { build } from 'esbuild';
@@ -9,7 +9,10 @@ import { licenceNotices } from './licence-notices.mjs';
 
 process.chdir(fileURLToPath(new URL('..', import.meta.url)));
 mkdirSync('dist', { recursive: true });
-for (const stale of globSync('dist/*.js')) rmSync(stale);
+for (const stale of globSync('dist/*.{js,cjs,map}')) rmSync(stale);
+
+const { dependencies, peerDependencies } = JSON.parse(readFileSync('package.json', 'utf8'));
+const listed = Object.keys({ ...dependencies, ...peerDependencies });
 
 const common = {
   bundle: true,
@@ -20,34 +23,14 @@ const common = {
   alias: { fdir: createRequire(import.meta.url).resolve('fdir') },
   minifyWhitespace: true,
   minifySyntax: true,
-  // These find files of their own at run time, which a bundle would hide.
-  // BullMQ, ioredis and Vitest are optional peers.
-  external: ['jiti', '@anthropic-ai/sandbox-runtime', 'bullmq', 'ioredis', 'vitest'],
+  // What package.json lists is loaded from node_modules, where `npm audit` and `overrides` reach it.
+  external: listed,
+  sourcemap: true,
+  // Names and lines are enough for a stack trace, and the sources would double the package.
+  sourcesContent: false,
   metafile: true,
   logLevel: 'warning',
 };
-
-/** Most runs need none of these, and reading them with the command would add a seventh to a small run's time. */
-const LARGE_LIBRARIES = {
-  undici: 'undici',
-  '@pydantic/genai-prices': 'prices',
-  '@modelcontextprotocol/client': 'mcp-client',
-  '@modelcontextprotocol/server': 'mcp-server',
-};
-
-const keepLargeLibrariesApart = {
-  name: 'large libraries',
-  setup: (esbuild) =>
-    esbuild.onResolve({ filter: new RegExp(`^(${Object.keys(LARGE_LIBRARIES).join('|')})$`) }, ({ path }) => ({
-      path: `./${LARGE_LIBRARIES[path]}.cjs`,
-      external: true,
-    })),
-};
-
-function buildLargeLibraries() {
-  const entryPoints = Object.entries(LARGE_LIBRARIES).map(([library, out]) => ({ in: library, out }));
-  return build({ ...common, entryPoints, outdir: 'dist', format: 'cjs', outExtension: { '.js': '.cjs' } });
-}
 
 /** One script, which src/cli/launch.ts runs from a code cache. What the source imports lazily is still evaluated lazily. */
 async function buildCommand() {
@@ -55,19 +38,24 @@ async function buildCommand() {
     ...common,
     entryPoints: ['src/cli/main.ts'],
     format: 'cjs',
+    outfile: 'dist/command.cjs',
     write: false,
-    plugins: [keepLargeLibrariesApart],
+    // Every start checks a suite, and zod's hundred files take a third as long to load as a small run takes in all.
+    external: listed.filter((name) => name !== 'zod'),
+    // Short lines keep the escapes below from shifting the source map's columns far.
+    lineLimit: 200,
     // A script that comes from a code cache cannot use import().
     supported: { 'dynamic-import': false },
     define: { 'import.meta.url': 'bundleUrl' },
-    banner: { js: "(function(require,bundleUrl){'use strict';" },
-    footer: { js: '})' },
+    banner: { js: "'use strict';const bundleUrl=require('node:url').pathToFileURL(__filename).href;" },
   });
   // esbuild leaves regular expressions as they are, and one wide character doubles the source in memory.
   const escapeUnit = (unit) => `\\u${unit.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  const source = outputFiles[0].text.replace(/[\u0080-\uffff]/g, escapeUnit);
+  const [map, script] = outputFiles;
+  const source = script.text.replace(/[\u0080-\uffff]/g, escapeUnit);
   const hash = createHash('sha256').update(source).digest('hex').slice(0, 12);
-  writeFileSync('dist/command.cjs', source);
+  writeFileSync(script.path, source);
+  writeFileSync(map.path, map.contents);
   for (const stale of globSync(['dist/*.cache', `!dist/*.${hash}.*`])) rmSync(stale);
   await build({
     ...common,
@@ -96,5 +84,8 @@ function buildLibrary() {
   });
 }
 
-const builds = await Promise.all([buildCommand(), buildLargeLibraries(), buildLibrary(), buildViewer()]);
-writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenceNotices(builds.map(({ metafile }) => metafile)));
+const [command, library, viewer] = await Promise.all([buildCommand(), buildLibrary(), buildViewer()]);
+const metafiles = { command: command.metafile, library: library.metafile, viewer: viewer.metafile };
+writeFileSync('dist/THIRD-PARTY-NOTICES.txt', licenceNotices(Object.values(metafiles)));
+// For test/packaging.test.ts. It is not published.
+writeFileSync('dist/metafiles.json', JSON.stringify(metafiles));

@@ -37,7 +37,12 @@ function checkInstall(project) {
     [],
   );
   const notices = readFileSync(join(project, 'node_modules/retake-evals/dist/THIRD-PARTY-NOTICES.txt'), 'utf8');
-  for (const name of ['zod', 'preact', 'js-yaml']) assert.match(notices, new RegExp(`^${name} \\d`, 'm'));
+  for (const name of ['zod', 'preact', 'commander']) assert.match(notices, new RegExp(`^${name} \\d`, 'm'));
+  // What is in the lock file is what `npm audit` and `overrides` see.
+  for (const name of ['undici', 'js-yaml', 'jose']) {
+    assert.ok(packages[`node_modules/${name}`], `${name} is not installed`);
+    assert.doesNotMatch(notices, new RegExp(`^${name} \\d`, 'm'));
+  }
   return `${megabytes} MB, nothing compiled`;
 }
 

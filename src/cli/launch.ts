@@ -3,7 +3,6 @@
 // Node's own `module.enableCompileCache` begins only with Node 22.
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import { Script } from 'node:vm';
 import { replaceFile } from '../base/replace-file.ts';
 
@@ -23,10 +22,11 @@ function ifPossible<T>(work: () => T): T | undefined {
 }
 
 const cachedData = ifPossible(() => readFileSync(cache));
-const script = new Script(readFileSync(bundle, 'latin1'), { filename: bundle, cachedData });
+const source = `(function(require,__filename){${readFileSync(bundle, 'latin1')}\n})`;
+const script = new Script(source, { filename: bundle, cachedData });
 
 // A cache holds the functions that have run, so it is taken after a run that got as far as its trials.
 if ((!cachedData || script.cachedDataRejected) && process.argv[2] === 'run') {
   process.once('exit', (code) => code <= 1 && ifPossible(() => replaceFile(cache, [script.createCachedData()])));
 }
-script.runInThisContext()(require, pathToFileURL(bundle).href);
+script.runInThisContext()(require, bundle);
