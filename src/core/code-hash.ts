@@ -3,13 +3,13 @@ import { dirname, relative, sep } from 'node:path';
 import { shortHash } from '../base/hash.ts';
 import { stringifyJson } from '../base/json/json.ts';
 
-/** After the path of a package.json, stands for only the fields that say where imports lead. */
+/** A suffix for the path of a package.json: hash only its `main`, `exports` and `imports`. */
 export const ENTRY_POINTS = '#entry-points';
 
 /** After the path of a symbolic link, stands for where it leads. */
 export const LINK_TARGET = '#link';
 
-/** The same in a checkout with other line ends. Undefined for what cannot be read. */
+/** A file's hash, ignoring CRLF against LF. Undefined if it cannot be read. */
 export function codeHash(path: string): string | undefined {
   try {
     if (path.endsWith(LINK_TARGET)) {

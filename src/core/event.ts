@@ -46,12 +46,12 @@ export interface UserMessageEvent extends EventBase, Content {
   from?: 'script' | 'model' | 'verifier' | 'harness' | undefined;
 }
 
-/** Model calls other than an agent's own turns. `user` and `judge` are no part of the agent, and are counted apart. */
+/** Model calls other than an agent's own turns. `user` and `judge` are not the agent's, and are counted separately. */
 export const PURPOSES = ['compaction', 'guard', 'router', 'verifier', 'user', 'judge'] as const;
 export type Purpose = (typeof PURPOSES)[number];
 
 interface ModelEventBase extends EventBase {
-  /** Counted from 1 within each agent. A call with a `purpose` bears the turn in progress, or 0. */
+  /** Counted from 1 within each agent. A call with a `purpose` has the turn in progress, or 0. */
   turn: number;
   purpose?: Purpose | undefined;
   model: string | null;

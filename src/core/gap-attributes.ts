@@ -1,4 +1,4 @@
-/** The attributes of an agent's span by which a transcript's gaps outlast `traces.jsonl` and an import of it. */
+/** Span attributes that say what a transcript may lack, so that an import of `traces.jsonl` knows it too. */
 export const GAP_ATTRIBUTES = [
   ['mayLackCalls', 'retake.may_lack.calls'],
   ['mayLackBlockedCalls', 'retake.may_lack.blocked_calls'],

@@ -1,9 +1,9 @@
-/** An event of a stream. Comments and pings only keep the connection open. */
+/** A server-sent event that carries output. Comments and pings only keep the connection open. */
 const OUTPUT = /^data:(?!\s*\{\s*"type":\s*"(ping|keepalive)")/m;
 
 const times = new WeakMap<AbortSignal, number>();
 
-/** For each piece of a reply, as it arrives. A request is known by its signal. */
+/** Call this with each chunk of a reply as it arrives. The abort signal identifies the request. */
 export function noteOutput(request: AbortSignal, piece: string): void {
   if (OUTPUT.test(piece)) times.set(request, performance.now());
 }

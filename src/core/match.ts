@@ -12,7 +12,7 @@ export function allMatch(matches: readonly Match[]): Match {
   return matches.includes('unsure') ? 'unsure' : 'yes';
 }
 
-/** Settles a doubt. */
+/** Whether the result counts as a match. `unsure` counts as `givenDoubt`. */
 export function holds(match: Match, givenDoubt: boolean): boolean {
   return match === 'unsure' ? givenDoubt : match === 'yes';
 }

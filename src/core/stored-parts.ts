@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { mediaPartSchema } from './content.ts';
 import { jsonSchema } from './spec/parts.ts';
 
-// What both cassettes and transcripts hold. A replay copies these from one to the other, so one check serves both.
+// Schemas shared by cassettes and transcripts, since a replay copies these values from one to the other.
 
 const text = z.string();
 

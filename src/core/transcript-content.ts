@@ -15,8 +15,10 @@ export function contentOf(events: readonly TrialEvent[]): Record<string, unknown
   });
 }
 
-/** The same for a live trial and its replay. Labels are found by it, so it must never change.
- * It is older than the events of server tools, and leaves them out. */
+/**
+ * The same for a live trial and its replay. Labels are looked up by it, so it must never change: that is why it leaves
+ * out the calls that a vendor ran, which version 1 had no events for.
+ */
 export function transcriptHash(events: readonly TrialEvent[]): string {
   return shortHash(canonicalJson(contentOf(events.filter((event) => event.type !== 'tool_call' || !event.server))));
 }

@@ -8,7 +8,8 @@ export interface Transcript {
   stop: StopReason | null;
   stopDetail: string | undefined;
   answer: string | null;
-  /** These four cover subagents and the harness's own model calls, but not `apart`. */
+  /** `modelCalls`, `calls`, `usage` and `costUsd` include subagents and the loop's own model calls, such as a guard's.
+   * Judges and simulated users are counted in `apart` instead. */
   modelCalls: number | null;
   calls: ToolCallEvent[];
   usage: Usage | null;

@@ -7,8 +7,8 @@ import type { Grade, TrialRow } from '../core/trial.ts';
 import { consensusOf, LABELS_DIR, readLabels } from './labels.ts';
 
 /**
- * `row` as today's labels leave it: they decide `human` grades, and sit beside a judge's.
- * Away from any labels folder, as in a downloaded run, the row keeps those that it was made with.
+ * Applies the current labels to `row`: they decide `human` grades, and are attached to a judge's.
+ * Without a labels folder, as in a downloaded run, the row keeps those that it was made with.
  */
 export function withLabels(row: TrialRow, cwd: string): TrialRow {
   const transcript = row.transcript_hash;

@@ -48,7 +48,7 @@ export function readLabels(cwd: string, key: LabelKey): Label[] {
     .filter((name) => name.startsWith(prefix) && name.endsWith('.json'))
     .sort()
     .flatMap((name) => readLabel(cwd, join(folder, name), key) ?? []);
-  // A copy of a file is no second vote.
+  // One label for each person, even if a file was copied.
   return [...new Map(labels.map((label) => [label.by, label])).values()];
 }
 
@@ -77,7 +77,7 @@ export function clearLabel(cwd: string, key: LabelKey, by: string): boolean {
   return true;
 }
 
-/** Who is labelling, where they do not say. */
+/** The reviewer's name when none is given. */
 export function defaultReviewer(env: Env): string | undefined {
   return env.RETAKE_REVIEWER || env.USER || env.USERNAME || undefined;
 }
@@ -92,7 +92,7 @@ export function consensusOf(labels: readonly Label[]): 'pass' | 'fail' | undefin
 
 function change(cwd: string, file: string, key: LabelKey, work: (path: string) => void): void {
   const path = resolve(cwd, file);
-  // What this release cannot read, it must not destroy.
+  // Throws for a damaged or newer file, which must not be overwritten.
   if (existsSync(path)) readLabel(cwd, file, key);
   try {
     work(path);

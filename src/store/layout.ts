@@ -2,7 +2,7 @@ import { stringifyJson } from '../base/json/json.ts';
 import { type TrialId, type TrialRecord, trialKey } from '../core/trial.ts';
 
 export const RUN_FORMAT = 'retake-run';
-/** Written in the manifest, for every file of the folder. None is read before that has been checked. */
+/** The format version of every file in a run's folder. It is in the manifest, which is read first. */
 export const RUN_VERSION = 2;
 
 /** Where runs go unless the user names a folder. */

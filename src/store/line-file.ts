@@ -46,7 +46,7 @@ export function createLineFile(path: string, kept?: readonly Place[]): LineFile 
       used += bytes;
       waiting[used - 1] = LINE_FEED;
       const last = places.at(-1);
-      // Lines that come in their order share a place, so that a long run does not keep one for each.
+      // Consecutive lines share one byte range, to save memory in a long run.
       if (last && lastOrder >= 0 && order === lastOrder + 1 && last.bytes < COPY_BYTES) last.bytes += bytes;
       else places.push({ order, offset: size, bytes });
       lastOrder = order;

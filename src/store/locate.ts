@@ -7,7 +7,7 @@ import type { RunManifest } from '../core/run.ts';
 import { REPORTS_DIR, RUN_FILES, RUN_FORMAT, RUN_VERSION } from './layout.ts';
 import { checkManifest } from './schemas.ts';
 
-/** The folder that `ref` means, as the user would type it: a folder, a name under `reports/`, or `latest`, which is no fork. */
+/** The folder that `ref` means, as the user would type it: a folder, a name under `reports/`, or `latest`, which skips forks. */
 export function locateRun(ref: string, cwd: string): string {
   const found = [ref, join(REPORTS_DIR, ref)].find((folder) => holdsManifest(folder, cwd));
   if (found !== undefined) return found;

@@ -23,7 +23,7 @@ export interface StoredRun {
   /** What was left out in reading so far: a last row that was cut short. */
   readonly warnings: ReadonlySet<string>;
   rows(): AsyncGenerator<TrialRow>;
-  /** Only spans keep wall times, so `startedAt` is the start of the run. */
+  /** `startedAt` is the start of the run, since rows and transcripts hold no dates. */
   records(): AsyncGenerator<TrialRecord>;
   /** The first call indexes the transcripts. */
   events(id: TrialId): Promise<TrialEvent[]>;

@@ -7,7 +7,7 @@ import { headOf, RUN_FILES, transcriptHead } from './layout.ts';
 import type { Place } from './line-file.ts';
 import type { StoredRun } from './reader.ts';
 
-/** The lines of a stopped run that stay. */
+/** The lines of a stopped run that `--resume` keeps. */
 export interface KeptLines {
   trials: Place[];
   transcripts: Place[];
@@ -43,7 +43,7 @@ export async function chooseLines(
   return kept;
 }
 
-/** Removes what new lines would make wrong: half a line of spans, half-written drafts, the verdict on earlier rows. */
+/** Before a run is resumed, removes a torn last line of spans, temporary files and the outdated baseline verdict. */
 export async function tidyRun({ dir, ref }: StoredRun): Promise<void> {
   const traces = join(dir, RUN_FILES.traces);
   try {

@@ -14,38 +14,38 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ConfigError, describeError } from '../base/error.ts';
 import { shortHash } from '../base/hash.ts';
 
-const BEAT_MS = 1000;
-/** A writer on another machine or in another container is known only by its touching the file. */
+const HEARTBEAT_MS = 1000;
+/** A writer on another machine or in another container is taken for dead after this long without a heartbeat. */
 const SILENT_MS = 5000;
-/** The name says it all, so a lock is never half written and takes no disk space. */
+/** All the data is in the file's name, so a lock is never half written and takes no disk space. */
 const LOCK_NAME = /^writer-(\w+)-(\d+)-(\d*)(?:\.(\d+)of(\d+))?\.lock$/;
 
 type Shard = { index: number; count: number } | undefined;
 
 export interface RunLock {
-  /** Throws if another process took this one for dead, and the run from it. */
+  /** Throws if another process took this one for dead and removed its lock. */
   check(): void;
   release(): void;
 }
 
-/** For a folder that this process has just made its own. */
+/** Locks a folder that this process has just created, without looking for other locks. */
 export function holdLock(dir: string, shard?: Shard): RunLock {
   const path = join(dir, ownName(shard));
   writeFileSync(path, '', { flag: 'wx' });
-  const beat = setInterval(() => attempt(() => utimesSync(path, new Date(), new Date())), BEAT_MS).unref();
+  const heartbeat = setInterval(() => attempt(() => utimesSync(path, new Date(), new Date())), HEARTBEAT_MS).unref();
   return {
     check() {
       if (!existsSync(path)) throw new Error('its lock is gone: another process has taken the run over, or removed it');
     },
     release() {
-      clearInterval(beat);
+      clearInterval(heartbeat);
       rmSync(path, { force: true });
     },
   };
 }
 
 /**
- * Each contender shows itself before it looks for others, so two can never both find the folder free. The shards of
+ * Each process writes its own lock before it looks for others, so two can never both find the folder free. The shards of
  * one run write different files, and may share it.
  */
 export async function takeLock(dir: string, shownAs: string, shard?: Shard): Promise<RunLock> {
@@ -81,7 +81,7 @@ function machineId(): string {
   return shortHash(`${hostname()} ${attempt(() => readlinkSync('/proc/self/ns/pid'))}`);
 }
 
-/** Tells a process from a later one with its id; empty where the system does not say, and undefined once it is dead. */
+/** A process's start time, which guards against reuse of its id. Empty if unknown; undefined once it is dead. */
 function startOf(pid: number): string | undefined {
   const stat = attempt(() => readFileSync(`/proc/${pid}/stat`, 'utf8'));
   if (stat) {
@@ -100,7 +100,8 @@ function startOf(pid: number): string | undefined {
 async function isTouched(path: string): Promise<boolean> {
   const touchedAt = () => statSync(path, { throwIfNoEntry: false })?.mtimeMs;
   const before = touchedAt();
-  for (let waitedMs = 0; waitedMs < SILENT_MS && touchedAt() === before; waitedMs += BEAT_MS) await sleep(BEAT_MS);
+  for (let waitedMs = 0; waitedMs < SILENT_MS && touchedAt() === before; waitedMs += HEARTBEAT_MS)
+    await sleep(HEARTBEAT_MS);
   return ![before, undefined].includes(touchedAt());
 }
 

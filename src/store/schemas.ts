@@ -2,12 +2,10 @@ import * as z from 'zod';
 import { ConfigError, type Problem } from '../base/error.ts';
 import { formatPath } from '../base/json/json.ts';
 import { HARNESS_PARTS, STOP_REASONS, type TrialEvent } from '../core/event.ts';
-import { forkChangeSchema, forkOriginSchema } from '../core/fork.ts';
+import { forkOriginSchema } from '../core/fork.ts';
 import { LABEL_VERDICTS } from '../core/label.ts';
 import { FINISHES } from '../core/model/finish.ts';
-import { spendSchema } from '../core/model/spend.ts';
-import type { RunManifest } from '../core/run.ts';
-import { gateRulesSchema } from '../core/spec/thresholds.ts';
+import { manifestSchema, type RunManifest } from '../core/run.ts';
 import { storedFilesSchema as files, storedMediaSchema as media, storedReplySchema } from '../core/stored-parts.ts';
 import { CALL_STATUSES } from '../core/tool.ts';
 import { TRIAL_STATUSES, type TrialRow, VERDICTS } from '../core/trial.ts';
@@ -35,38 +33,6 @@ const grade = z.object({
   labels: z.array(z.object({ by: text, verdict: z.enum(LABEL_VERDICTS), note: text.optional() })).optional(),
 });
 const spend = z.object({ model_calls: amount, usage, cost_usd: z.number().nullable() });
-
-const manifestSchema = z.object({
-  version: z.int().min(1),
-  id: text,
-  date: z.iso.datetime({ offset: true }),
-  mode: z.enum(['replay', 'record', 'record-all', 'live', 'verify', 'import']),
-  retake: text,
-  git_commit: text.nullable(),
-  complete: z.boolean(),
-  origin: text.optional(),
-  planned_trials: amount,
-  adaptive: z.object({ rounds: z.int().min(1), depth: z.int().min(1) }).optional(),
-  halted: z.object({ kind: z.enum(['interrupted', 'provider', 'budget']), message: text }).optional(),
-  selection: z.array(text),
-  fork: forkOriginSchema.extend({ change: forkChangeSchema }).optional(),
-  shard: z.object({ index: z.int().min(1), count: z.int().min(1) }).optional(),
-  settings: z
-    .object({
-      concurrency: z.int().min(1).optional(),
-      max_cost_usd: amount.optional(),
-      traces: z.boolean(),
-      queue: z.object({ url: text, is_partial: z.boolean() }).optional(),
-      endpoints: z.record(text, text).optional(),
-    })
-    .optional(),
-  inputs: z.record(text, text).optional(),
-  retried: spendSchema.optional(),
-  regraded: z.array(text).optional(),
-  suites: z.array(
-    z.object({ name: text, file: text, variants: z.record(text, z.unknown()), gate: gateRulesSchema.optional() }),
-  ),
-});
 
 const rowSchema = z.object({
   suite: text,
@@ -166,7 +132,7 @@ const eventSchema = z.discriminatedUnion('type', [
 ]);
 const transcriptSchema = z.object({ events: z.array(eventSchema) });
 
-/** Stops the build when a contract gains a case that its schema here would refuse. */
+/** A compile-time check that `Schema` accepts every value of the type `Stored`. */
 type Admitted<Schema extends z.ZodType, Stored extends z.output<Schema>> = Stored;
 type Place = Omit<Problem, 'message'>;
 
@@ -180,7 +146,7 @@ function checker<Stored>(what: string, schema: z.ZodType): (value: unknown, plac
   };
 }
 
-export const checkManifest = checker<Admitted<typeof manifestSchema, RunManifest>>('manifest', manifestSchema);
+export const checkManifest = checker<RunManifest>('manifest', manifestSchema);
 export const checkRow = checker<Admitted<typeof rowSchema, TrialRow>>('row', rowSchema);
 export const checkTranscript = checker<Admitted<typeof transcriptSchema, { events: TrialEvent[] }>>(
   'transcript',

@@ -3,8 +3,10 @@ import { join, resolve } from 'node:path';
 import { ConfigError, describeError, HarnessError } from '../base/error.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import { replaceFile } from '../base/replace-file.ts';
+import { MEDIA_DIR, saveMedia } from '../core/media-files.ts';
 import type { RunManifest } from '../core/run.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
+import { mediaOfEvents } from '../core/transcript-content.ts';
 import type { TrialRecord } from '../core/trial.ts';
 import { gitCommit } from './git-commit.ts';
 import { REPORTS_DIR, RUN_FILES, RUN_FORMAT, RUN_VERSION, transcriptLine } from './layout.ts';
@@ -62,7 +64,7 @@ interface Folder {
   isNewFolder?: boolean;
 }
 
-/** Goes on with a stopped run, of which only the `kept` lines stay. */
+/** Reopens a stopped run for `--resume`, dropping all but the `kept` lines. */
 export function reopenRun(folder: Folder, kept: KeptLines): RunWriter {
   const manifest = { ...folder.manifest, complete: false, halted: undefined };
   writeManifest(folder.dir, manifest);
@@ -70,7 +72,7 @@ export function reopenRun(folder: Folder, kept: KeptLines): RunWriter {
 }
 
 function openWriter({ dir, shownAs, manifest, lock, redactor, isNewFolder }: Folder, kept?: KeptLines): RunWriter {
-  // Rows go before their transcripts do.
+  // Opening a file drops the lines that are not kept. Rows go first, so that a crash here leaves none without its transcript.
   const trials = createLineFile(join(dir, RUN_FILES.trials), kept?.trials);
   const transcripts = createLineFile(join(dir, RUN_FILES.transcripts), kept?.transcripts);
   const traces = createLineFile(join(dir, RUN_FILES.traces));
@@ -85,6 +87,7 @@ function openWriter({ dir, shownAs, manifest, lock, redactor, isNewFolder }: Fol
       return manifest;
     },
     add(record, order) {
+      saveMedia(mediaOfEvents(record.events), dir);
       const [transcript, row] = [transcriptLine(record), stringifyJson(record.row)];
       transcripts.add(transcript, order);
       trials.add(row, order);
@@ -94,7 +97,7 @@ function openWriter({ dir, shownAs, manifest, lock, redactor, isNewFolder }: Fol
     },
     addTrace(line) {
       traces.add(line);
-      // Spans wait for the row that follows them, unless none has come since the last.
+      // Spans are flushed with their trial's row. Only a series of spans with no rows between may flush by itself.
       batch.grew(line.length, rowsAtTrace === rows);
       rowsAtTrace = rows;
     },
@@ -119,6 +122,7 @@ function openWriter({ dir, shownAs, manifest, lock, redactor, isNewFolder }: Fol
       batch.cancel();
       lock.release();
       for (const name of Object.values(RUN_FILES)) rmSync(join(dir, name), { force: true });
+      if (isNewFolder) rmSync(join(dir, MEDIA_DIR), { recursive: true, force: true });
       if (isNewFolder && readdirSync(dir).length === 0) rmdirSync(dir);
     },
   };

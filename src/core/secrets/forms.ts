@@ -1,11 +1,11 @@
 import { stringifyJson } from '../../base/json/json.ts';
 
-/** As it stands within a JSON string. */
+/** The text as it is written inside a JSON string. */
 export const escaped = (text: string) => stringifyJson(text).slice(1, -1);
 
 const unicodeEscape = (char: string) => `\\u${char.charCodeAt(0).toString(16).padStart(4, '0')}`;
 
-/** What common encoders make of a secret. */
+/** A secret in each of the common encodings. */
 export function formsOf(secret: string): string[] {
   const json = escaped(secret);
   const ascii = json.replace(/[^ -~]/g, unicodeEscape);

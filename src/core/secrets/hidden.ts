@@ -8,10 +8,10 @@ export const REDACTED = '[redacted]';
 /** How a cassette writes a `[redacted]` that a request really held, which must not stand for any word on replay. */
 export const LITERAL_MARK = '[redacted, as written]';
 
-/** Between them, these show the ASCII text in a file that is not UTF-8. */
+/** The encodings in which a binary file is searched, to find any ASCII text in it. */
 export const BYTE_READINGS = ['latin1', 'utf16le'] as const;
 
-/** Thrown in place of an answer that would be about scrubbed text. */
+/** Thrown when a check would have to read text that was redacted. */
 export class HiddenTextError extends Error {}
 
 function stringsIn(value: unknown): string[] {
@@ -114,5 +114,5 @@ function fillsWord(scrubbed: string, word: string): boolean {
   return couldBeSecret(word.slice(at, word.length - last.length));
 }
 
-/** Not what code prints for a missing value, and not further members of a JSON object. */
+/** Whether this could be the redacted secret: not a printed missing value, nor further members of a JSON object. */
 const couldBeSecret = (text: string) => !/^(undefined|null|None|true|false|)$|"[,:]/.test(text);

@@ -2,24 +2,24 @@ import { mapStrings } from '../../base/json/json.ts';
 import { anyOf } from '../../base/text.ts';
 import type { Tool, ToolResult } from '../tool.ts';
 
-/** Stands a fixed name in for each folder of this machine, so that a transcript is the same wherever it is made. */
+/** Replaces each folder of this machine with a fixed name such as `<project>`, so that a transcript is the same wherever it is made. */
 export interface PathMask {
   hide<T>(value: T): T;
   reveal<T>(value: T): T;
 }
 
-/** `folders` maps each stand-in to the folder's spellings, the one to reveal first. */
+/** `folders` maps each fixed name to the folder's paths. `reveal` restores the first of them. */
 export function createPathMask(folders: Record<string, readonly string[]>): PathMask {
   const standIns = new Map<string, string>();
   const originals = new Map<string, string>();
   for (const [standIn, spellings] of Object.entries(folders)) {
-    // `/app` is as likely to be part of a URL as to be our folder.
+    // A one-level path such as `/app` is not masked: it is as likely to be part of a URL.
     for (const folder of spellings.filter((path) => /[^\\/][\\/][^\\/]/.test(path))) {
       if (!originals.has(standIn)) originals.set(standIn, folder);
       if (!standIns.has(folder)) standIns.set(folder, standIn);
     }
   }
-  // A stand-in in angle brackets is a path only where a path goes on or the text ends: `<project>` also opens a pom.xml.
+  // `<project>` also opens a pom.xml, so it is revealed only before a slash or at the end of the text.
   return { hide: replacer(standIns), reveal: replacer(originals, '(?<![\\w.-])', '(?:(?<!>)|(?=[\\\\/]|$))') };
 }
 

@@ -22,7 +22,7 @@ export interface Redactor {
 }
 
 const SHORTEST_PART = 5;
-/** Under these keys a plain word is ours or a name, even if it is also someone's password. */
+/** Values under these keys are our own keywords or names, and are kept even if one equals a weak password. */
 const NAMING_FIELD =
   /^(type|role|step|kind|status|stop|finish|source|decision|verdict|grader|part|action|purpose|protocol|thread|id|name|suite|task|variant|model|file|path)$/;
 
@@ -53,7 +53,7 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return withoutSecretShapes(text, field, options);
   }
 
-  // A system prompt comes again with every trial.
+  // Cached, since every trial repeats the same system prompt.
   let system = { given: '', scrubbed: '' };
   function stored(given: string, field?: string): string {
     if (field !== 'system') return scrub(given, field, {});

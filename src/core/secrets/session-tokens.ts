@@ -5,7 +5,7 @@ const LONG_WORD = new RegExp(`[\\w+/~.=%-]{${TAIL},}`, 'g');
 
 /** The tokens that models were allowed to read. A model may repeat one anywhere, without the name that gave it away. */
 export class SessionTokens {
-  /** By their ends, so that a search takes no longer as a run collects more. */
+  /** Indexed by their last characters, so that a search takes no longer as a run collects more. */
   readonly #byTail = new Map<string, Set<string>>();
 
   add(token: string): void {

@@ -37,11 +37,11 @@ const SETTING_NAME = `(?:${KEY_NAME}|[_-]pass|pwd)`;
 const VARIABLE = /^[^"']* = [a-z]{2,}(?:[A-Z_.][A-Za-z][a-z]+)+\d*$/;
 
 interface Shape {
-  /** Quicker to look for than the patterns. */
+  /** A cheap first test: the patterns are tried only on text that matches this. */
   hint: RegExp;
-  /** What a pattern matches goes, but for its first group. */
+  /** Each match is redacted, except for its first capture group. */
   patterns: RegExp[];
-  /** What a service hands an agent for its next call. */
+  /** Marks a session token, which the agent needs for its next call to a service. */
   isSession?: true;
 }
 
@@ -50,7 +50,7 @@ const SHAPES: Shape[] = [
     hint: /PRIVATE KEY/,
     patterns: [
       /()-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----(?=(?:(?!-----)[^"']){0,200}?[A-Za-z\d+/]{16})(?:(?:(?!-----)[^"'])*-----END [A-Z ]*-----|(?:(?:\s|\\[rn])+[A-Za-z\d+/=]{16,})+)/g,
-      // The short last line of a key whose start is out of sight.
+      // The short last line of a key whose header is not in the text.
       /(^|\t)[A-Za-z\d+/=]{4,76}(?=\r?\n[^\n-]{0,200}-----END [A-Z ]*PRIVATE KEY)/gm,
     ],
   },
@@ -120,12 +120,12 @@ const SECRET_VALUE = new RegExp(`^(?:(?:bearer|basic|token) \\S{8,}|${VALUE})$`,
 const OPAQUE_FIELD = /^(signature|thought_?signature|encrypted_content|data|base64)$/i;
 const SHORTEST = 10;
 
-/** Each shape holds a word this long, or else one of `SIGNS`. */
+/** Every credential pattern needs a word this long or one of `SIGNS`, so other text can be skipped. */
 const LONG_WORD = 13;
 const SIGNS = new RegExp(String.raw`[=@]|: ?\d|[SDET]: |PRIVATE KEY|${MIXED}`);
 const IN_WORD = Uint8Array.from({ length: 128 }, (_, code) => Number(/[\w+/~.-]/.test(String.fromCharCode(code))));
 
-/** Reads backwards from where a long word would end, and so skips most characters, as no regular expression does. */
+/** Scans backwards from where a long word would end (as in Boyer-Moore), and so skips most characters. */
 function hasLongWord(text: string): boolean {
   for (let start = 0; start + LONG_WORD <= text.length; ) {
     let at = start + LONG_WORD - 1;

@@ -3,7 +3,7 @@ import type { Env } from '../run.ts';
 const SECRET_NAME =
   /(^|[_.-])(KEY|PAT|PASS|PW|CREDS?|CREDENTIALS?|AUTH|AUTHORIZATION|COOKIE|SIG|SIGNATURE|WEBHOOK)S?($|[_.-])|(API|ACCESS|ACCOUNT|PRIVATE|SECRET)KEY|(SSH|DB|SMTP)PASS$|MNEMONIC|SEED_PHRASE|(TOKEN|SECRET|PASSWORD|PASSWD|PASSPHRASE|PASSCODE)S?($|[_.\d-])|[_.-]PWD($|_)/i;
 const PASSWORD_NAME = /(PASSWORD|PASSWD|PASSPHRASE|PASSCODE|SECRET|(^|[_.-]|SSH|DB|SMTP)PASS|[_.-]PWD?)$/i;
-/** Says where or how a secret is used, or is a key in the sense of a database. */
+/** Names that look secret and are not: they say where or how a secret is used, or mean a database key. */
 const NAME_OF_A_SETTING =
   /(?<!WEBHOOK)_(FILE|PATH|DIR|SOCK|URL|URI|ENDPOINT|HOST|DOMAIN|REGION|ENV|NAME|MODE|TYPE|METHOD|PROVIDER|ALGORITHM|ISSUER|AUDIENCE|SCOPES?)$|(^|_)(SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY)_KEY$|^GIT_CONFIG_KEY_\d+$/i;
 /** What examples and development setups put where a password goes. They guard nothing, and are common words. */
@@ -39,7 +39,7 @@ function secretsNamed(name: string, value: string): string[] {
       .filter((part) => isDistinctive(part) && /^(?=.*\d)(?=.*[a-z])[\w+/=-]+$/i.test(part));
     return [value, ...(value.includes('://') || value.startsWith('{') ? [] : parts)];
   }
-  // A search or a partial read shows a key a line at a time.
+  // Each line of a private key counts too, since a search or a partial read may show only one.
   const lines = value.split(/\n|\\n/).map((line) => line.trim());
   return [value, ...lines.filter((line) => isDistinctive(line) && !/^(-----|")/.test(line))];
 }

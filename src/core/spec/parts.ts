@@ -37,7 +37,7 @@ export function pathSchema(kind: PathKind) {
 /** `./tools.ts`, or `./tools.ts#name` for one export. */
 export const moduleRefSchema = pathSchema('module');
 
-/** Options for a check on a whole map, which would only mislead next to a misspelt key. */
+/** Options that run a check on a whole map only once its keys are valid: beside a misspelt key it would mislead. */
 export function onceValid(error: string) {
   return { error, when: ({ issues }: z.core.ParsePayload) => issues.length === 0 };
 }

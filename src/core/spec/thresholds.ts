@@ -29,7 +29,7 @@ export const gateRulesSchema = z.object({
   ...suiteGateFields,
   /** Tasks with equal rules share an entry, since a dataset may make thousands. */
   tasks: z.array(z.object({ ...taskGateFields, ids: z.array(z.string()) })).optional(),
-  /** For each ablated variant, the variant that it was cut from. Ablations are expected to fail, and never gate. */
+  /** For each ablated variant, the variant that it was derived from. Ablations are expected to fail, and never fail the run. */
   ablations: z.record(z.string(), z.string()).optional(),
 });
 export type GateRules = z.infer<typeof gateRulesSchema>;
