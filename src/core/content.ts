@@ -10,11 +10,11 @@ export const MEDIA_EXTENSIONS = {
 } as const;
 export type MediaType = keyof typeof MEDIA_EXTENSIONS;
 
-/** An image or a document. Its bytes are stored apart, and found by `hash`: see `media-files.ts`. */
+/** An image or a document. Its bytes are stored apart, and found by `mediaHash`: see `media-files.ts`. */
 export const mediaPartSchema = z.object({
   type: z.enum(['image', 'document']),
   mediaType: z.enum(Object.keys(MEDIA_EXTENSIONS) as MediaType[]),
-  hash: z.string().regex(/^[0-9a-f]{16}$/),
+  mediaHash: z.string().regex(/^[0-9a-f]{16}$/),
   /** In bytes. */
   size: z.int().min(0),
   name: z.string().optional(),
@@ -34,8 +34,8 @@ export interface Content {
 }
 
 /** `[image chart.png #3fa9c2d1e4b5a678]`. It is part of stored text, so it must never change. */
-export function labelOf({ type, name, mediaType, hash }: MediaPart): string {
-  return `[${type} ${name ?? mediaType} #${hash}]`;
+export function labelOf({ type, name, mediaType, mediaHash }: MediaPart): string {
+  return `[${type} ${name ?? mediaType} #${mediaHash}]`;
 }
 
 /** Puts each part on a line of its own. */

@@ -1,10 +1,11 @@
 import type { UserMessageEvent } from './event.ts';
 import type { Stretch, Tape, Turn } from './turns.ts';
 
+/** One reply of the script that would play a transcript again. */
 export interface Cue {
-  /** Absent for an empty answer that makes room for a user who spoke while the agent was at work. */
+  /** Absent for an empty reply, added where the user spoke between tool calls: a task's user speaks only after an answer. */
   turn?: Turn;
-  /** The reply calls nothing, and yet the agent went on unasked. */
+  /** The reply has no tool calls, and yet the agent continued without a user message. */
   goesOn: boolean;
 }
 

@@ -18,12 +18,12 @@ export const MEDIA_DIR = 'media';
 const filesByHash = new Map<string, Set<string>>();
 let temporaryFolder: string | undefined;
 
-export function mediaFileName({ hash, mediaType }: MediaPart): string {
-  return `${hash}.${MEDIA_EXTENSIONS[mediaType]}`;
+export function mediaFileName({ mediaHash, mediaType }: MediaPart): string {
+  return `${mediaHash}.${MEDIA_EXTENSIONS[mediaType]}`;
 }
 
-export function noteMediaFile({ hash }: MediaPart, path: string): void {
-  entryOf(filesByHash, hash, () => new Set()).add(path);
+export function noteMediaFile({ mediaHash }: MediaPart, path: string): void {
+  entryOf(filesByHash, mediaHash, () => new Set()).add(path);
 }
 
 /** For bytes that have no file yet. They wait on disk, since a long run's screenshots would not fit in memory. */
@@ -39,14 +39,14 @@ export function holdMedia(part: MediaPart, bytes: Uint8Array): void {
 }
 
 /** Undefined where the file is missing or holds other bytes. */
-export function readMediaFile({ hash }: MediaPart, path: string): Buffer | undefined {
+export function readMediaFile({ mediaHash }: MediaPart, path: string): Buffer | undefined {
   const bytes = existsSync(path) ? readFileSync(path) : undefined;
-  return bytes && shortHash(bytes) === hash ? bytes : undefined;
+  return bytes && shortHash(bytes) === mediaHash ? bytes : undefined;
 }
 
 /** Throws `HarnessError` when no known file still holds them. */
 export function bytesOf(part: MediaPart): Buffer {
-  for (const path of filesByHash.get(part.hash) ?? []) {
+  for (const path of filesByHash.get(part.mediaHash) ?? []) {
     const bytes = readMediaFile(part, path);
     if (bytes) return bytes;
   }

@@ -71,5 +71,5 @@ function describeMedia({ type, bytes, name: given }: RawMedia): MediaPart {
     const wanted = type === 'image' ? 'a PNG, JPEG, GIF or WebP' : 'a PDF';
     throw new Error(`the ${type}${name ? ` ${name}` : ''} is not ${wanted} file`);
   }
-  return { type, mediaType, hash: shortHash(bytes), size: bytes.length, ...(name && { name }) };
+  return { type, mediaType, mediaHash: shortHash(bytes), size: bytes.length, ...(name && { name }) };
 }

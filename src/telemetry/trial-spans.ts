@@ -25,7 +25,7 @@ import type { Grade, TrialRecord } from '../core/trial.ts';
 import { describeExchange, describeReply, describeToolCall, describeTrial, setJson, splitModel } from './attributes.ts';
 import { replyMessage, textMessage, textPart, toolDefinition, toolMessage } from './content.ts';
 
-interface Turn {
+interface TurnSpan {
   number: number;
   span: Span;
   context: Context;
@@ -36,7 +36,7 @@ interface Turn {
 interface Frame {
   span: Span;
   context: Context;
-  turn?: Turn;
+  turn?: TurnSpan;
   /** Messages that no chat span holds yet, and the number of those before them. */
   unsent: JsonObject[];
   sentCount: number;

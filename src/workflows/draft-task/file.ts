@@ -4,8 +4,10 @@ import { ConfigError, describeError } from '../../base/error.ts';
 import { safeFileName } from '../../base/file-name.ts';
 import { copyAsJson, mapStrings } from '../../base/json/json.ts';
 import { clip } from '../../base/text.ts';
+import { labelOf } from '../../core/content.ts';
 import type { Env } from '../../core/run.ts';
 import { createRedactor, findSecrets } from '../../core/secrets/redact.ts';
+import { mediaOfEvents } from '../../core/transcript-content.ts';
 import type { TrialRow } from '../../core/trial.ts';
 import { readTapes } from '../../core/turns.ts';
 import { DEFAULT_SUITES } from '../../plan/options.ts';
@@ -30,6 +32,10 @@ export async function writeTaskFile({ run, row, events }: StoredTrial, options: 
   const [tape] = readTapes(events);
   if (!tape || row.tool_calls === null) {
     throw new ConfigError(`${run.ref} holds no transcript of ${row.task}, so there is nothing to make a task from.`);
+  }
+  const [part] = mediaOfEvents(events);
+  if (part) {
+    throw new ConfigError(`${row.task} holds ${labelOf(part)}, and a drafted task can hold only text.`);
   }
   const { agent, task, graders } = draftTask(tape);
   const own = await portableGraders(run, row, cwd);

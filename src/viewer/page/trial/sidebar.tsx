@@ -5,7 +5,7 @@ import { useGrowingCount } from '../hooks.ts';
 import { Card, toneOf } from '../parts.tsx';
 import { withQuery } from '../route.ts';
 import { GradeList } from './grades.tsx';
-import { isJudgeCall, type Thread, type Turn, turnsOf } from './thread.ts';
+import { isJudgeCall, type Thread, type TurnBlock, turnsOf } from './thread.ts';
 import { StepView } from './transcript.tsx';
 
 export function Sidebar({ view, thread, turn }: { view: TrialView; thread: Thread; turn: string | undefined }) {
@@ -55,7 +55,7 @@ export function Sidebar({ view, thread, turn }: { view: TrialView; thread: Threa
   );
 }
 
-function Gist({ turn: { reply, steps } }: { turn: Turn }) {
+function Gist({ turn: { reply, steps } }: { turn: TurnBlock }) {
   const calls = steps.filter((step) => step.type === 'tool_call');
   if (calls.length === 0)
     return <span>{reply?.type === 'model_call' ? clip(reply.message.text, 80) : 'No reply'}</span>;

@@ -1,4 +1,3 @@
-import { entryOf } from '../../../base/maps.ts';
 import type {
   AgentStartEvent,
   AgentStopEvent,
@@ -11,6 +10,7 @@ import type {
   UserMessageEvent,
   WarningEvent,
 } from '../../../core/event.ts';
+import { readTapes, type Tape } from '../../../core/turns.ts';
 
 export type ModelEvent = ModelCallEvent | ModelFailureEvent;
 
@@ -22,7 +22,8 @@ export type Step =
   | WarningEvent
   | ModelEvent;
 
-export interface Turn {
+/** How a turn is drawn. A failed model call gets a block too, though it is not a turn. */
+export interface TurnBlock {
   type: 'turn';
   turn: number;
   /** An imported log may have calls with no reply before them. */
@@ -30,7 +31,8 @@ export interface Turn {
   steps: Step[];
 }
 
-export type Entry = Turn | UserMessageEvent | CompactBoundaryEvent | AgentStopEvent | { type: 'aside'; step: Step };
+export type Entry =
+  TurnBlock | UserMessageEvent | CompactBoundaryEvent | AgentStopEvent | { type: 'aside'; step: Step };
 
 /** One agent's part of a trial. */
 export interface Thread {
@@ -41,27 +43,33 @@ export interface Thread {
 export const isJudgeCall = (event: TrialEvent): event is ModelEvent & { purpose: 'judge' } =>
   (event.type === 'model_call' || event.type === 'model_failure') && event.purpose === 'judge';
 
-/** Groups events by turn, with each subagent under the call that started it. Judges and the outcome are left out. */
+/** Lays out a trial's turns, with each subagent under the call that started it. Judges and the outcome are left out. */
 export function threadOf(events: readonly TrialEvent[]): Thread {
-  const threads = new Map<string | undefined, Thread>();
-  const threadFor = (agent: string | undefined) => entryOf(threads, agent, () => ({ start: undefined, entries: [] }));
-  for (const event of events) {
-    if (event.type === 'outcome' || isJudgeCall(event)) continue;
-    const thread = threadFor(event.agent);
-    if (event.type === 'agent_start') {
-      thread.start = event;
-      if (event.agent !== undefined) addStep(threadFor(event.parent), { type: 'subagent', thread });
-    } else if (event.type === 'tool_call') {
-      addCall(thread, event);
-    } else if ((event.type === 'model_call' || event.type === 'model_failure') && !event.purpose) {
-      thread.entries.push({ type: 'turn', turn: event.turn, reply: event, steps: [] });
-    } else if (event.type === 'user_message' || event.type === 'compact_boundary' || event.type === 'agent_stop') {
-      thread.entries.push(event);
-    } else {
-      addStep(thread, event);
-    }
+  const [main] = readTapes(events);
+  // A router's call and warnings come before the agent starts, and a trial may break off there.
+  const early = events.slice(0, main && events.indexOf(main.start));
+  return layOut(main, early);
+}
+
+function layOut(agent: Tape | undefined, early: readonly TrialEvent[] = []): Thread {
+  const thread: Thread = { start: agent?.start, entries: [] };
+  for (const step of [...early, ...(agent?.opening.steps ?? [])]) addEntry(thread, step);
+  for (const { reply, steps } of agent?.turns ?? []) {
+    thread.entries.push({ type: 'turn', turn: reply.turn, reply, steps: [] });
+    for (const step of steps) addEntry(thread, step);
   }
-  return threadFor(undefined);
+  return thread;
+}
+
+function addEntry(thread: Thread, step: TrialEvent | Tape): void {
+  if (!('type' in step)) addStep(thread, { type: 'subagent', thread: layOut(step) });
+  else if (step.type === 'outcome' || step.type === 'agent_start' || isJudgeCall(step)) return;
+  else if (step.type === 'tool_call') addCall(thread, step);
+  else if (step.type === 'model_failure' && !step.purpose) {
+    thread.entries.push({ type: 'turn', turn: step.turn, reply: step, steps: [] });
+  } else if (step.type === 'user_message' || step.type === 'compact_boundary' || step.type === 'agent_stop') {
+    thread.entries.push(step);
+  } else addStep(thread, step);
 }
 
 function addStep({ entries }: Thread, step: Step): void {

@@ -1,0 +1,34 @@
+import { dirname, join } from 'node:path';
+import { parseJson } from '../base/json/json.ts';
+import type { Content, MediaPart } from '../core/content.ts';
+import { MEDIA_DIR, mediaFileName, noteMediaFile, readMediaFile } from '../core/media-files.ts';
+import { storedMediaSchema } from '../core/stored-parts.ts';
+
+type WithMedia = Pick<Content, 'media'>;
+
+/** The folder of all cassettes, which holds their one `media` folder. A cassette lies at `SUITE/VARIANT/FILE` in it. */
+export function cassettesFolderOf(cassette: string): string {
+  return dirname(dirname(dirname(cassette)));
+}
+
+/** The images and documents in the messages and tool results of a cassette's lines. */
+export function mediaOfLines(lines: readonly string[]): MediaPart[] {
+  return lines
+    .filter((line) => line.includes('"mediaHash"'))
+    .flatMap((text) => {
+      const line = parseJson(text) as { step?: string; input?: { add?: WithMedia[] }; output?: WithMedia };
+      const holders = line.step === 'model' ? line.input?.add : line.step === 'tool' && [line.output];
+      return (holders || []).flatMap((holder) => storedMediaSchema.parse(holder?.media) ?? []);
+    });
+}
+
+/** Makes a cassette's files known to `bytesOf`. Gives the name of the first that is missing or altered, if any is. */
+export function findMediaFiles(media: readonly MediaPart[], cassette: string): string | undefined {
+  for (const part of media) {
+    const name = `${MEDIA_DIR}/${mediaFileName(part)}`;
+    const path = join(cassettesFolderOf(cassette), name);
+    if (!readMediaFile(part, path)) return name;
+    noteMediaFile(part, path);
+  }
+  return undefined;
+}
