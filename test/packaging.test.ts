@@ -61,7 +61,7 @@ test('every script has a source map that leads to its source', () => {
   expect(read(join('dist', originalSource)).split('\n')[originalLine]).toContain('holds several YAML');
 });
 
-test('a stub run loads no installed package but the YAML parser', () => {
+test('a stub run loads no installed package but the parsers of YAML and globs', () => {
   const { dir } = project({
     'evals/a.yaml': { tasks: [{ id: 'a', prompt: 'Hi', script: [{ say: 'Hello' }], expect: [{ contains: 'Hello' }] }] },
     'loaded.cjs': "process.on('exit', () => console.error(JSON.stringify(Object.keys(require.cache))));",
@@ -69,5 +69,8 @@ test('a stub run loads no installed package but the YAML parser', () => {
   const { status, stderr } = spawnSync(process.execPath, ['-r', './loaded.cjs', cliPath, 'run'], { cwd: dir, env: {} });
   expect(status).toBe(0);
   const files = JSON.parse(String(stderr).trim().split('\n').at(-1));
-  expect(unique(files.filter((file) => file.includes('node_modules/')).map(packageOf))).toEqual(['js-yaml']);
+  expect(unique(files.filter((file) => file.includes('node_modules/')).map(packageOf))).toEqual([
+    'js-yaml',
+    'picomatch',
+  ]);
 });

@@ -48,6 +48,7 @@ test.each([
   [{ id: { type: 'string' } }, 'belongs under `properties`'],
   [{ anyOf: [{ pattern: '(' }] }, '`anyOf[0].pattern` is no valid pattern'],
   [{ items: { $ref: '#/$defs/gone' } }, 'not in this schema'],
+  [{ $ref: '#/%24defs/a', $defs: { a: {} } }, 'not in this schema'],
   [{ allOf: [{ $ref: '#' }] }, 'leads back to itself'],
   [{ $schema: 'draft-99' }, 'must name draft'],
 ])('a malformed schema is caught: %j', (schema, problem) => {
@@ -81,7 +82,7 @@ test('a forbidden key is told under the option that forbids it, and a failed one
   expect(schemaMismatch(closed, { a: 1, b: 1 })).toBe('`a` must be of type string, not 1; `b` is not allowed');
 });
 
-test.each(['#/$defs/Page[a b]', '#/%24defs/Page%5ba%20b%5D'])('the reference %s is found', ($ref) => {
+test.each(['#/$defs/Page[a b]', '#/$defs/P%61ge%5ba%20b%5D'])('the reference %s is found', ($ref) => {
   const schema = { $ref, $defs: { 'Page[a b]': { minimum: 3 } } };
   expect(jsonSchemaProblem(schema)).toBeUndefined();
   expect(schemaMismatch(schema, 1)).toBe('the value must be at least 3, not 1');

@@ -1,4 +1,3 @@
-import { unescape as unescapeUri } from 'node:querystring';
 import type { Schema } from '@cfworker/json-schema';
 
 /** Every part of a schema by its URIs, as the validator's `dereference` gives them. */
@@ -15,11 +14,19 @@ export function resolverFor(lookup: Lookup): Resolve {
     const known = uris.get(node);
     if (known === undefined || depth(uri) < depth(known)) uris.set(node, uri);
   }
-  // Decoded, since a URI can be percent-encoded in several ways.
-  const targets = new Map(Object.entries(lookup).map(([uri, node]) => [unescapeUri(uri), node]));
+  const targets = new Map(Object.entries(lookup).map(([uri, node]) => [decoded(uri), node]));
   return (node, reference) => {
     const base = uris.get(node);
     if (typeof reference !== 'string' || !URL.canParse(reference, base)) return undefined;
-    return targets.get(unescapeUri(new URL(reference, base).href.replace(/#$/, '')));
+    return targets.get(decoded(new URL(reference, base).href.replace(/#$/, '')));
   };
+}
+
+/** One form for the ways in which a URI can be percent-encoded. A stray `%` stands for itself. */
+function decoded(uri: string): string {
+  try {
+    return decodeURI(uri);
+  } catch {
+    return uri;
+  }
 }
