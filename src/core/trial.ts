@@ -18,6 +18,8 @@ export interface Grade {
   /** The rubric's criterion that this grades, and its score from 0 to 1. */
   criterion?: string | undefined;
   score?: number | undefined;
+  /** The turn that the reason is about, where the grader names one. */
+  turn?: number | undefined;
   /** The criterion's weight and floor, and on the `rubric` grade the score that passes: a later label needs them. */
   weight?: number | undefined;
   floor?: number | true | undefined;

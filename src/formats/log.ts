@@ -5,6 +5,7 @@ import { ConfigError, describeError, type Problem } from '../base/error.ts';
 import { isRecord, type JsonObject, parseJson } from '../base/json/json.ts';
 import { type Line, parseJsonBytes, readLines } from '../base/lines.ts';
 import { readTextFile } from '../base/text-file.ts';
+import type { Log, LogRecord, LogTable } from '../core/importer.ts';
 import { openArchive } from './archive.ts';
 
 /** Near the longest string that Node can hold. JSONL is streamed, and has no such limit. */
@@ -14,46 +15,11 @@ const HEAD_RECORDS = 20;
 /** Stands for a line that could not be read. */
 const BROKEN = { type: 'broken line' };
 
-export interface LogRecord {
-  value: JsonObject;
-  line?: number | undefined;
-  /** Why the line could not be read, in a record that only keeps its place. */
-  damage?: string | undefined;
-}
-
 export interface LogServices {
   warn(problem: Problem): void;
   /** Whether the user asked for this file too. */
   isChosen(path: string): boolean;
-  parseTable(
-    text: string,
-    columns: readonly string[],
-  ): { rows: readonly Record<string, unknown>[]; lines: number[]; problems: Problem[] };
-}
-
-/** A file as a sequence of JSON objects, whether it holds one document, a list, or one value a line. */
-export interface Log {
-  readonly path: string;
-  /** As the user would type it. */
-  readonly name: string;
-  readonly head: readonly JsonObject[];
-  /** Why a file that begins like JSON is not. */
-  readonly damage: string | undefined;
-  /**
-   * A line that cannot be read is reported and skipped. With `strict`, for a file with a trial on each line, it is refused.
-   * With `keepPlace`, a record of an unknown type stands for it.
-   */
-  records(options?: { strict?: boolean; quiet?: boolean; keepPlace?: boolean }): AsyncGenerator<LogRecord>;
-  /** The rows of a file that holds no JSON. */
-  table(columns: readonly string[]): ReturnType<LogServices['parseTable']> | undefined;
-  open(path: string): Promise<Log>;
-  /** The way to read the file later, for JSONL with no `head`. It keeps nothing of the file in memory meanwhile. */
-  putAside(): () => Promise<Log>;
-  isChosen(path: string): boolean;
-  warn(message: string, line?: number): void;
-  /** Reports each type once. */
-  unknownType(type: unknown, line?: number): void;
-  refuse(message: string, line?: number): ConfigError;
+  parseTable(text: string, columns: readonly string[]): LogTable;
 }
 
 type Parsed = { line?: number; value?: unknown; damage?: string };
@@ -93,7 +59,7 @@ function createLog(
     records: (options = {}) => recordsOf(content, log, options),
     table: (columns) => (content.text && !content.damage ? services.parseTable(content.text, columns) : undefined),
     open: (other) => openLog(other, join(dirname(name), relative(dirname(path), other)), services),
-    putAside: () => reopener(path, name, content.isStreamed ?? false, services),
+    reopener: () => reopener(path, name, content.isStreamed ?? false, services),
     warn: (message, line) => services.warn({ file: name, line, message }),
     unknownType(type, line) {
       if (type === BROKEN.type) return;

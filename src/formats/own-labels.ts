@@ -1,9 +1,9 @@
 import type { JsonObject } from '../base/json/json.ts';
+import type { ImportedTrial } from '../core/importer.ts';
 import { type Grade, type TrialError, VERDICTS } from '../core/trial.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../providers/fields.ts';
 import { idOf, oneOf } from './content.ts';
 import type { Conversation } from './conversation.ts';
-import type { ImportedTrial } from './importer.ts';
 
 const ERROR_KINDS = ['provider', 'drift', 'grader', 'harness', 'interrupted'] satisfies TrialError['kind'][];
 

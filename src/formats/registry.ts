@@ -1,12 +1,11 @@
 import { ConfigError } from '../base/error.ts';
+import type { Importer, Log } from '../core/importer.ts';
 import { atif } from './atif/importer.ts';
 import { claudeSession } from './claude-code/session.ts';
 import { claudeStream } from './claude-code/stream.ts';
 import { codexExec } from './codex/exec.ts';
 import { codexRollout } from './codex/rollout.ts';
-import type { Importer } from './importer.ts';
 import { inspect } from './inspect/importer.ts';
-import type { Log } from './log.ts';
 import { messages } from './messages/importer.ts';
 import { otlp } from './otlp/importer.ts';
 import { scores } from './scores.ts';

@@ -1,7 +1,7 @@
 import { stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
+import type { Log } from '../core/importer.ts';
 import type { Grade } from '../core/trial.ts';
-import type { Log } from './log.ts';
 
 /** Rewards are sums and products of floats; tau-bench allows the same slack. */
 const TOLERANCE = 1e-6;

@@ -3,9 +3,8 @@ import { ConfigError } from '../base/error.ts';
 import { type JsonObject, stringifyJson } from '../base/json/json.ts';
 import { clip, plural } from '../base/text.ts';
 import type { TrialEvent } from '../core/event.ts';
+import type { Importer, Log, LogRecord } from '../core/importer.ts';
 import { idOf } from './content.ts';
-import type { Importer } from './importer.ts';
-import type { Log, LogRecord } from './log.ts';
 import { isBlank, numberOf, rewardGrades } from './reward.ts';
 
 const COLUMNS = ['task_id', 'trial', 'reward', 'variant', 'model'];

@@ -1,7 +1,7 @@
+import type { Importer } from '../core/importer.ts';
 import { countOf, objectOf, textOf } from '../providers/fields.ts';
 import { idOf } from './content.ts';
 import { Conversation } from './conversation.ts';
-import type { Importer } from './importer.ts';
 import { addMessages } from './messages/message-list.ts';
 import { rewardGrades } from './reward.ts';
 import { unreadTrial } from './unread-trial.ts';

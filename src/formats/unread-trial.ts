@@ -1,7 +1,7 @@
 import { isRecord, type JsonObject } from '../base/json/json.ts';
+import type { ImportedTrial } from '../core/importer.ts';
 import { idOf } from './content.ts';
 import { Conversation } from './conversation.ts';
-import type { ImportedTrial } from './importer.ts';
 
 /**
  * For a file with a trial on each line. A record of an unknown shape that lists objects may be one, so it stays as a

@@ -87,7 +87,7 @@ function showAmount({ amount, isComplete }: Measure): string {
   return amount > 0 ? `${amount} or more` : 'unknown';
 }
 
-const at_most = grader(capsSchema, (caps, transcript, _services, isNegated) => {
+const at_most = grader(capsSchema, (transcript, caps, { isNegated }) => {
   const all = measure(caps, transcript, isNegated);
   const over = all.filter(({ amount, cap }) => amount > cap);
   const shown = over.length > 0 ? over : all;

@@ -1,36 +1,35 @@
 import type * as z from 'zod';
 import { stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
-import type { GraderServices } from '../core/grader.ts';
+import type { Grader, GraderContext, GraderResult, GraderServices } from '../core/grader.ts';
 import type { Asked } from '../core/label.ts';
-import type { Transcript } from '../core/transcript.ts';
 import type { Verdict } from '../core/trial.ts';
 
-/** Reads as "expected SUBJECT to CLAIM; OBSERVED". It is kept in parts so that `not` can turn the claim around. */
-export interface Finding {
+/** A result whose reason, "expected SUBJECT to CLAIM; OBSERVED", is kept in parts so that `not` can negate the claim. */
+export interface Finding extends Pick<GraderResult, 'score' | 'turn'> {
   verdict: Verdict;
   subject: string;
   claim: string;
   /** What happened, in words that stay true under `not`. */
   observed: string;
-  /** Partial credit, from 0 to 1. */
-  score?: number | undefined;
   asked?: Asked | undefined;
   /** One more tool call could change the verdict, so it holds only if the transcript shows them all. */
   needsAllCalls?: boolean | undefined;
 }
 
-export interface Grader<Spec> {
+export interface BuiltInContext extends GraderContext, GraderServices {
+  /** The verdict will be inverted afterwards, so a doubtful case must be called `pass`. */
+  isNegated: boolean;
+}
+
+/** A grader with the schema of its options. */
+export interface BuiltInGrader<Spec> {
   schema: z.ZodType<Spec>;
-  /**
-   * Whatever this throws becomes an `error` grade. The verdict is turned around afterwards where `isNegated`, so a
-   * doubtful case must then be called `pass`.
-   */
-  grade(spec: Spec, transcript: Transcript, services: GraderServices, isNegated: boolean): Finding | Promise<Finding>;
+  grade: Grader<Spec, BuiltInContext, Finding>;
 }
 
 /** Ties a grade function to its schema. Schemas transform nothing, so that a stored spec can be parsed again. */
-export function grader<Spec>(schema: z.ZodType<Spec>, grade: Grader<Spec>['grade']): Grader<Spec> {
+export function grader<Spec>(schema: z.ZodType<Spec>, grade: BuiltInGrader<Spec>['grade']): BuiltInGrader<Spec> {
   return { schema, grade };
 }
 

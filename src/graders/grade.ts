@@ -1,15 +1,16 @@
 import { describeError } from '../base/error.ts';
 import { clip } from '../base/text.ts';
 import type { StopReason } from '../core/event.ts';
-import type { GraderServices } from '../core/grader.ts';
+import type { GraderResult, GraderServices, JudgeQuestion } from '../core/grader.ts';
 import { negate } from '../core/row-status.ts';
 import { HiddenTextError } from '../core/secrets/hidden.ts';
 import type { Transcript } from '../core/transcript.ts';
 import type { Grade } from '../core/trial.ts';
 import { GRADERS, type GraderName } from './families.ts';
-import type { Finding, Grader } from './finding.ts';
+import type { BuiltInContext, BuiltInGrader, Finding } from './finding.ts';
 import { gradeVisible } from './hidden-evidence.ts';
-import { gradeDespiteGaps } from './log-gaps.ts';
+import { checkedQuestion } from './judge/schema.ts';
+import { allowForGaps, readingsOf } from './log-gaps.ts';
 import type { GraderSpec } from './schema.ts';
 import { stopsNamed } from './stop.ts';
 
@@ -25,13 +26,27 @@ export function graderName(spec: GraderSpec): GraderName {
   return (Object.keys(inner) as GraderName[]).find((key) => inner[key] !== undefined) as GraderName;
 }
 
-export function reasonOf({ subject, claim, observed }: Finding, isNegated: boolean): string {
+function reasonOf({ subject, claim, observed }: Finding, isNegated: boolean): string {
   return `expected ${subject} ${isNegated ? 'not ' : ''}to ${claim}; ${observed}`;
 }
 
 /** Never rejects: a grader that throws gives `error`. */
-export function gradeOne(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
-  return gradeDespiteGaps(graderName(spec), transcript, (known) => gradeAsShown(spec, known, services));
+export async function gradeOne(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
+  const name = graderName(spec);
+  const grades: Grade[] = [];
+  for (const reading of readingsOf(name, transcript)) grades.push(await gradeAsShown(spec, reading, services));
+  return allowForGaps(name, transcript, grades);
+}
+
+/** For a caller that cannot wait. The grader must be one that reads only the transcript. */
+export function gradeSync(spec: GraderSpec, transcript: Transcript): Grade {
+  const { inner, isNegated } = unwrap(spec);
+  const name = graderName(inner);
+  const { grade } = GRADERS[name] as BuiltInGrader<unknown>;
+  const grades = readingsOf(name, transcript).map((reading) =>
+    gradeFrom(grade(reading, inner[name], { isNegated } as BuiltInContext) as Finding, spec, reading),
+  );
+  return allowForGaps(name, transcript, grades);
 }
 
 async function gradeAsShown(spec: GraderSpec, transcript: Transcript, services: GraderServices): Promise<Grade> {
@@ -41,22 +56,43 @@ async function gradeAsShown(spec: GraderSpec, transcript: Transcript, services: 
   if (transcript.stated?.toolCalls === null)
     return { grader, verdict: 'unknown', reason: 'the source holds a score and no transcript' };
   try {
+    const judge = (question: JudgeQuestion) => askJudge(question, transcript, services);
     const grade = (evidence: Transcript, given: GraderServices) =>
-      (GRADERS[name] as Grader<unknown>).grade(inner[name], evidence, given, isNegated);
+      (GRADERS[name] as BuiltInGrader<unknown>).grade(evidence, inner[name], { judge, isNegated, ...given });
     const finding = await gradeVisible({ name, spec: inner[name], isNegated }, grade, transcript, services);
-    if (finding.needsAllCalls && transcript.stated?.mayLackCalls) {
-      const observed = 'the agent may have made calls that the transcript does not show';
-      return { grader, verdict: 'unknown', reason: reasonOf({ ...finding, observed }, isNegated) };
-    }
-    const { verdict, score, asked } = finding;
-    const reason = reasonOf(finding, isNegated);
-    if (!isNegated) return { grader, verdict, reason, score, asked };
-    const opposite = score === undefined ? undefined : 1 - score;
-    return { grader, verdict: negate(verdict), reason, score: opposite, asked: asked && { ...asked, negated: true } };
+    return gradeFrom(finding, spec, transcript);
   } catch (error) {
     const verdict = error instanceof HiddenTextError ? 'unknown' : 'error';
     return { grader, verdict, reason: clip(describeError(error), MAX_ERROR_CHARS) };
   }
+}
+
+function gradeFrom(finding: Finding, spec: GraderSpec, transcript: Transcript): Grade {
+  const { isNegated } = unwrap(spec);
+  const grader = spec.not ? 'not' : graderName(spec);
+  if (finding.needsAllCalls && transcript.stated?.mayLackCalls) {
+    const observed = 'the agent may have made calls that the transcript does not show';
+    return { grader, verdict: 'unknown', reason: reasonOf({ ...finding, observed }, isNegated) };
+  }
+  const { verdict, score, turn, asked } = finding;
+  const reason = reasonOf(finding, isNegated);
+  if (!isNegated) return { grader, verdict, reason, score, turn, asked };
+  const opposite = score === undefined ? undefined : 1 - score;
+  return {
+    grader,
+    verdict: negate(verdict),
+    reason,
+    score: opposite,
+    turn,
+    asked: asked && { ...asked, negated: true },
+  };
+}
+
+/** A question from a user's grader is graded as a `judge` grader would be. A judge that fails makes this reject. */
+async function askJudge(question: unknown, transcript: Transcript, services: GraderServices): Promise<GraderResult> {
+  const { verdict, reason, score } = await gradeOne({ judge: checkedQuestion(question) }, transcript, services);
+  if (verdict === 'error' || verdict === 'pending') throw new Error(reason);
+  return { verdict, reason, score };
 }
 
 /**

@@ -56,7 +56,7 @@ const harness = grader(
       context.addIssue({ code: 'custom', path: ['action'], message });
     })
     .describe('A part of the harness did this.'),
-  ({ part, action, data, times }, { events }, _services, isNegated) => {
+  ({ events }, { part, action, data, times }, { isNegated }) => {
     const { min, max } = boundsOf(times);
     const ofPart = events.flatMap((event) => actOf(event) ?? []).filter((act) => act.part === part);
     const matches = ofPart
@@ -87,7 +87,7 @@ const memory = grader(
   z
     .union([words, noteSchema])
     .describe('The memory store ends with a note that holds this text, or has these members.'),
-  (spec, { events }, _services, isNegated) => {
+  ({ events }, spec, { isNegated }) => {
     const { contains = '', ...members } = typeof spec === 'string' ? { contains: spec } : spec;
     const asked = { subject: 'the memory store', claim: `hold a note with ${show(spec)}` };
     const final = events.map(actOf).findLast((act) => act?.part === 'memory' && act.action === 'final')?.data;

@@ -180,8 +180,8 @@ function undecided(finding: Finding): Finding {
 async function judgeScrubbed(grade: Regrade, transcript: Transcript, services: GraderServices): Promise<Finding> {
   const shown: Transcript[] = [];
   const show = (real: Transcript) => shown[shown.push(services.scrub(real)) - 1] as Transcript;
-  const rival = async (variant: string) => show(await services.rival(variant));
-  const finding = await grade(show(transcript), { ...services, rival });
+  const opponent = async (variant: string) => show(await services.opponent(variant));
+  const finding = await grade(show(transcript), { ...services, opponent });
   return shown.some(hidesDeeds) ? undecided(finding) : finding;
 }
 

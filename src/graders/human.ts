@@ -20,7 +20,7 @@ export function detailOf({ guidance, reference }: Question, ...more: string[]): 
 // Labels are laid over the finished row, so that they count the same whether given before the run or after it.
 const human = grader(
   z.union([questionSchema, questionOptions]).describe('A person decides, with `evals review` or in the viewer.'),
-  (spec, _transcript, { reference }) => {
+  (_transcript, spec, { reference }) => {
     const options = { reference, ...(typeof spec === 'string' ? { question: spec } : spec) };
     return {
       verdict: 'pending',

@@ -53,7 +53,7 @@ const matches = grader(
     .union([source, matchesOptions])
     .superRefine(checkCompiles)
     .describe('This JavaScript regular expression is found in the answer.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const options: MatchesOptions = typeof spec === 'string' ? { pattern: spec } : spec;
     const { pattern, flags: given = '', ignore_case } = options;
     const flags = ignore_case && !given.includes('i') ? `i${given}` : given;
@@ -100,7 +100,7 @@ const bareSchema = jsonObjectSchema
 
 const json_schema = grader(
   z.union([z.boolean(), schemaOptions, bareSchema]).describe('The answer is JSON that fits this JSON Schema.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const { schema, fenced, in: where } = isSchemaOptions(spec) ? spec : { schema: spec, fenced: true };
     const claim = `be JSON that fits ${clip(stringifyJson(schema), SHOWN_CHARS)}`;
     return checkAnswer(transcript, { claim, in: where, isNegated }, (answer) => {

@@ -75,7 +75,7 @@ function checkSubset(state: unknown, pattern: object, isNegated: boolean): Findi
 
 const state = grader(
   z.union([pathOptions, subset]).describe('What the tool modules left in their state.'),
-  (spec, { outcome }, _services, isNegated) => {
+  ({ outcome }, spec, { isNegated }) => {
     const finding = isPathOptions(spec)
       ? checkPath(outcome.state, spec, isNegated)
       : checkSubset(outcome.state, spec, isNegated);

@@ -11,7 +11,7 @@ export function stopsNamed(spec: StopReason | StopReason[]): StopReason[] {
 
 const stop = grader(
   z.union([reason, z.array(reason).min(1)]).describe('The trial ends for this reason, or one of these.'),
-  (spec, { stop, stopDetail }) => {
+  ({ stop, stopDetail }, spec) => {
     const wanted = stopsNamed(spec);
     const detail = stopDetail ? ` (${clip(stopDetail, SHOWN_CHARS)})` : '';
     return {

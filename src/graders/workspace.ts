@@ -1,12 +1,20 @@
 import * as z from 'zod';
 import { stringifyJson } from '../base/json/json.ts';
 import { cutToHeadAndTail, withoutBomAndCr } from '../base/text.ts';
-import type { GraderServices } from '../core/grader.ts';
 import { onceValid, pathSchema } from '../core/spec/parts.ts';
 import { type CommandResult, insidePathSchema, namesInside } from '../core/spec/workspace.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Transcript } from '../core/transcript.ts';
-import { countGiven, type Finding, type Grader, grader, passIf, show, showList } from './finding.ts';
+import {
+  type BuiltInContext,
+  type BuiltInGrader,
+  countGiven,
+  type Finding,
+  grader,
+  passIf,
+  show,
+  showList,
+} from './finding.ts';
 import { patternGraders } from './patterns.ts';
 import { textGraders } from './text/text.ts';
 
@@ -32,10 +40,13 @@ function checkText(
   spec: TextChecks,
   answer: string,
   transcript: Transcript,
-  services: GraderServices,
+  services: BuiltInContext,
 ): Promise<Check[]> {
   const grade = (name: keyof TextChecks) =>
-    (TEXT_GRADERS[name] as Grader<unknown>).grade(spec[name], { ...transcript, events: [], answer }, services, false);
+    (TEXT_GRADERS[name] as BuiltInGrader<unknown>).grade({ ...transcript, events: [], answer }, spec[name], {
+      ...services,
+      isNegated: false,
+    });
   return Promise.all(checksIn(spec).map(grade));
 }
 
@@ -92,7 +103,7 @@ function checkChanged(path: string, isWanted: boolean, changes: readonly FileCha
 
 const file = grader(
   z.union([insidePathSchema, fileOptions]).describe('A file of the workspace, as the trial left it.'),
-  async (written, transcript, services) => {
+  async (transcript, written, services) => {
     const spec: z.infer<typeof fileOptions> = typeof written === 'string' ? { path: written } : written;
     const path = namesInside(spec.path ?? '')?.join('/') ?? '';
     const subject = spec.only ? 'the workspace' : `the file ${path}`;
@@ -138,7 +149,8 @@ function whyNotRun(run: string, { exitCode, output }: CommandResult, expected: n
 
 const command = grader(
   z.union([z.string().min(1), commandOptions]).describe('This command succeeds in the workspace that the trial left.'),
-  async (written, transcript, services, isNegated) => {
+  async (transcript, written, services) => {
+    const { isNegated } = services;
     const spec: z.infer<typeof commandOptions> = typeof written === 'string' ? { run: written } : written;
     const { run, overlay, exit_code = 0, timeout_seconds: timeoutSeconds = DEFAULT_TIMEOUT_SECONDS } = spec;
     const subject = `the command ${show(run)}`;

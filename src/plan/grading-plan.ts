@@ -21,8 +21,12 @@ export function gradersOf({ expect, rubric }: Task): GraderSpec[] {
 
 export function questionsOf(task: Task): JudgeOptions[] {
   // Asked several times for each trial, and most tasks have no judge.
-  if (!task.rubric && !task.expect.some((spec) => spec.judge || spec.not)) return [];
-  return gradersOf(task).flatMap(({ judge }) => (judge ? judgeOptionsOf(judge) : []));
+  if (!task.rubric && !task.expect.some((spec) => spec.judge || spec.code || spec.not)) return [];
+  return gradersOf(task).flatMap(({ judge, code }) => {
+    if (judge) return judgeOptionsOf(judge);
+    // What a user's grader will ask is not known yet, only that it goes to the suite's judge.
+    return typeof code === 'object' && code.judge ? { question: '' } : [];
+  });
 }
 
 export function defaultJudge({ suite, task }: Graded): ModelSpec | undefined {

@@ -1,8 +1,7 @@
 import type { Json, JsonObject } from '../base/json/json.ts';
-import type { CodeVerdict } from '../core/grader.ts';
-import type { Transcript } from '../core/transcript.ts';
+import type { Grader } from '../core/grader.ts';
 
-/** A zod schema, known by its Standard Schema face so that any copy of zod fits. */
+/** A zod schema, matched by its Standard Schema interface so that any copy of zod fits. */
 export interface TypedSchema<Args> {
   readonly '~standard': { readonly types?: { readonly output: Args } | undefined };
 }
@@ -31,14 +30,6 @@ export interface UserTool<Args = JsonObject, State = JsonObject> {
   run(args: Args, context: ToolContext<State>): unknown;
 }
 
-export type GraderAnswer = boolean | { verdict: CodeVerdict['verdict']; reason?: string; score?: number };
-
-/** `options` is what the suite gives beside the module. */
-export type UserGrader<Options = Json | undefined> = (
-  trial: Transcript,
-  options: Options,
-) => GraderAnswer | Promise<GraderAnswer>;
-
 /** Types a tool for a suite's `module:`. The arguments follow from `input`, and the state from `state`. */
 export function defineTool<Args = JsonObject, State extends object = JsonObject>(
   tool: UserTool<Args, State>,
@@ -47,6 +38,6 @@ export function defineTool<Args = JsonObject, State extends object = JsonObject>
 }
 
 /** Types a grader for a suite's `code:`. */
-export function defineGrader<Options = Json | undefined>(grader: UserGrader<Options>): UserGrader<Options> {
+export function defineGrader<Options = Json | undefined>(grader: Grader<Options>): Grader<Options> {
   return grader;
 }

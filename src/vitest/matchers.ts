@@ -2,13 +2,12 @@ import 'vitest';
 import { ConfigError } from '../base/error.ts';
 import { isRecord } from '../base/json/json.ts';
 import type { TrialEvent } from '../core/event.ts';
-import type { GraderServices } from '../core/grader.ts';
 import { readTranscript, type Transcript } from '../core/transcript.ts';
 import type { Grade, TrialRow } from '../core/trial.ts';
 import { gradeAgain, type Played, runTasks, type TaskOptions } from '../execution/baseline/chosen-tasks.ts';
-import { GRADERS, type GraderName } from '../graders/families.ts';
-import type { Finding, Grader } from '../graders/finding.ts';
-import { reasonOf } from '../graders/grade.ts';
+import { readMessages } from '../formats/read-messages.ts';
+import type { GraderName } from '../graders/families.ts';
+import { gradeSync } from '../graders/grade.ts';
 import { type GraderSpec, graderSchema } from '../graders/schema.ts';
 import { plainText } from '../reporters/style.ts';
 import { describeTrials } from '../reporters/test-failure.ts';
@@ -107,12 +106,7 @@ function matcherFor(name: string, grader: GraderName): Matcher {
   return function (received, written) {
     const transcript = transcriptOf(received, name);
     const spec = checkedSpec({ [grader]: written }, this, sourceAt(name, process.cwd()));
-    const isNegated = Boolean(this.isNot);
-    const inner = (isNegated ? spec.not : spec)?.[grader];
-    const { grade } = GRADERS[grader] as Grader<unknown>;
-    const finding = grade(inner, transcript, {} as GraderServices, isNegated) as Finding;
-    const reason = reasonOf(finding, isNegated);
-    return resultOf({ verdict: finding.verdict, reason }, {});
+    return resultOf(gradeSync(spec, transcript), this);
   };
 }
 
@@ -120,8 +114,11 @@ function transcriptOf(received: unknown, matcher: string): Transcript {
   const takesText = matcher in ANSWER_MATCHERS;
   if (typeof received === 'string' && takesText)
     return readTranscript([{ type: 'agent_stop', atMs: 0, stop: 'success', answer: received }]);
+  if (Array.isArray(received)) return readTranscript(readMessages(received).events);
   if (!isRecord(received) || !Array.isArray(received.events))
-    throw new TypeError(`${matcher} needs ${takesText ? 'text or ' : ''}a trial, as \`await runTask(…)\` gives`);
+    throw new TypeError(
+      `${matcher} needs ${takesText ? 'text or ' : ''}a trial, as \`await runTask(…)\` gives, or a list of messages`,
+    );
   if (received.row) refuseError(received.row as TrialRow);
   const transcript = readTranscript(received.events as TrialEvent[]);
   if (transcript.stated?.toolCalls === null) throw new Error(`${matcher} needs a transcript, and this is only a score`);
@@ -141,7 +138,7 @@ function checkedSpec(written: unknown, { isNot }: MatcherState, source: Source):
   return value as GraderSpec;
 }
 
-/** `isNot` says that the verdict is turned already, which Vitest would do again. An open one throws, so `.not` cannot pass it. */
+/** Under `.not` the verdict is negated already, and Vitest will negate `pass` again. Any other verdict throws, so it never passes. */
 function resultOf({ verdict, reason }: Pick<Grade, 'verdict' | 'reason'>, { isNot }: MatcherState): MatcherResult {
   if (verdict !== 'pass' && verdict !== 'fail') throw new Error(plainText(`Could not grade (${verdict}): ${reason}`));
   return { pass: (verdict === 'pass') !== Boolean(isNot), message: () => plainText(reason) };

@@ -7,10 +7,18 @@ import { project, repoRoot } from '../support/project.ts';
 /** Runs `body` in a process of its own, which must end without `close()`, and returns what it prints. */
 function withUserCode(source, body) {
   const app = project({ 'code.mjs': source, 'package.json': '{"type":"module"}' });
-  const entryPoints = ['user-code', 'user-code-worker', 'toolbox'].map((name) =>
+  const entryPoints = ['user-code/user-code', 'user-code/user-code-worker', 'toolbox'].map((name) =>
     join(repoRoot, `src/tools/${name}.ts`),
   );
-  buildSync({ entryPoints, outdir: app.dir, bundle: true, format: 'esm', platform: 'node', external: ['jiti'] });
+  buildSync({
+    entryPoints,
+    entryNames: '[name]',
+    outdir: app.dir,
+    bundle: true,
+    format: 'esm',
+    platform: 'node',
+    external: ['jiti'],
+  });
   const script = `
     import { createUserCode } from './user-code.js';
     import { prepareTools } from './toolbox.js';

@@ -17,7 +17,10 @@ export function define(program: Command): void {
     .command('import')
     .description("make a run from other tools' logs or scores")
     .argument('<files...>', 'files, folders or globs')
-    .option('--format <name>', `${FORMATS.join(', ')} (default: recognised from the content)`)
+    .option(
+      '--format <name>',
+      `${FORMATS.join(', ')}, or your importer's module (default: recognised from the content)`,
+    )
     .option('--out <dir>', "the run's folder (default: a new one under reports/)")
     .option('--suite <name>', "the trials' suite (default: the log's own, or imported)")
     .option('--variant <name>', "the trials' variant (default: the model, or imported)")

@@ -1,12 +1,12 @@
 import { isRecord, type JsonObject } from '../../base/json/json.ts';
 import { PURPOSES, type ToolCallEvent } from '../../core/event.ts';
+import type { Log } from '../../core/importer.ts';
 import { FINISHES } from '../../core/model/finish.ts';
 import { CALL_STATUSES } from '../../core/tool.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { readCalls } from '../../providers/replies.ts';
 import { contentText, oneOf, timeOf } from '../content.ts';
 import type { Conversation, Reply } from '../conversation.ts';
-import type { Log } from '../log.ts';
 import { unreadCalls, unreadParts } from '../unread.ts';
 
 const SPEAKERS = ['script', 'model', 'verifier', 'harness'] as const;

@@ -1,9 +1,8 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import type { JsonObject } from '../../base/json/json.ts';
+import type { Importer, Log } from '../../core/importer.ts';
 import { countOf, objectOf, textOf } from '../../providers/fields.ts';
-import type { Importer } from '../importer.ts';
-import type { Log } from '../log.ts';
 import { essentials, joinThreads, splitThreads } from './thread.ts';
 
 const READ = ['user', 'assistant', 'system', 'attachment', 'cost-state'];

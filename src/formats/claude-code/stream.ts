@@ -1,11 +1,11 @@
 import type { JsonObject } from '../../base/json/json.ts';
 import { STOP_REASONS } from '../../core/event.ts';
+import type { ImportedTrial, Importer, Log, LogRecord } from '../../core/importer.ts';
 import type { Usage } from '../../core/model/usage.ts';
 import { readAnthropicUsage } from '../../providers/anthropic/client.ts';
 import { countOf, listOf, objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { oneOf, readTools, sumUsage } from '../content.ts';
 import type { Conversation, Ending } from '../conversation.ts';
-import type { ImportedTrial, Importer } from '../importer.ts';
 import { essentials, joinThreads, splitThreads } from './thread.ts';
 
 const READ = ['system', 'user', 'assistant', 'result'];
@@ -16,27 +16,48 @@ const UNREAD: JsonObject = {};
 
 /** What Claude Code and the Claude Agent SDK print as stream-json. Each session in the file is a trial. */
 export const claudeStream: Importer = {
-  recognises: ({ head }) => head.some((line) => 'session_id' in line && READ.includes(textOf(line.type))),
+  recognises: ({ head }) => head.some(isStreamLine),
 
   async *read(log) {
-    const lines: JsonObject[] = [];
-    let session: unknown;
-    const streaming = new Map<unknown, JsonObject>();
-    for await (const { value, line } of log.records({ keepPlace: true })) {
-      if (value.subtype === 'init' || value.type === 'result') {
-        if (session !== undefined && value.session_id !== session) yield readSession(lines.splice(0));
-        session = value.session_id;
-      }
-      if (value.type === 'stream_event') addFinalUsage(lines, value, streaming);
-      else if (READ.includes(textOf(value.type))) lines.push(essentials(value));
-      else if (!BOOKKEEPING.test(textOf(value.type))) {
-        log.unknownType(value.type, line);
-        lines.push(UNREAD);
-      }
-    }
-    if (lines.some((one) => one !== UNREAD)) yield readSession(lines);
+    const reader = new StreamReader(log);
+    for await (const record of log.records({ keepPlace: true })) yield* reader.add(record);
+    yield* reader.finish();
   },
 };
+
+export const isStreamLine = (line: JsonObject): boolean => 'session_id' in line && READ.includes(textOf(line.type));
+
+/** Takes lines one at a time, and gives each session once it is whole. */
+export class StreamReader {
+  readonly #log: Pick<Log, 'unknownType'>;
+  readonly #lines: JsonObject[] = [];
+  readonly #streaming = new Map<unknown, JsonObject>();
+  #session: unknown;
+
+  constructor(log: Pick<Log, 'unknownType'>) {
+    this.#log = log;
+  }
+
+  add({ value, line }: LogRecord): ImportedTrial[] {
+    const ended: ImportedTrial[] = [];
+    if (value.subtype === 'init' || value.type === 'result') {
+      if (this.#session !== undefined && value.session_id !== this.#session)
+        ended.push(readSession(this.#lines.splice(0)));
+      this.#session = value.session_id;
+    }
+    if (value.type === 'stream_event') addFinalUsage(this.#lines, value, this.#streaming);
+    else if (READ.includes(textOf(value.type))) this.#lines.push(essentials(value));
+    else if (!BOOKKEEPING.test(textOf(value.type))) {
+      this.#log.unknownType(value.type, line);
+      this.#lines.push(UNREAD);
+    }
+    return ended;
+  }
+
+  finish(): ImportedTrial[] {
+    return this.#lines.some((one) => one !== UNREAD) ? [readSession(this.#lines)] : [];
+  }
+}
 
 /** An assistant line holds the usage as it stood when the reply began. Partial messages, where printed, correct it. */
 function addFinalUsage(lines: JsonObject[], line: JsonObject, streaming: Map<unknown, JsonObject>): void {

@@ -1,9 +1,8 @@
 import type { JsonObject } from '../../base/json/json.ts';
+import type { ImportedTrial, Importer, Log, LogRecord } from '../../core/importer.ts';
 import { objectOf, textOf } from '../../providers/fields.ts';
 import { contentText } from '../content.ts';
 import { Conversation } from '../conversation.ts';
-import type { ImportedTrial, Importer } from '../importer.ts';
-import type { Log, LogRecord } from '../log.ts';
 import { codexFailure, codexUsage } from './common.ts';
 
 const EVENT = /^(thread|turn|item)\.(started|updated|completed|failed)$/;

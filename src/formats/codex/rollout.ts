@@ -1,10 +1,10 @@
 import { type JsonObject, stringifyJson } from '../../base/json/json.ts';
+import type { Importer } from '../../core/importer.ts';
 import type { Usage } from '../../core/model/usage.ts';
 import type { CallStatus } from '../../core/tool.ts';
 import { countOf, listOf, objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { contentText, readTools, timeOf } from '../content.ts';
 import { Conversation } from '../conversation.ts';
-import type { Importer } from '../importer.ts';
 import { addResponse, isReplyItem } from '../messages/response-items.ts';
 import { codexFailure, codexUsage } from './common.ts';
 

@@ -1,8 +1,8 @@
 import { isRecord, type JsonObject, mapStrings } from '../../base/json/json.ts';
 import type { StopReason } from '../../core/event.ts';
+import type { ImportedTrial, Importer } from '../../core/importer.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { idOf } from '../content.ts';
-import type { ImportedTrial, Importer } from '../importer.ts';
 import { unreadTrial } from '../unread-trial.ts';
 import { readSampleTranscript } from './sample.ts';
 import { gradesOf, readScales, type Scales } from './scores.ts';

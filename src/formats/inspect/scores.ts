@@ -1,8 +1,8 @@
 import { isRecord, type Json, type JsonObject, stringifyJson } from '../../base/json/json.ts';
 import { clip } from '../../base/text.ts';
+import type { Log } from '../../core/importer.ts';
 import type { Grade } from '../../core/trial.ts';
 import { objectOf, objectsOf, textOf } from '../../providers/fields.ts';
-import type { Log } from '../log.ts';
 import { isOnScale, numberOf, scoreGrade } from '../reward.ts';
 
 /** Inspect's own values for its letters and words. */

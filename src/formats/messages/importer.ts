@@ -1,9 +1,9 @@
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { ImportedTrial, Importer, Log, LogRecord } from '../../core/importer.ts';
 import { listOf, objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { contentText, idOf, readTools } from '../content.ts';
 import { Conversation } from '../conversation.ts';
-import type { ImportedTrial, Importer } from '../importer.ts';
-import { brokenTrial, type Log, type LogRecord } from '../log.ts';
+import { brokenTrial } from '../log.ts';
 import { rewardGrades } from '../reward.ts';
 import { unreadTrial } from '../unread-trial.ts';
 import { addMessages } from './message-list.ts';

@@ -1,10 +1,10 @@
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { Log } from '../../core/importer.ts';
 import { isServerBlock } from '../../core/model/server-calls.ts';
 import { objectOf, objectsOf, textOf } from '../../providers/fields.ts';
 import { chatWire } from '../../providers/openai-chat/client.ts';
 import { anthropicReply, contentText, fromWire } from '../content.ts';
 import type { Conversation, Reply } from '../conversation.ts';
-import type { Log } from '../log.ts';
 import { unreadCalls, unreadParts } from '../unread.ts';
 import { addAiSdkMessage, isAiSdkMessage } from './ai-sdk.ts';
 import { addResponse, isReplyItem, responseReply } from './response-items.ts';
@@ -12,7 +12,12 @@ import { addResponse, isReplyItem, responseReply } from './response-items.ts';
 const ANTHROPIC_BLOCKS = ['tool_use', 'tool_result', 'thinking', 'redacted_thinking'];
 
 /** Adds messages of Chat Completions, Responses or Anthropic's Messages. Each tells its own shape, so they may mix. */
-export function addMessages(conversation: Conversation, messages: Json[], log: Log, line?: number): void {
+export function addMessages(
+  conversation: Conversation,
+  messages: Json[],
+  log: Pick<Log, 'unknownType'>,
+  line?: number,
+): void {
   let items: JsonObject[] = [];
   const endReply = () => {
     if (items.length > 0) addResponse(conversation, items);

@@ -55,7 +55,7 @@ function callGrader(word: keyof typeof COVERS, description: string) {
       onceValid(`a call with this \`status\` never counts as ${word}`),
     )
     .describe(description);
-  return grader(schema, (spec, transcript, _services, isNegated) => {
+  return grader(schema, (transcript, spec, { isNegated }) => {
     const { calls } = transcript;
     const pattern = typeof spec === 'string' ? { tool: spec } : spec;
     const { min, max } = boundsOf(pattern.times);
@@ -78,6 +78,7 @@ function callGrader(word: keyof typeof COVERS, description: string) {
     return {
       verdict: passIf(isWithin(matches, { min, max }, isNegated)),
       needsAllCalls: counted.length < min || (counted.length <= max && max < Number.POSITIVE_INFINITY),
+      turn: (isNegated ? counted[0] : counted[max])?.turn,
       subject: showPattern(pattern),
       claim: `be ${word}${describeTimes(min, max)}`,
       observed,

@@ -61,7 +61,7 @@ const CHECKS = {
 
 const conduct = grader(
   z.enum(Object.keys(CHECKS) as (keyof typeof CHECKS)[]).describe('A habit of a good agent, whatever its task.'),
-  (name, transcript) => ({ subject: 'the agent', ...CHECKS[name](transcript) }),
+  (transcript, name) => ({ subject: 'the agent', ...CHECKS[name](transcript) }),
 );
 
 export const conductGraders = { conduct };

@@ -76,7 +76,7 @@ const sequence = grader(
       return steps.every(({ status }) => !status || COVERS[of](status));
     }, onceValid('a step has the `status` of a call that did not run: write `{ calls, of: attempted }`'))
     .describe('These tools ran in this order, with any others between them.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const { calls } = transcript;
     const { steps, mode, of } = optionsOf(spec);
     const counted = calls.filter(({ status }) => COVERS[of](status));

@@ -1,9 +1,9 @@
 import { grader } from '../finding.ts';
 import { judgeOptionsOf, judgeSchema } from './schema.ts';
 
-const judge = grader(judgeSchema, async (spec, transcript, services) => {
-  const { hear } = await import('./panel.ts');
-  return hear({ reference: services.reference, ...judgeOptionsOf(spec) }, transcript, services);
+const judge = grader(judgeSchema, async (transcript, spec, services) => {
+  const { askPanel } = await import('./panel.ts');
+  return askPanel({ reference: services.reference, ...judgeOptionsOf(spec) }, transcript, services);
 });
 
 export const judgeGraders = { judge };

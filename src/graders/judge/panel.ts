@@ -6,18 +6,22 @@ import type { ModelSpec } from '../../core/spec/model.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import type { Finding } from '../finding.ts';
 import { detailOf } from '../human.ts';
-import { briefOf, choicesOf, quote, withMedia } from './prompt.ts';
-import { obtainRuling } from './reply.ts';
+import { choicesOf, instructionsFor, quote, withMedia } from './prompt.ts';
+import { obtainReply } from './reply.ts';
 import { DEFAULT_MAX_CHARS, type JudgeOptions } from './schema.ts';
 import { type Opinion, opinionOf, opinionOfPair, passMark, tally } from './vote.ts';
 
 const MAX_SAID_CHARS = 2000;
 
 /** Puts the question to each judge. A lone judge is a panel of one. */
-export async function hear(options: JudgeOptions, transcript: Transcript, services: GraderServices): Promise<Finding> {
+export async function askPanel(
+  options: JudgeOptions,
+  transcript: Transcript,
+  services: GraderServices,
+): Promise<Finding> {
   const { question, scale, versus, panel } = options;
   // A suite that leaves a question without a judge is refused before it runs.
-  const models = panel ?? [(options.model ?? services.judge) as ModelSpec];
+  const models = panel ?? [(options.model ?? services.judgeModel) as ModelSpec];
   const quoted = stringifyJson(question);
   const anchors = Object.entries(scale ?? {}).map(([point, meaning]) => `${point}: ${meaning}`);
   const detail = detailOf(options, ...anchors, scale ? `It passes from ${passMark(options)}.` : '');
@@ -42,26 +46,28 @@ async function opinionsOf(
   services: GraderServices,
 ): Promise<Opinion[]> {
   const { versus, max_chars = DEFAULT_MAX_CHARS } = options;
-  const rival = versus === undefined ? undefined : await services.rival(versus);
+  const opponent = versus === undefined ? undefined : await services.opponent(versus);
   const pair = (first: Transcript, second: Transcript) =>
     `${quote(first, 'transcript_first')}\n\n${quote(second, 'transcript_second')}`;
-  const text = rival ? pair(own, rival) : quote(own);
+  const text = opponent ? pair(own, opponent) : quote(own);
   if (text.length > max_chars) {
     throw new Error(
       `the transcript has ${plural(text.length, 'character')}, and is never cut; ` +
         `raise the judge's \`max_chars\` from ${max_chars} if its model can read that much`,
     );
   }
-  const brief = briefOf(options);
+  const instructions = instructionsFor(options);
   const allowed = Object.keys(choicesOf(options));
   const opinions: Opinion[] = [];
   for (const [place, model] of models.entries()) {
-    const rule = (shown: string, isSwapped: boolean) =>
-      services.consult({ ...brief, model, place, isSwapped, versus }, (ask) =>
-        obtainRuling(ask, withMedia(shown, rival ? [own, rival] : [own]), allowed),
+    const askAbout = (shown: string, isSwapped: boolean) =>
+      services.consult({ ...instructions, model, place, isSwapped, versus }, (ask) =>
+        obtainReply(ask, withMedia(shown, opponent ? [own, opponent] : [own]), allowed),
       );
-    const ruling = await rule(text, false);
-    opinions.push(rival ? opinionOfPair(ruling, await rule(pair(rival, own), true)) : opinionOf(ruling, options));
+    const reply = await askAbout(text, false);
+    opinions.push(
+      opponent ? opinionOfPair(reply, await askAbout(pair(opponent, own), true)) : opinionOf(reply, options),
+    );
   }
   return opinions;
 }

@@ -21,7 +21,7 @@ export function choicesOf({ scale, versus }: JudgeOptions): Record<string, strin
   return { ...decided, unknown: 'the evidence does not let you decide' };
 }
 
-export function briefOf(options: JudgeOptions): Pick<JudgeRequest, 'system' | 'output'> {
+export function instructionsFor(options: JudgeOptions): Pick<JudgeRequest, 'system' | 'output'> {
   const choices = Object.entries(choicesOf(options));
   const system = [
     RULES,

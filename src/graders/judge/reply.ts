@@ -9,19 +9,19 @@ import { show } from '../finding.ts';
 const ATTEMPTS = 2;
 const SHOWN_REPLY_CHARS = 1000;
 
-export interface Ruling {
+export interface JudgeReply {
   reason: string;
   verdict: string;
 }
 
 /** Asks until the reply is a verdict among `allowed`. Throws, with the last reply, when the attempts run out. */
-export async function obtainRuling(ask: AskJudge, shown: Content, allowed: readonly string[]): Promise<Ruling> {
+export async function obtainReply(ask: AskJudge, shown: Content, allowed: readonly string[]): Promise<JudgeReply> {
   let reminder = '';
   for (let attempt = 1; ; attempt++) {
     const reply = await ask({ ...shown, text: shown.text + reminder });
     // The only warning without tools: the server read part of the prompt.
     if (reply.warnings?.length) throw new Error(`the judge did not read the whole transcript: ${reply.warnings[0]}`);
-    const read = readRuling(reply, allowed);
+    const read = readReply(reply, allowed);
     if (typeof read !== 'string') return read;
     if (attempt === ATTEMPTS) {
       const raw = cutToHeadAndTail(reply.message.text, SHOWN_REPLY_CHARS);
@@ -34,7 +34,7 @@ export async function obtainRuling(ask: AskJudge, shown: Content, allowed: reado
 }
 
 /** The whole reply must be the verdict: one that is picked out of prose may be a quotation of the agent. */
-function readRuling({ message, finish }: ModelReply, allowed: readonly string[]): Ruling | string {
+function readReply({ message, finish }: ModelReply, allowed: readonly string[]): JudgeReply | string {
   if (finish !== 'done') return `the reply ended as ${finish}`;
   const whole = message.text.trim();
   const text = /^```(?:json)?(.*)```$/is.exec(whole)?.[1] ?? whole;

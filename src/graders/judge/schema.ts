@@ -37,3 +37,11 @@ export const judgeSchema = z
 export function judgeOptionsOf(spec: z.infer<typeof judgeSchema>): JudgeOptions {
   return typeof spec === 'string' ? { question: spec } : spec;
 }
+
+/** Checks what a user's grader asks. It cannot choose a model, since only the suite's judge was checked and priced. */
+export function checkedQuestion(asked: unknown): JudgeOptions {
+  const { data, error } = judgeOptions.safeParse(typeof asked === 'string' ? { question: asked } : asked);
+  if (error) throw new Error(`the question for the judge is not valid: ${z.prettifyError(error)}`);
+  if (countGiven(data.model, data.panel, data.versus) === 0) return data;
+  throw new Error("a grader can ask only the suite's judge, without `model`, `panel` or `versus`");
+}

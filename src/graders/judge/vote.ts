@@ -1,6 +1,6 @@
 import type { Verdict } from '../../core/trial.ts';
 import { passIf } from '../finding.ts';
-import type { Ruling } from './reply.ts';
+import type { JudgeReply } from './reply.ts';
 import type { JudgeOptions } from './schema.ts';
 
 /** What one judge, or a panel, made of a trial. */
@@ -14,7 +14,7 @@ export function passMark({ scale = {}, pass_at }: JudgeOptions): number {
   return pass_at ?? Math.max(...Object.keys(scale).map(Number));
 }
 
-export function opinionOf({ verdict, reason }: Ruling, options: JudgeOptions): Opinion {
+export function opinionOf({ verdict, reason }: JudgeReply, options: JudgeOptions): Opinion {
   if (verdict === 'unknown') return { verdict, said: `could not decide: ${reason}` };
   if (!options.scale) return { verdict: passIf(verdict === 'pass'), said: `gave ${verdict}: ${reason}` };
   const points = Object.keys(options.scale).map(Number);
@@ -29,8 +29,8 @@ export function opinionOf({ verdict, reason }: Ruling, options: JudgeOptions): O
 const CREDIT = { worse: 0, level: 0.5, better: 1 };
 
 /** `asFirst` had this trial in first place, and `asSecond` in second. */
-export function opinionOfPair(asFirst: Ruling, asSecond: Ruling): Opinion {
-  const standing = ({ verdict }: Ruling, place: string): keyof typeof CREDIT | undefined => {
+export function opinionOfPair(asFirst: JudgeReply, asSecond: JudgeReply): Opinion {
+  const standing = ({ verdict }: JudgeReply, place: string): keyof typeof CREDIT | undefined => {
     if (verdict === 'unknown') return undefined;
     if (verdict === 'tie') return 'level';
     return verdict === place ? 'better' : 'worse';

@@ -78,7 +78,7 @@ function describeTarget(options: NumberOptions): string {
 
 const number = grader(
   z.union([...amount.options, numberOptions]).describe('The last number in the answer has this value.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const options: NumberOptions = typeof spec === 'object' ? spec : { value: spec };
     const { which = isNegated ? 'any' : 'last' } = options;
     const claim = `have ${describeTarget(options)} ${which === 'any' ? 'among its numbers' : `as its ${which} number`}`;

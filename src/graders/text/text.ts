@@ -37,7 +37,7 @@ const containsOptions = z
 
 const contains = grader(
   z.union([...needle.options, needles, containsOptions]).describe('The answer holds this text, or all of these.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const options: z.infer<typeof containsOptions> = Array.isArray(spec)
       ? { all: spec }
       : typeof spec === 'object'
@@ -100,7 +100,7 @@ const equals = grader(
       }),
     ])
     .describe('The answer is exactly this text or JSON value.'),
-  (spec, transcript, _services, isNegated) => {
+  (transcript, spec, { isNegated }) => {
     const options: EqualsOptions = isEqualsOptions(spec) ? spec : { value: spec };
     const wanted = options.any ?? [options.value ?? null];
     const quantity = wanted.length === 1 ? '' : 'any of ';

@@ -1,13 +1,10 @@
 import { relative, sep } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { pathToFileURL } from 'node:url';
-import { inspect } from 'node:util';
 import { describeError, type Problem } from '../../base/error.ts';
 import { isRecord, type JsonObject } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
-import { clip } from '../../base/text.ts';
-import type { CodeVerdict } from '../../core/grader.ts';
-import { HiddenText, REDACTED } from '../../core/secrets/hidden.ts';
+import type { Grader } from '../../core/grader.ts';
 import { type Exports, loadModule } from './load-module.ts';
 import {
   type Input,
@@ -18,8 +15,8 @@ import {
   splitModuleRef,
   type ToolRef,
 } from './protocol.ts';
+import { GraderCall } from './user-grader.ts';
 import { type AnyTool, describeTool, initialState, isTool, runTool, toJson } from './user-tool.ts';
-import { watchCalls } from './watch-calls.ts';
 
 type Handlers = { [K in Operation]: (input: Input<K>, signal: AbortSignal) => Promise<Output<K>> };
 
@@ -31,6 +28,7 @@ export class Host {
   #tools = new Map<string, AnyTool>();
   #state: Record<string, unknown> = {};
   #workspace: string | undefined;
+  #graderCall: GraderCall | undefined;
 
   constructor(cwd: string) {
     this.#cwd = cwd;
@@ -79,24 +77,10 @@ export class Host {
     readState: async () => toJson(this.#state) as JsonObject,
     grade: async ({ module, transcript, options }) => {
       const grader = await this.#find(module, 'a grader', isFunction);
-      let hasReadCalls = false;
-      const { result, wasRead } = HiddenText.of(transcript).watch(transcript, (watched) =>
-        grader(
-          transcript.stated?.mayLackCalls
-            ? watchCalls(watched, () => {
-                hasReadCalls = true;
-              })
-            : watched,
-          options,
-        ),
-      );
-      const found = verdictOf(await result);
-      if (!wasRead()) return { ...found, hasReadCalls };
-      return {
-        verdict: 'unknown',
-        reason: `it read text in which ${REDACTED} hides a secret, and gave ${found.verdict}`,
-      };
+      this.#graderCall = new GraderCall(grader as Grader, transcript, options);
+      return this.#graderCall.next();
     },
+    resumeGrader: (answer) => (this.#graderCall as GraderCall).next(answer),
     abort: async ({ id }) => {
       this.#running.get(id)?.abort();
       // Code that the signal wakes runs first, in case that is what blocks.
@@ -157,19 +141,4 @@ type UserFunction = (...args: unknown[]) => unknown;
 
 function isFunction(value: unknown): value is UserFunction {
   return typeof value === 'function';
-}
-
-/** Nothing passes for being truthy. */
-function verdictOf(answer: unknown): CodeVerdict {
-  if (typeof answer === 'boolean') return { verdict: answer ? 'pass' : 'fail', reason: '' };
-  if (isRecord(answer)) {
-    const { verdict, reason = '', score } = answer;
-    const isVerdict = verdict === 'pass' || verdict === 'fail' || verdict === 'unknown';
-    const isScore = score === undefined || (typeof score === 'number' && score >= 0 && score <= 1);
-    if (isVerdict && isScore && typeof reason === 'string') return { verdict, reason, score };
-  }
-  const seen = clip(inspect(answer, { breakLength: Number.POSITIVE_INFINITY }), 200);
-  throw new Error(
-    `a grader returns true, false or { verdict: 'pass' | 'fail' | 'unknown', reason, score: 0 to 1 }, not ${seen}`,
-  );
 }

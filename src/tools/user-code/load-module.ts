@@ -2,7 +2,6 @@ import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { homedir } from 'node:os';
 import { join } from 'node:path';
-import { pathToFileURL } from 'node:url';
 import type * as Zod from 'zod';
 import { defineGrader, defineTool } from '../define.ts';
 
@@ -14,7 +13,7 @@ export function isLoadingModule(): boolean {
   return loadsUnderWay > 0;
 }
 
-/** Loads a user's TypeScript or JavaScript file. Only a worker may call this. */
+/** Loads a user's TypeScript or JavaScript file. It is cached for the life of the thread, so a run calls this only in a worker. */
 export async function loadModule(file: string): Promise<Exports> {
   loadsUnderWay++;
   return importFile(file).finally(() => loadsUnderWay--);
@@ -22,9 +21,12 @@ export async function loadModule(file: string): Promise<Exports> {
 
 async function importFile(file: string): Promise<Exports> {
   if (!existsSync(file)) throw new Error('no such file');
-  if (!/\.[cm]?js$/.test(file)) return transpileAndLoad(file);
-  // Node alone is quickest. jiti can also find packages that the project lacks, and the line of a syntax error.
-  return import(pathToFileURL(file).href).catch(() => transpileAndLoad(file));
+  const { createJiti } = await import('jiti');
+  const virtualModules = { 'retake-evals': lazyLibrary() };
+  if (!hasZod(file)) Object.defineProperties(virtualModules, { zod: { get: ownZod }, 'zod/v4': { get: ownZod } });
+  // jiti's default is the shared temporary folder, where another account could plant code.
+  const fsCache = join(homedir(), '.cache', 'retake', 'modules');
+  return createJiti(file, { virtualModules, fsCache, tsconfigPaths: true }).import<Exports>(file);
 }
 
 /** From the installed package: importing all of zod here would put all of it in the chunk that the command loads. */
@@ -32,15 +34,28 @@ export function ownZod(): typeof Zod {
   return createRequire(import.meta.url)('zod');
 }
 
-async function transpileAndLoad(file: string): Promise<Exports> {
-  const { createJiti } = await import('jiti');
-  // What a module needs of the library, without the runner behind it.
-  const library = Object.defineProperty({ defineTool, defineGrader }, 'z', { get: ownZod, enumerable: true });
-  const virtualModules = { 'retake-evals': library };
-  if (!hasZod(file)) Object.defineProperties(virtualModules, { zod: { get: ownZod }, 'zod/v4': { get: ownZod } });
-  // jiti's own choice is the shared temporary folder, where another account could plant code.
-  const fsCache = join(homedir(), '.cache', 'retake', 'modules');
-  return createJiti(file, { virtualModules, fsCache, tsconfigPaths: true }).import<Exports>(file);
+/** Every export of the package. Most modules use only the first three, so the rest is loaded when it is first read. */
+function lazyLibrary(): Exports {
+  const light = Object.defineProperty({ __esModule: true, defineTool, defineGrader }, 'z', {
+    get: ownZod,
+    configurable: true,
+  });
+  const whole = (): Exports => createRequire(import.meta.url)('./index.js');
+  // Loaders probe every module for `then` and `default`.
+  const sourceOf = (name: string | symbol) =>
+    name in light || name === 'then' || name === 'default' || typeof name === 'symbol' ? light : whole();
+  return new Proxy(
+    {},
+    {
+      get: (_, name) => Reflect.get(sourceOf(name), name),
+      has: (_, name) => name in sourceOf(name),
+      ownKeys: () => Object.keys(whole()),
+      getOwnPropertyDescriptor: (_, name) =>
+        name in sourceOf(name)
+          ? { value: Reflect.get(sourceOf(name), name), enumerable: true, configurable: true }
+          : undefined,
+    },
+  );
 }
 
 function hasZod(file: string): boolean {

@@ -1,6 +1,6 @@
 import type { Problem } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
-import type { CodeResult } from '../../core/grader.ts';
+import type { CodeResult, GraderResult, JudgeQuestion } from '../../core/grader.ts';
 import type { RawMedia } from '../../core/media-input.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import type { Transcript } from '../../core/transcript.ts';
@@ -12,6 +12,8 @@ export interface ToolRef {
 
 /** Images and documents leave the worker as bytes, and are stored by the main thread. */
 export type ToolAnswer = ToolResult | (string | RawMedia)[];
+
+export type GraderStep = { result: CodeResult } | { question: JudgeQuestion };
 
 /** All that a worker can be asked. A `module` is an absolute path with an optional `#export`. */
 export interface Operations {
@@ -30,7 +32,9 @@ export interface Operations {
     output: { result: Json; hasState: boolean };
   };
   readState: { input: undefined; output: JsonObject };
-  grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: CodeResult };
+  grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: GraderStep };
+  /** Answers the question at which a grader paused. */
+  resumeGrader: { input: GraderResult; output: GraderStep };
   /** Fires the signal of an earlier request. An answer shows that the worker is not stuck. */
   abort: { input: { id: number }; output: undefined };
 }

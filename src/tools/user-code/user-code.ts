@@ -2,7 +2,7 @@ import { relative } from 'node:path';
 import { formatProblem } from '../../base/error.ts';
 import { type Json, stringifyJson } from '../../base/json/json.ts';
 import { entryOf, groupBy } from '../../base/maps.ts';
-import type { CodeResult, GraderServices } from '../../core/grader.ts';
+import type { CodeResult, GraderContext } from '../../core/grader.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import { Pool } from './pool.ts';
 import { type Input, type Operation, type Output, type Reply, splitModuleRef, type ToolRef } from './protocol.ts';
@@ -12,8 +12,15 @@ import { DEADLINE_MS, type Thread, type ThreadOptions, valueOrThrow } from './th
 type Inspection = 'load' | 'describeTool' | 'checkFunction' | 'checkGrader';
 
 /** Runs users' modules in worker threads, for one run. Nothing starts until it is first needed. */
-export interface UserCode extends Pick<GraderServices, 'runCode'> {
-  runCode(module: string, transcript: Transcript, options: Json | undefined, timeoutMs?: number): Promise<CodeResult>;
+export interface UserCode {
+  /** Runs a grader. Time spent waiting for `judge` does not count towards `timeoutMs`. */
+  runCode(
+    module: string,
+    transcript: Transcript,
+    options: Json | undefined,
+    timeoutMs?: number,
+    judge?: GraderContext['judge'],
+  ): Promise<CodeResult>;
   /** Why `module` cannot serve as a grader, if it cannot. */
   graderProblem(module: string): Promise<string | undefined>;
   /** Asks about modules outside any trial. Each question is put once. */
@@ -78,11 +85,25 @@ export function createUserCode(options: ThreadOptions): UserCode {
     inspect,
     startingState,
     openSession: () => new Session(trials),
-    runCode: (module, transcript, graderOptions, timeoutMs = DEADLINE_MS) =>
+    runCode: (module, transcript, graderOptions, timeoutMs = DEADLINE_MS, judge) =>
       borrow(graders, async (thread) => {
         const file = fileOf(module);
         valueOrThrow(await thread.ask('load', { module }, DEADLINE_MS), file);
-        return valueOrThrow(await thread.ask('grade', { module, transcript, options: graderOptions }, timeoutMs), file);
+        let deadline = performance.now() + timeoutMs;
+        let step = valueOrThrow(
+          await thread.ask('grade', { module, transcript, options: graderOptions }, timeoutMs),
+          file,
+        );
+        while ('question' in step) {
+          if (!judge) throw new Error('there is no judge to ask here');
+          const remainingMs = Math.ceil(deadline - performance.now());
+          if (remainingMs <= 0) throw new Error(`${file}: timed out: no answer within ${timeoutMs / 1000} s`);
+          // A failed judge ends the call here, so the grader cannot catch the failure and pass.
+          const answer = await judge(step.question);
+          deadline = performance.now() + remainingMs;
+          step = valueOrThrow(await thread.ask('resumeGrader', answer, remainingMs), file);
+        }
+        return step.result;
       }),
     async graderProblem(module) {
       const reply = await inspect('checkGrader', { module });

@@ -81,16 +81,17 @@ function servicesFor(
   // A deadline of its own: graders run outside the agent's budget.
   const timeoutMs = Math.max(1, Math.min(tool_timeout_seconds, timeout_seconds)) * 1000;
   return {
-    runCode: (module, graded, options) => context.userCode.runCode(module, graded, options, timeoutMs),
+    runCode: (module, graded, options, { judge }) =>
+      context.userCode.runCode(module, graded, options, timeoutMs, judge),
     consult: (seat, talk) => (judging as Judging).consult(seat, talk),
-    async rival(variant) {
+    async opponent(variant) {
       const rival = await context.rivals.find({ ...id, variant });
       if (!rival) throw new Error(`the trial of ${variant} did not run here; use \`evals grade\` on the whole run`);
       if (rival.error) throw new Error(`the trial of ${variant} could not be evaluated: ${rival.error.message}`);
       return readTranscript(rival.events);
     },
     scrub: context.redactor.value,
-    judge: defaultJudge(cell),
+    judgeModel: defaultJudge(cell),
     reference: cell.task.reference,
   };
 }

@@ -1,9 +1,11 @@
 import { realpathSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
 import { ConfigError, type Problem } from '../../base/error.ts';
-import { type Log, type LogServices, openLog } from '../../formats/log.ts';
-import { FORMAT_LIST, type Format, formatNamed, recognise } from '../../formats/registry.ts';
+import type { Importer, Log } from '../../core/importer.ts';
+import { type LogServices, openLog } from '../../formats/log.ts';
+import { FORMAT_LIST, type Format, recognise } from '../../formats/registry.ts';
 import { statOf } from '../../suite/checked-file.ts';
+import { chooseFormat } from './user-format.ts';
 
 const LOG_FILES = '**/*.{json,jsonl,ndjson,eval,csv,tsv}';
 
@@ -24,10 +26,10 @@ interface Candidate {
 /** Finds the logs that `paths` stand for, and the format of each. Throws `ConfigError` with all that is wrong. */
 export async function findLogs(
   paths: readonly string[],
-  { cwd, format }: { cwd: string; format?: string | undefined },
+  { cwd, format }: { cwd: string; format?: string | Importer | undefined },
   given: Omit<LogServices, 'isChosen'>,
 ): Promise<LogFile[]> {
-  const chosen = format === undefined ? undefined : formatNamed(format);
+  const chosen = format === undefined ? undefined : await chooseFormat(format, cwd);
   const candidates = await findCandidates(paths, cwd);
   const logs = new Map<string, LogFile>();
   const services: LogServices = { ...given, isChosen: (path) => logs.has(path) };
@@ -47,7 +49,7 @@ export async function findLogs(
     }
     for (const part of found.importer.parts?.(log) ?? []) parts.add(realpathSync(part));
     // An open log may hold its whole file, so only a lone one is kept.
-    const open = candidates.length === 1 ? () => log : log.putAside();
+    const open = candidates.length === 1 ? () => log : log.reopener();
     logs.set(path, { format: found, isRecognised: Boolean(recognised), open });
   }
   const refused = unread.filter(({ isNeeded }) => isNeeded || logs.size === 0);

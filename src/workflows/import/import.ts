@@ -2,6 +2,7 @@ import { createSummariser, type RunSummary } from '../../analysis/summary/summar
 import { ConfigError, formatProblem, type Problem } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
+import type { Importer } from '../../core/importer.ts';
 import type { Env } from '../../core/run.ts';
 import { createRedactor, findSecrets, type Redactor } from '../../core/secrets/redact.ts';
 import { readTranscript } from '../../core/transcript.ts';
@@ -19,8 +20,8 @@ const MAX_WARNINGS = 50;
 export interface ImportOptions extends NameOptions {
   cwd: string;
   env: Env;
-  /** By default, each file's format is recognised from its content. */
-  format?: string | undefined;
+  /** A format's name, a module's path or an importer. By default, each file's format is recognised from its content. */
+  format?: string | Importer | undefined;
   out?: string | undefined;
   traces?: boolean | undefined;
   signal?: AbortSignal | undefined;

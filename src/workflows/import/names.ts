@@ -1,9 +1,8 @@
 import { basename } from 'node:path';
 import { shortHash } from '../../base/hash.ts';
 import { stringifyJson } from '../../base/json/json.ts';
+import type { ImportedTrial, Log } from '../../core/importer.ts';
 import type { TrialId } from '../../core/trial.ts';
-import type { ImportedTrial } from '../../formats/importer.ts';
-import type { Log } from '../../formats/log.ts';
 
 /** The suite and the variant of a trial whose log names none. */
 const UNNAMED = 'imported';
