@@ -34,8 +34,8 @@ export interface Steps {
   /** What the MCP server of this name offers. */
   tool_list: { input: { name: string }; output: { tools: ToolDefinition[] } };
   hook: { input: { name: string; event: JsonObject }; output: { answer: Json } };
-  /** The verifier's command, in the sandbox. */
-  command: { input: { command: string }; output: CommandResult };
+  /** The verifier's or a grader's command, in the sandbox. `key` is a hash of all that a grader's result depends on. */
+  command: { input: { command: string; key?: string }; output: CommandResult };
   /** A file of the workspace; `text` is null where there is none. */
   file: { input: { name: string }; output: { text: string | null } };
   /** Today, for a memory store that is not told the date. */

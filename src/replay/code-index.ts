@@ -22,7 +22,7 @@ const lineSchema = z.union([
 
 /**
  * The one file that changes when an edit to the user's code changes no result. Each trial is added on its own, once it
- * has run, so a run that is filtered or cut short speaks for no other.
+ * has run, so a filtered or interrupted run confirms only the trials that it ran.
  */
 export class CodeIndex {
   readonly #folder: string;
@@ -62,11 +62,11 @@ export class CodeIndex {
     try {
       replaceFile(this.#path, lines);
     } catch {
-      // The lines that were appended say the same.
+      // Harmless: the unsorted file holds the same confirmations.
     }
   }
 
-  /** Each line is true by itself, so damage or the marks of a merge only leave some trials to be run again. */
+  /** Lines are independent, so a damaged one or a merge conflict marker is skipped, and its trial runs again. */
   #read(): Map<string, Confirmation> {
     const text = existsSync(this.#path) ? readFileSync(this.#path, 'utf8') : '';
     const lines = text.split('\n').flatMap(parseLine);
@@ -86,7 +86,7 @@ function nameOf(trial: TrialId): string {
   return cassettePath('', trial).replaceAll('\\', '/');
 }
 
-/** Trials share one line for their code, unless it is not among the `written` yet. */
+/** The trial's line, after the line for its code stamp if that is not in `written` yet. */
 function linesOf(cassette: string, { id, code: stamp }: Confirmation, written: Set<string>): string {
   const code = shortHash(canonicalJson(stamp));
   const shared = written.has(code) ? '' : `${stringifyJson({ code, ...stamp })}\n`;

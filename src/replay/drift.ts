@@ -5,7 +5,7 @@ import { PATTERN_LIMIT_MS, withinTimeLimit } from '../base/time-limit.ts';
 import { LITERAL_MARK, REDACTED, withMarksFilled } from '../core/secrets/hidden.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
 
-/** Applied to both sides before they are held to differ. */
+/** Scrubs and masks a value. Both the recorded and the current value go through it before they are compared. */
 export type Normaliser = (value: unknown) => unknown;
 
 export function createNormaliser(redactor: Redactor, masks: readonly string[] = []): Normaliser {
@@ -31,7 +31,7 @@ export function findDrift(
 
 const CONTEXT_CHARS = 40;
 
-/** Shows the place where two values part, however long they are. */
+/** Shows the place where two values first differ, however long they are. */
 export function shortDiff(recorded: unknown, current: unknown): string {
   const before = stringifyJson(recorded) ?? '(nothing)';
   const after = stringifyJson(current) ?? '(nothing)';

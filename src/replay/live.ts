@@ -60,7 +60,7 @@ class RunningStep implements StepContext {
     }
   }
 
-  /** Settles with the work, or at the deadline or the interrupt, whether or not the work heeds its signal. */
+  /** Ends when the work does, or at the deadline or the interrupt even if the work ignores its signal. */
   race<T>(work: Promise<T>, interrupt: AbortSignal): Promise<StepResult<T>> {
     const elapsedMs = () => Math.min(this.#timeoutMs, Math.round(this.#elapsedMs()));
     return new Promise((resolve, reject) => {

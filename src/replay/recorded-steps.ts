@@ -13,7 +13,10 @@ export interface RecordedStep {
   ms: number;
 }
 
-/** Limits run again: today's deadline is held against the recorded time. Undefined when only an earlier one fired. */
+/**
+ * The recorded answer under today's deadline: a step that took longer now times out. Undefined when it timed out under
+ * a shorter deadline, since nobody knows what it would have answered.
+ */
 export function recordedAnswer<K extends StepKind>(
   { output, ms }: RecordedStep,
   { timeoutMs }: StepRequest<K>,
@@ -29,7 +32,7 @@ export function inputDrift(recorded: unknown, current: unknown, normalise: Norma
   return findDrift(recorded, lacksOptions ? { ...current, options: undefined } : current, normalise);
 }
 
-/** How a step that was run again differs from its recording, time aside. */
+/** How a step that was run again differs from its recording, ignoring its duration. */
 export function resultDrift(recorded: StepAnswer, actual: StepAnswer, normalise: Normaliser) {
   const resultOf = (answer: StepAnswer) => (answer.ended === 'done' ? answer.value : { status: answer.ended });
   return findDrift(resultOf(recorded), resultOf(actual), normalise);

@@ -5,9 +5,10 @@ import { LITERAL_MARK, REDACTED } from '../core/secrets/hidden.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
-import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
+import type { StepAnswer, StepSource } from './journal.ts';
+import { isModelStep } from './step-kinds.ts';
 
-/** Notes what another source answers, in the order asked, with each message written once. */
+/** Records what another source answers, in the order asked, with each message written once. */
 export class Recorder {
   readonly #lines: CassetteLine[] = [];
   readonly #threads = new Map<string, { settings: object; messages: readonly Message[] }>();
@@ -31,7 +32,7 @@ export class Recorder {
     };
   }
 
-  /** Answers were scrubbed at the door; this also covers what the suite itself put into requests. */
+  /** The lines as they are stored: scrubbed whole, since the suite itself may have put a secret into a request. */
   serialise(redactor: Redactor): string[] {
     const spellOut = (text: string) =>
       text.includes(REDACTED) && redactor.text(text) === text ? text.replaceAll(REDACTED, LITERAL_MARK) : text;
@@ -79,10 +80,4 @@ export class Recorder {
       this.#stepOfOutput.set(value.output, Math.max(number, this.#stepOfOutput.get(value.output) ?? 0));
     }
   }
-}
-
-export function isModelStep(
-  request: Pick<StepRequest, 'kind' | 'input'>,
-): request is { kind: 'model'; input: Steps['model']['input'] } {
-  return request.kind === 'model';
 }

@@ -1,32 +1,23 @@
-import type { Steps } from '../core/journal.ts';
+import type { StepKind, Steps } from '../core/journal.ts';
 import type { ModelResult } from '../core/model/model.ts';
 import { HiddenText, holdsMark } from '../core/secrets/hidden.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
-import type { ToolResult } from '../core/tool.ts';
 import type { StepRequest } from './journal.ts';
+import { inputOf, STEP_KINDS } from './step-kinds.ts';
 
 /**
  * Scrubs the part of a live answer that a model will read. All else stays real for the gate, the tools and the graders,
  * and is scrubbed when it is stored.
  */
-export function scrubAnswer<T>({ kind, input }: Pick<StepRequest, 'kind' | 'input'>, answer: T, redactor: Redactor): T {
-  switch (kind) {
-    case 'tool':
-      return { ...answer, output: redactor.forModel((answer as ToolResult).output) };
-    case 'hook':
-      return ['before_tool', 'after_model'].includes((input as Steps['hook']['input']).name)
-        ? answer
-        : redactor.forModel(answer);
-    case 'command':
-    case 'file':
-    case 'tool_list':
-      return redactor.forModel(answer);
-    default:
-      return answer;
-  }
+export function scrubAnswer<K extends StepKind>(
+  request: StepRequest<K>,
+  answer: Steps[K]['output'],
+  redactor: Redactor,
+): Steps[K]['output'] {
+  return STEP_KINDS[request.kind].scrub(answer, redactor, inputOf(request));
 }
 
-/** Notes that a reply's `[redacted]` is the model's own word, which no reader of the stored reply could tell. */
+/** Flags a reply in which the model itself wrote `[redacted]`. Once stored, it would look like a scrubbed secret. */
 export function markLiteral<T>({ kind, input }: Pick<StepRequest, 'kind' | 'input'>, answer: T, redactor: Redactor): T {
   const reply = answer as ModelResult;
   if (kind !== 'model' || 'failure' in reply) return answer;

@@ -4,7 +4,7 @@ import type { TrialError } from '../core/trial.ts';
 import { expectsStop } from '../graders/grade.ts';
 import type { Cell } from '../plan/plan.ts';
 import type { StepSource } from '../replay/journal.ts';
-import { isModelStep } from '../replay/recorder.ts';
+import { isModelStep } from '../replay/step-kinds.ts';
 
 /** A silence this many times as long as the trial's slowest reply is no ordinary wait. */
 const SLOWER = 3;

@@ -2,29 +2,20 @@ import type { AgentConfig } from '../../agent/config.ts';
 import { HarnessError } from '../../base/error.ts';
 import { canonicalJson, isRecord } from '../../base/json/json.ts';
 import { groupBy } from '../../base/maps.ts';
-import type { StepKind, Steps } from '../../core/journal.ts';
+import type { StepKind } from '../../core/journal.ts';
 import type { Normaliser } from '../../replay/drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../../replay/journal.ts';
+import { createPlayer, type PlayerStrategy } from '../../replay/player.ts';
 import { type RecordedStep, recordedAnswer } from '../../replay/recorded-steps.ts';
-import { isModelStep } from '../../replay/recorder.ts';
+import { isStubCall, STEP_KINDS, type Step } from '../../replay/step-kinds.ts';
 import { isFaked } from '../../trial/recorded-code.ts';
-
-/** What is answered where only the real world could tell. */
-const STAND_INS: { [K in StepKind]?: Steps[K]['output'] } = {
-  model: { message: { role: 'assistant', text: '', calls: [] }, finish: 'done', usage: null, listCostUsd: 0 },
-  tool: { status: 'ok', output: 'Not run: no real tool runs in an audit.' },
-  approval: { approved: false, by: 'nobody' },
-  tool_list: { tools: [] },
-  hook: { answer: null },
-  command: { exitCode: 0, output: '' },
-  file: { text: null },
-};
 
 /**
  * Answers a trial that may leave its recording: each conversation gets its recorded replies in order, and every other
  * step the recorded answer to the same question. Of the live world, only stubs, fakes and scripted approvals are asked.
  */
-export class LenientSource {
+export class LenientSource implements PlayerStrategy {
+  readonly source = createPlayer(this);
   /** The kinds of step that got a stand-in. */
   readonly standIns = new Set<StepKind>();
   readonly #recorded: Map<string, RecordedStep[]>;
@@ -33,7 +24,7 @@ export class LenientSource {
   readonly #normalise: Normaliser;
   #repliesLeft: number;
 
-  /** `maxReplies` ends a script that only a lifted limit would have ended. */
+  /** `maxReplies` stops a stub that would go on for ever once a mutant has removed its limit. */
   constructor(
     steps: readonly RecordedStep[],
     options: { agent: AgentConfig; live: StepSource; normalise: Normaliser; maxReplies?: number | undefined },
@@ -45,33 +36,32 @@ export class LenientSource {
     this.#recorded = groupBy(steps, (step) => this.#keyOf(step));
   }
 
-  readonly source: StepSource = (request) => {
-    if (request.kind === 'workspace') return done({}, 0);
-    if (isModelStep(request) && request.input.model === 'stub') {
-      return this.#repliesLeft-- > 0 ? this.#live(request) : this.#standIn(request.kind, 0);
-    }
-    const recorded = this.#recorded.size > 0 ? this.#recorded.get(this.#keyOf(request))?.shift() : undefined;
-    if (!recorded) return this.#isSimulated(request) ? this.#live(request) : this.#standIn(request.kind, 0);
-    return recordedAnswer(recorded, request) ?? this.#standIn(request.kind, recorded.ms);
-  };
+  match(request: StepRequest): StepAnswer | undefined {
+    if (this.#recorded.size === 0 || isStubCall(request)) return undefined;
+    const step = this.#recorded.get(this.#keyOf(request))?.shift();
+    if (!step || STEP_KINDS[request.kind].offline === 'skip') return undefined;
+    return recordedAnswer(step, request) ?? this.#standIn(request.kind, step.ms);
+  }
 
-  /** A guard is asked about one call, so its answer belongs to that question and not to a place in line. */
-  #keyOf({ kind, input }: { kind: StepKind; input: unknown }): string {
+  miss(request: StepRequest): StepAnswer | Promise<StepAnswer> {
+    const { offline } = STEP_KINDS[request.kind];
+    if (offline === 'skip') return { ended: 'done', value: {}, durationMs: 0 };
+    const isSimulated = isStubCall(request)
+      ? this.#repliesLeft-- > 0
+      : offline === 'run' || isFaked(this.#agent, request);
+    return isSimulated ? this.#live(request) : this.#standIn(request.kind, 0);
+  }
+
+  /** A guard is asked about one call, so its answer is matched by the question and not by position. */
+  #keyOf({ kind, input }: Step): string {
     if (kind !== 'model' || !isRecord(input)) return kind + canonicalJson(this.#normalise(input));
     return canonicalJson([kind, input.thread, input.thread === 'guard' && this.#normalise(input.messages)]);
   }
 
-  #isSimulated(request: StepRequest): boolean {
-    return request.kind === 'date' || request.kind === 'outcome' || isFaked(this.#agent, request);
-  }
-
-  #standIn<K extends StepKind>(kind: K, durationMs: number): StepAnswer<K> {
-    if (!STAND_INS[kind]) throw new HarnessError(`a ${kind} step cannot be answered offline`);
+  #standIn(kind: StepKind, durationMs: number): StepAnswer {
+    const { offline } = STEP_KINDS[kind];
+    if (typeof offline === 'string') throw new HarnessError(`a ${kind} step cannot be answered offline`);
     this.standIns.add(kind);
-    return done(STAND_INS[kind], durationMs);
+    return { ended: 'done', value: offline.standIn, durationMs };
   }
-}
-
-function done<K extends StepKind>(value: unknown, durationMs: number): StepAnswer<K> {
-  return { ended: 'done', value: value as Steps[K]['output'], durationMs };
 }

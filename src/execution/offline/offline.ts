@@ -10,11 +10,12 @@ import { readTranscript, type Transcript } from '../../core/transcript.ts';
 import { buildRow, type Grade, type TrialError, type TrialRow, trialKey } from '../../core/trial.ts';
 import { rivalsOf } from '../../plan/grading-plan.ts';
 import { type Cell, type PlannedTrial, plannedTrials } from '../../plan/plan.ts';
-import { cassettePath, readCassette } from '../../replay/cassette-file.ts';
+import { type Cassette, cassettePath } from '../../replay/cassette-file.ts';
 import { createNormaliser } from '../../replay/drift.ts';
-import { ClockedJournal, type StepSource } from '../../replay/journal.ts';
-import { Player } from '../../replay/player.ts';
+import { ClockedJournal, type StepRequest, type StepSource } from '../../replay/journal.ts';
 import { type RecordedStep, recordedSteps } from '../../replay/recorded-steps.ts';
+import { StrictReplay } from '../../replay/strict.ts';
+import { withCassette } from '../../replay/with-cassette.ts';
 import type { TrialContext } from '../../trial/context.ts';
 import { gradeRecord } from '../../trial/grading/grade.ts';
 import type { Rival } from '../../trial/grading/pairwise.ts';
@@ -97,19 +98,21 @@ export class Offline {
     const { cassettes, cwd, redactor } = this.context;
     const path = cassettePath(cassettes, trial.id);
     const recorded: Recorded = { trial };
-    try {
-      const cassette = readCassette(path);
-      if (!cassette) return recorded;
+    const { agent } = trial.cell;
+    const replay = async (cassette: Cassette) => {
       recorded.steps = [...recordedSteps(cassette)];
-      const { agent } = trial.cell;
       const code = entryOf(this.#code, agent, () => new RecordedCode(trial.cell, this.context));
       const changed = code.driftOf(trial.id, cassette, this.context.codeIndex);
       if (changed) throw changed;
-      if (isForeign(agent)) return recorded;
-      const player = new Player(cassette, createNormaliser(redactor, agent.masks));
-      const source = player.checking(this.context.live, (step) => isFaked(agent, step));
-      recorded.error = (await this.playFrom(source, trial)).error;
-      if (!recorded.error) player.finish();
+      if (isForeign(agent)) return;
+      const rerun = { live: this.context.live, includes: (step: StepRequest) => isFaked(agent, step) };
+      const recording = new StrictReplay(cassette, createNormaliser(redactor, agent.masks), rerun);
+      recorded.error = (await this.playFrom(recording.source, trial)).error;
+      if (!recorded.error) recording.finish();
+    };
+    try {
+      // A trial without a recording is left for `play`, with stand-ins.
+      await withCassette({ path, id: trial.id, mode: 'replay', redactor, isFree: true, replay, async live() {} });
     } catch (error) {
       recorded.error = trialErrorOf(error);
     }

@@ -1,26 +1,35 @@
-import * as z from 'zod';
 import { DriftError } from '../../base/error.ts';
 import { shortHash } from '../../base/hash.ts';
-import { canonicalJson, stringifyJson } from '../../base/json/json.ts';
+import { canonicalJson } from '../../base/json/json.ts';
+import type { Journal } from '../../core/journal.ts';
 import { HiddenText, HiddenTextError, holdsMark, REDACTED } from '../../core/secrets/hidden.ts';
 import { type CommandResult, sandboxOf, workspaceOf } from '../../core/spec/workspace.ts';
+import type { StepContext } from '../../core/step-context.ts';
 import type { FileChange, Outcome } from '../../core/tool.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import type { GradingCommand, WorkspaceServices } from '../../core/workspace-services.ts';
 import type { PlannedTrial } from '../../plan/plan.ts';
 import { cassettePath, readCassette, writeCassette } from '../../replay/cassette-file.ts';
+import { ClockedJournal } from '../../replay/journal.ts';
+import { createPlayer } from '../../replay/player.ts';
+import { type RecordedStep, recordedAnswer } from '../../replay/recorded-steps.ts';
+import { Recorder } from '../../replay/recorder.ts';
+import { inputOf } from '../../replay/step-kinds.ts';
+import { MODES, reusableSteps } from '../../replay/with-cassette.ts';
 import type { Fixture } from '../../sandbox/workspace/fixture.ts';
 import { entryIn } from '../../sandbox/workspace/outcome.ts';
-import type { CassetteStore, LiveSteps, RunChoices, Scrubbers, ToolHosts } from '../context.ts';
+import {
+  type CassetteStore,
+  INTERRUPTED,
+  type LiveSteps,
+  type RunChoices,
+  type Scrubbers,
+  type ToolHosts,
+} from '../context.ts';
 
 export const COMMANDS_PART = 'commands';
 
 type Ending = CommandResult | 'timeout';
-
-const commandLine = z.object({
-  input: z.object({ key: z.string() }),
-  output: z.object({ exitCode: z.int(), output: z.string() }).optional(),
-});
 
 type CommandContext = RunChoices & CassetteStore & Scrubbers & LiveSteps & ToolHosts;
 
@@ -32,7 +41,7 @@ export class WorkspaceGrading implements WorkspaceServices {
   readonly #context: CommandContext;
   readonly #isStored: boolean;
   readonly #lines: string[] = [];
-  #recorded: Map<string, Ending> | undefined;
+  #recorded: RecordedStep[] | undefined;
 
   constructor(trial: PlannedTrial, transcript: Transcript, context: CommandContext, isStored: boolean) {
     this.#trial = trial;
@@ -60,37 +69,56 @@ export class WorkspaceGrading implements WorkspaceServices {
     const ranOn = holdsMark(files) ? { real: files } : files;
     const key = shortHash(canonicalJson([{ ...command, overlay: overlay?.digest }, env, hosts, fixture, ranOn]));
     const path = cassettePath(cassettes, id, COMMANDS_PART);
-    this.#recorded ??= mode === 'replay' || mode === 'record' ? readEndings(path) : new Map();
+    const { replays, records, verifies } = MODES[mode];
+    this.#recorded ??= replays && !verifies ? recordedCommands(path) : [];
     // The key does not tell one secret from another.
-    const recorded = files === this.#outcome.files ? this.#recorded.get(key) : undefined;
-    const ending = recorded ?? redactor.value(await this.#runAfresh(command, overlay));
+    const candidates = files === this.#outcome.files ? this.#recorded : [];
+    const player = createPlayer({
+      match(request) {
+        const step = candidates.find((one) => one.kind === request.kind && inputOf(one).key === key);
+        return step && recordedAnswer(step, request);
+      },
+      miss: this.#context.live,
+    });
+    // One recorder a command, so that a command which throws leaves no unfinished line.
+    const recorder = new Recorder();
+    const result = await this.#step(new ClockedJournal(recorder.wrap(player)), command, key, overlay);
+    if (result.ended === 'interrupted') throw new Error(INTERRUPTED.message);
 
     // A stored trial may be older than the agent's recording, whose results it must not replace.
-    if (!this.#isStored && (mode === 'record' || mode === 'record-all')) {
-      const input = { name: 'command', args: { command: redactor.text(command.run) }, key };
-      const answer = ending === 'timeout' ? { timeout: true } : { output: { status: 'ok', ...ending } };
-      this.#lines.push(stringifyJson({ step: 'tool', input, ...answer, ms: 0 }));
+    if (records && !this.#isStored) {
+      this.#lines.push(...recorder.serialise(redactor));
       writeCassette(path, id, this.#lines);
     }
-    return ending;
+    return result.ended === 'done' ? redactor.value(result.value) : 'timeout';
   }
 
-  async #runAfresh({ run, timeoutSeconds }: GradingCommand, overlay: Fixture | undefined): Promise<Ending> {
+  async #step(journal: Journal, { run, timeoutSeconds }: GradingCommand, key: string, overlay: Fixture | undefined) {
+    let running: Promise<CommandResult> | undefined;
+    const live = (step: StepContext) => {
+      running = this.#runInCopy(run, overlay, step);
+      return running;
+    };
+    const result = await journal.step('command', { command: run, key }, live, Math.ceil(timeoutSeconds * 1000));
+    // After a timeout, the command must be dead and its copy removed before the next one starts.
+    await Promise.allSettled([running]);
+    return result;
+  }
+
+  /** Making and removing the copy do not count against the command's deadline. */
+  async #runInCopy(run: string, overlay: Fixture | undefined, step: StepContext): Promise<CommandResult> {
     if (HiddenText.of(this.#transcript).isIn(this.#outcome.files?.map(({ path, after }) => [path, after]))) {
       throw new HiddenTextError(`the command cannot be run on files in which ${REDACTED} hides a secret`);
     }
-    const { workspaces, shell, interrupt } = this.#context;
+    const { workspaces, shell } = this.#context;
     const sandbox = sandboxOf(this.#trial.cell.agent);
-    await shell.require(sandbox);
-    const workspace = workspaces.create(await this.#fixture(), [...(this.#outcome.files ?? []), ...filesOf(overlay)]);
+    const fixture = await step.offClock(shell.require(sandbox).then(() => this.#fixture()));
+    const workspace = workspaces.create(fixture, [...(this.#outcome.files ?? []), ...filesOf(overlay)]);
     try {
-      await workspace.open();
-      const deadline = AbortSignal.timeout(Math.ceil(timeoutSeconds * 1000));
-      const result = await shell.run(run, workspace, sandbox, AbortSignal.any([deadline, interrupt]));
-      if (interrupt.aborted) throw new Error('the run was interrupted');
-      return deadline.aborted ? 'timeout' : result;
+      await step.offClock(workspace.open());
+      return await shell.run(run, workspace, sandbox, step.signal);
     } finally {
-      await workspace.close();
+      await step.offClock(workspace.close());
     }
   }
 
@@ -112,12 +140,11 @@ function filesOf(fixture: Fixture | undefined): FileChange[] {
 }
 
 /** A recording that cannot be read is as good as none, since a command costs nothing to run again. */
-function readEndings(path: string): Map<string, Ending> {
+function recordedCommands(path: string): RecordedStep[] {
   try {
-    const lines = readCassette(path)?.lines.flatMap((line) => commandLine.safeParse(line).data ?? []) ?? [];
-    return new Map(lines.map(({ input, output }) => [input.key, output ?? 'timeout']));
+    return reusableSteps(readCassette(path)) ?? [];
   } catch (error) {
-    if (error instanceof DriftError) return new Map();
+    if (error instanceof DriftError) return [];
     throw error;
   }
 }

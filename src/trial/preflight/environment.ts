@@ -7,6 +7,7 @@ import { hasBash, sandboxOf, workspaceOf } from '../../core/spec/workspace.ts';
 import { gradersOf } from '../../plan/grading-plan.ts';
 import { type Cell, trialIdOf } from '../../plan/plan.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
+import { goesLive, MODES } from '../../replay/with-cassette.ts';
 import type { KeyPath } from '../../suite/findings.ts';
 import { agentPath, locate, taskPath } from '../../suite/locate.ts';
 import type { AgentContext, CassetteStore, RunChoices } from '../context.ts';
@@ -52,8 +53,8 @@ function recordings(cell: Cell, { cassettes }: CassetteStore, part?: string): nu
 }
 
 function runsTools(cell: Cell, context: RunChoices & CassetteStore): boolean {
-  if (context.mode === 'replay' && costsMoney(cell.agent)) return false;
-  return (context.mode !== 'replay' && context.mode !== 'record') || recordings(cell, context) < cell.trials;
+  const isRecorded = recordings(cell, context) === cell.trials;
+  return MODES[context.mode].verifies || goesLive(context.mode, { isFree: !costsMoney(cell.agent), isRecorded });
 }
 
 function needsSandbox(cell: Cell, context: RunChoices & CassetteStore): boolean {

@@ -44,6 +44,13 @@ export interface Playback {
 }
 
 const HOUSEKEEPING_TOOLS = ['load_tools', 'read_output'];
+/** Only the loop's optional parts use the world, and a back-test switches none on. */
+const NO_WORLD: World = { model: refuse, callModule: refuse, runCommand: refuse, readFile: refuse, today: refuse };
+
+function refuse(): never {
+  throw new Error('a back-test tried to reach the outside world');
+}
+
 const AS_RECORDED: GateDecision = { decision: 'allow', rule: 'recording' };
 
 /** Takes the reference loop through a transcript. `tapes` are those of one trial, the agent's own first. */
@@ -184,8 +191,7 @@ class Reel {
       turn: 0,
       parts: {},
       model: { spec: { id: model ?? 'unknown' }, call: () => this.#reply() },
-      // Only the optional parts reach the world, and none is switched on.
-      world: {} as World,
+      world: NO_WORLD,
       trial: { key: '', requests: [], onceCalls: new Map(), subagentsStarted: 0 },
       tools: new ToolShelf(tools, undefined),
       conversation: new Conversation(),

@@ -3,10 +3,11 @@ import { canonicalJson } from '../../base/json/json.ts';
 import type { ModelCallEvent, ToolCallEvent } from '../../core/event.ts';
 import type { ForkChange } from '../../core/fork.ts';
 import { MAIN_THREAD, type StepKind } from '../../core/journal.ts';
-import { isStub } from '../../core/spec/model.ts';
 import { type ToolResult, wasExecuted } from '../../core/tool.ts';
 import { argsOf } from '../../core/turns.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../../replay/journal.ts';
+import { createPlayer, type PlayerStrategy, takeFirst } from '../../replay/player.ts';
+import { advancesTrial, isStubCall } from '../../replay/step-kinds.ts';
 import type { Prefix } from './prefix.ts';
 
 export interface ForkPoint {
@@ -27,7 +28,8 @@ function isKind<K extends StepKind>(request: StepRequest, kind: K): request is S
 }
 
 /** Answers one trial's steps from the prefix while it lasts. Stubs and fakes are also called, to move them along. */
-export class ForkSource {
+export class ForkSource implements PlayerStrategy {
+  readonly source = createPlayer(this);
   isChangeMade = false;
   readonly #point: ForkPoint;
   readonly #live: StepSource;
@@ -54,43 +56,45 @@ export class ForkSource {
     return this.#replies.length === 0;
   }
 
-  readonly source: StepSource = <K extends StepKind>(request: StepRequest<K>) =>
-    this.#answer(request as StepRequest) as StepAnswer<K> | Promise<StepAnswer<K>>;
-
-  #answer(request: StepRequest): StepAnswer | Promise<StepAnswer> {
+  match(request: StepRequest): StepAnswer | undefined {
     if (isKind(request, 'model')) return this.#reply(request);
     if (isKind(request, 'tool')) return this.#result(request);
     if (isKind(request, 'approval')) return this.#approval(request);
-    if (request.kind === 'changes' && this.#lastCall) {
-      return { ended: 'done', value: { files: this.#lastCall.files ?? [] }, durationMs: 0 };
-    }
-    return ['workspace', 'tool_list', 'hook', 'file', 'date'].includes(request.kind)
-      ? this.#live(request)
-      : this.#beyond(request);
+    if (request.kind !== 'changes' || !this.#lastCall) return undefined;
+    return { ended: 'done', value: { files: this.#lastCall.files ?? [] }, durationMs: 0 };
   }
 
-  async #reply(request: StepRequest<'model'>): Promise<StepAnswer> {
+  async hit(request: StepRequest, recorded: StepAnswer): Promise<StepAnswer> {
+    if (isStubCall(request)) await this.#live(request);
+    if (!isKind(request, 'tool') || !isFake(this.#point.agent, request.input.name)) return recorded;
+    const isRecordedFinal = this.#point.isImported || this.#isReplaced(this.#lastCall);
+    const faked = await this.#live(request);
+    // A fake gives its output as it was before any truncation or hook.
+    return isRecordedFinal ? recorded : faked;
+  }
+
+  miss(request: StepRequest): StepAnswer | Promise<StepAnswer> {
+    return advancesTrial(request) ? this.#beyond(request) : this.#live(request);
+  }
+
+  #reply(request: StepRequest<'model'>): StepAnswer | undefined {
     const [next] = this.#replies;
-    if (!next || (next.purpose ?? next.agent ?? MAIN_THREAD) !== request.input.thread) return this.#beyond(request);
+    if (!next || (next.purpose ?? next.agent ?? MAIN_THREAD) !== request.input.thread) return undefined;
     this.#replies.shift();
-    if (isStub({ id: request.input.model })) await this.#live(request);
     const { message, finish, vendorFinish, usage, reasoningTokens, responseId, responseModel } = next;
     const value = { message, finish, vendorFinish, usage, reasoningTokens, responseId, responseModel };
     return this.#done({ ...value, listCostUsd: next.costUsd }, next);
   }
 
-  async #result(request: StepRequest<'tool'>): Promise<StepAnswer> {
-    const { agent, change, prefix, isImported } = this.#point;
-    const call = take(this.#calls, request.input);
+  #result(request: StepRequest<'tool'>): StepAnswer | undefined {
+    const { change, isImported } = this.#point;
+    const call = takeCall(this.#calls, request.input);
     this.#lastCall = call;
-    if (!call) return this.#beyond(request);
-    const faked = isFake(agent, call.name) && (await this.#live(request));
-    if (call === prefix.target && change.tool_result !== undefined) {
+    if (!call) return undefined;
+    if (this.#isReplaced(call)) {
       this.isChangeMade = true;
-      return this.#done({ status: 'ok', output: change.tool_result, files: call.files }, call);
+      return this.#done({ status: 'ok', output: change.tool_result ?? '', files: call.files }, call);
     }
-    // A fake gives its output as it was before any cut or hook.
-    if (faked && !isImported) return faked;
     if (call.status === 'timeout' && !isImported) return { ended: 'timeout', durationMs: call.durationMs };
     const status = call.status === 'ok' || call.status === 'invalid' ? call.status : 'failed';
     return this.#done(
@@ -99,10 +103,14 @@ export class ForkSource {
     );
   }
 
-  #approval(request: StepRequest<'approval'>): StepAnswer | Promise<StepAnswer> {
+  #isReplaced(call: ToolCallEvent | undefined): boolean {
+    return call === this.#point.prefix.target && this.#point.change.tool_result !== undefined;
+  }
+
+  #approval(request: StepRequest<'approval'>): StepAnswer | undefined {
     const { change, prefix } = this.#point;
-    const ask = take(this.#asks, request.input);
-    if (!ask?.gate?.approval) return request.input.source ? this.#beyond(request) : this.#live(request);
+    const ask = takeCall(this.#asks, request.input);
+    if (!ask?.gate?.approval) return undefined;
     const isChanged = ask === prefix.target && change.approval !== undefined;
     this.isChangeMade ||= isChanged;
     const value = isChanged ? { approved: change.approval === 'approve', by: 'fork' } : ask.gate.approval;
@@ -115,10 +123,9 @@ export class ForkSource {
   }
 }
 
-function take(calls: ToolCallEvent[], { name, args }: StepRequest<'tool'>['input']): ToolCallEvent | undefined {
+function takeCall(calls: ToolCallEvent[], { name, args }: StepRequest<'tool'>['input']): ToolCallEvent | undefined {
   const wanted = canonicalJson(args);
-  const index = calls.findIndex((call) => call.name === name && canonicalJson(argsOf(call)) === wanted);
-  return index < 0 ? undefined : calls.splice(index, 1)[0];
+  return takeFirst(calls, (call) => call.name === name && canonicalJson(argsOf(call)) === wanted);
 }
 
 /** An output of the original length, which the loop cuts to what the model saw. */
