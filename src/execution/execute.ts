@@ -1,38 +1,29 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
-import { exitCodeOf } from '../analysis/summary/exit-code.ts';
-import { writeVerdict } from '../analysis/summary/stored-verdict.ts';
-import { createSummariser, type RunSummary } from '../analysis/summary/summary.ts';
-import { ConfigError, describeError } from '../base/error.ts';
+import { join, relative } from 'node:path';
+import { ConfigError, describeError, HarnessError } from '../base/error.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import { replaceFile } from '../base/replace-file.ts';
+import { shellWord } from '../base/text.ts';
 import { VERSION } from '../base/version.ts';
-import type { ExitCode, RunManifest } from '../core/run.ts';
-import type { TrialRow } from '../core/trial.ts';
+import type { RunManifest } from '../core/run.ts';
+import { trialKey } from '../core/trial.ts';
 import type { RunOptions } from '../plan/options.ts';
-import { type Plan, plannedTrials } from '../plan/plan.ts';
+import { type Plan, type PlannedTrial, plannedTrials } from '../plan/plan.ts';
 import { shardTrials } from '../plan/shard.ts';
 import { DEFAULT_BASELINE, RUN_FILES } from '../store/layout.ts';
-import { SpendLog } from '../store/spend-log.ts';
-import { createRun, type NewManifest } from '../store/writer.ts';
+import type { NewManifest } from '../store/writer.ts';
 import type { RunContext } from '../trial/context.ts';
 import { inputsOf } from '../trial/inputs.ts';
+import { runEndingFailure } from '../trial/trial.ts';
 import type { BaselineGate } from './baseline/baseline.ts';
 import { endpointHashes } from './endpoints.ts';
-import type { Crew, Sitting } from './executor.ts';
+import type { Crew } from './executor.ts';
+import { playTrials } from './play-trials.ts';
 import { storedAddress } from './queue/address.ts';
 import type { Resumption } from './resume.ts';
-import { playBatches } from './run-pipeline.ts';
-import { checkTracing, tracerFor } from './tracing.ts';
+import { type OpenRun, type RunResult, type RunSetup, writeRun } from './run-pipeline.ts';
 
-export interface RunResult {
-  /** The run's folder. */
-  dir: string;
-  summary: RunSummary;
-  exitCode: ExitCode;
-  /** Trouble that changed no result, such as a collector that was down. */
-  warnings: string[];
-}
+export type { RunResult };
 
 interface Job {
   selection: string[];
@@ -46,37 +37,72 @@ interface Job {
 
 export async function execute(job: Job, crew: Crew): Promise<RunResult> {
   const { plan, context, options, resumption } = job;
-  const { shard, observer } = options;
+  const { shard, out, traces, observer } = options;
+  const { cwd, env, redactor } = context;
   const { baseline, warning } = await baselineOf(job);
-  await checkTracing(options, context.env);
-  const places = shard && Array.from(shardTrials(plan.cells, shard), ({ order }) => order);
-  const manifest = { ...(await manifestOf(job, places?.length)), ...baseline?.manifest };
-  const summariser = createSummariser();
-  const count = (row: TrialRow, order: number) => {
-    summariser.add(row, order);
-    baseline?.add(row);
-    if (row.extra) places?.push(order);
-  };
-  const sitting = (await resumption?.reopen(plan, manifest, context, count)) ?? begin(job, manifest);
-  const { writer } = sitting;
-  const tracer = await tracerFor(writer, options, context.env);
-
-  observer?.start?.(Math.max(0, manifest.planned_trials - sitting.kept.size));
+  const positions = shard && Array.from(shardTrials(plan.cells, shard), ({ order }) => order);
+  const manifest = { ...(await manifestOf(job, positions?.length)), ...baseline?.manifest };
   function* batches() {
     yield* baseline?.batches ?? [shard ? shardTrials(plan.cells, shard) : plannedTrials(plan.cells)];
     yield* baseline?.extraBatches ?? [];
   }
-  const concurrency = Math.min(crew.concurrency, plan.trialCount);
-  const warnings = await playBatches(batches(), { ...sitting, crew, concurrency, context, options, tracer, count });
-  if (warning) warnings.push(warning);
-  if (places) writePlaces(writer.dir, places);
-  const summary = summariser.summary(writer.manifest);
-  // A shard holds too little for a verdict, which `evals merge` gives.
-  if (baseline && options.baseline !== undefined && summary.complete && !shard) {
-    summary.baseline = await baseline.compare(writer.dir);
-    writeVerdict(writer.dir, summary);
-  }
-  return { dir: writer.dir, summary, exitCode: exitCodeOf(summary), warnings: [...plan.warnings, ...warnings] };
+  let dir: string | undefined;
+  const setup: RunSetup = {
+    cwd,
+    env,
+    redactor,
+    out,
+    traces,
+    observer,
+    manifest,
+    reopen: resumption && ((onKept) => resumption.reopen(plan, manifest, context, onKept)),
+    onRow(row, order) {
+      baseline?.add(row);
+      if (row.extra) positions?.push(order);
+    },
+    // A shard holds too little for a verdict, which `evals merge` gives.
+    compare: options.baseline !== undefined && !shard ? baseline?.compare : undefined,
+  };
+  const result = await writeRun(setup, (run) => {
+    dir = run.writer.dir;
+    observer?.start?.(Math.max(0, manifest.planned_trials - run.kept.size));
+    return playPlanned(run, batches(), job, crew);
+  }).catch((error) => {
+    if (!(error instanceof HarnessError) || dir === undefined) throw error;
+    const folder = shellWord(out ?? relative(cwd, dir));
+    throw new HarnessError(`${error.message}\nThe run is incomplete. To go on: evals run --resume ${folder}`);
+  });
+  if (positions) writePositions(result.dir, positions);
+  return { ...result, warnings: [...plan.warnings, ...result.warnings, ...(warning ? [warning] : [])] };
+}
+
+/** Plays and saves the trials that have no row yet. */
+function playPlanned(
+  run: OpenRun,
+  batches: Iterable<Iterator<PlannedTrial>>,
+  { plan, context, options }: Job,
+  crew: Crew,
+): Promise<void> {
+  let providerFailure: string | undefined;
+  const pacing = {
+    concurrency: Math.min(crew.concurrency, plan.trialCount),
+    maxCost: options.maxCost,
+    interrupt: context.interrupt,
+    failure: () => providerFailure ?? crew.failure,
+  };
+  return playTrials(run, batches, pacing, async (trial, limits) => {
+    if (run.kept.size > 0 && run.kept.has(trialKey(trial.id))) return;
+    const record = await crew.play(trial, limits, run.spendLog);
+    if (!record) return;
+    const { row, events } = record;
+    if (trial.isExtra) {
+      // Nobody planned this trial, so a missing recording is no drift. Its task stays unresolved.
+      if (row.error?.kind === 'drift') return;
+      row.extra = true;
+    }
+    providerFailure ??= row.error && runEndingFailure(events);
+    await run.save(record, trial.order);
+  });
 }
 
 /**
@@ -126,16 +152,11 @@ async function manifestOf(
   };
 }
 
-function begin({ context: { cwd, redactor }, options }: Job, manifest: NewManifest): Sitting {
-  const writer = createRun({ cwd, out: options.out, redactor, manifest });
-  return { writer, spendLog: new SpendLog(writer.dir), spentUsd: 0, kept: new Set() };
-}
-
 /** Lets `evals merge` put the rows in order on a machine that does not have the suites. */
-function writePlaces(dir: string, places: readonly number[]): void {
+function writePositions(dir: string, positions: readonly number[]): void {
   const file = join(dir, RUN_FILES.places);
   try {
-    replaceFile(file, [`${stringifyJson(places.toSorted((a, b) => a - b))}\n`]);
+    replaceFile(file, [`${stringifyJson(positions.toSorted((a, b) => a - b))}\n`]);
   } catch (error) {
     throw new ConfigError(`Cannot write ${file}: ${describeError(error)}`);
   }

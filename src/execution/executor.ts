@@ -1,20 +1,9 @@
 import type { TrialRecord } from '../core/trial.ts';
 import type { PlannedTrial } from '../plan/plan.ts';
 import type { SpendLog } from '../store/spend-log.ts';
-import type { RunWriter } from '../store/writer.ts';
 import type { SharedLimits } from './spend/shared-limits.ts';
 
-/** One process's share of a run: all of it, or what was left for `--resume`. */
-export interface Sitting {
-  writer: RunWriter;
-  spendLog: SpendLog;
-  /** By earlier sittings, as `--max-cost` counts it. */
-  spentUsd: number;
-  /** The keys of the trials that they finished. */
-  kept: ReadonlySet<string>;
-}
-
-/** What plays a sitting's trials: this process, or workers behind a queue. */
+/** What plays a run's trials: this process, or workers behind a queue. */
 export interface Crew {
   readonly concurrency: number;
   /** Undefined for a trial that was given up because the run is ending. */

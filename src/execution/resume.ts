@@ -14,13 +14,13 @@ import { type NewManifest, reopenRun } from '../store/writer.ts';
 import type { RunContext } from '../trial/context.ts';
 import { describeChanges, type Inputs } from '../trial/inputs.ts';
 import { extraOrder } from './baseline/extra-trials.ts';
-import type { Sitting } from './executor.ts';
 import { resumedQueue } from './queue/address.ts';
+import type { RunAttempt } from './run-pipeline.ts';
 
 /** A stopped run that this process alone may now write. */
 export class Resumption {
   readonly paths: string[];
-  /** The run's own, under those of this sitting. */
+  /** The run's stored options, overridden by those given with `--resume`. */
   readonly options: RunOptions;
   readonly lock: RunLock;
   readonly #run: StoredRun;
@@ -81,7 +81,7 @@ export class Resumption {
     manifest: NewManifest,
     context: RunContext,
     onKept: (row: TrialRow, order: number) => void,
-  ): Promise<Sitting> {
+  ): Promise<RunAttempt> {
     const run = this.#run;
     const orderOf = orderFinder(plan, manifest.adaptive?.depth);
     const kept = new Set<string>();
@@ -136,7 +136,7 @@ async function wasCutOff(run: StoredRun, id: TrialId): Promise<boolean> {
   return last !== undefined && !['rejected', 'context_overflow'].includes(last.failure.kind);
 }
 
-/** What caused an error is asked for again. */
+/** A reply that may have caused the error is not reused. */
 function mayReuse(error: TrialError['kind'] | undefined, { isJudge }: SavedReply): boolean {
   return error !== 'provider' && !(error === 'grader' && isJudge);
 }
@@ -152,16 +152,16 @@ function cappedUsd({ cost_usd, paid_usd }: Spend): number {
   return Math.max(cost_usd ?? 0, paid_usd ?? 0);
 }
 
-/** `depth` is the room that an adaptive run leaves for each task. */
+/** Finds a row's position in the plan. An adaptive run reserves `depth` positions for each task. */
 function orderFinder(plan: Plan, depth: number | undefined): (row: TrialRow) => number | undefined {
-  const places = new Map<string, { start: number; cellIndex: number }>();
+  const positions = new Map<string, { start: number; cellIndex: number }>();
   let start = 0;
   for (const [cellIndex, cell] of plan.cells.entries()) {
-    places.set(trialKey(trialIdOf(cell, 1)), { start, cellIndex });
+    positions.set(trialKey(trialIdOf(cell, 1)), { start, cellIndex });
     start += depth ?? cell.trials;
   }
   return ({ suite, task, variant, trial, extra }) => {
-    const place = places.get(trialKey({ suite, task, variant, trial: 1 }));
-    return place && (extra ? extraOrder(plan, { ...place, trial, depth }) : place.start + trial - 1);
+    const position = positions.get(trialKey({ suite, task, variant, trial: 1 }));
+    return position && (extra ? extraOrder(plan, { ...position, trial, depth }) : position.start + trial - 1);
   };
 }

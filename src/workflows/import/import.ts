@@ -1,4 +1,4 @@
-import { createSummariser, type RunSummary } from '../../analysis/summary/summary.ts';
+import type { RunSummary } from '../../analysis/summary/summary.ts';
 import { ConfigError, formatProblem, type Problem } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
@@ -7,11 +7,10 @@ import type { Env } from '../../core/run.ts';
 import { createRedactor, findSecrets, type Redactor } from '../../core/secrets/redact.ts';
 import { readTranscript } from '../../core/transcript.ts';
 import { buildRow, type TrialRecord } from '../../core/trial.ts';
-import { tracerFor } from '../../execution/tracing.ts';
+import { writeRun } from '../../execution/run-pipeline.ts';
 import { FORMAT_LIST } from '../../formats/registry.ts';
-import { createRun } from '../../store/writer.ts';
+import type { NewManifest } from '../../store/writer.ts';
 import { parseTable } from '../../suite/table.ts';
-import type { RunTracer } from '../../telemetry/tracer.ts';
 import { findLogs, type LogFile } from './files.ts';
 import { createTrialNamer, type NameOptions } from './names.ts';
 
@@ -44,7 +43,7 @@ export async function importLogs(paths: readonly string[], options: ImportOption
   }
   try {
     const logs = await findLogs(paths, options, { warn, parseTable });
-    const result = await writeRun(readRecords(logs, redactor, options), redactor, options);
+    const result = await writeImported(readRecords(logs, redactor, options), redactor, options);
     if (warned > MAX_WARNINGS) warnings.push(`and ${plural(warned - MAX_WARNINGS, 'more warning')}`);
     return { ...result, warnings: redactor.value([...warnings, ...result.warnings]) };
   } catch (error) {
@@ -77,36 +76,20 @@ async function* readRecords(logs: LogFile[], redactor: Redactor, names: NameOpti
   }
 }
 
-async function writeRun(
+async function writeImported(
   records: AsyncIterable<TrialRecord>,
   redactor: Redactor,
-  options: ImportOptions,
+  { cwd, env, out, traces, signal }: ImportOptions,
 ): Promise<ImportResult> {
-  const { cwd, env, out, signal } = options;
-  const writer = createRun({
-    cwd,
-    out,
-    redactor,
-    manifest: { mode: 'import', retake: VERSION, planned_trials: 0, selection: [], suites: [] },
-  });
-  const summariser = createSummariser();
-  let tracer: RunTracer | undefined;
-  let order = 0;
-  try {
-    tracer = await tracerFor(writer, options, env);
+  const manifest: NewManifest = { mode: 'import', retake: VERSION, planned_trials: 0, selection: [], suites: [] };
+  const setup = { cwd, env, redactor, out, traces, manifest, discardsOnError: true };
+  const { dir, summary, warnings } = await writeRun(setup, async (run) => {
+    let order = 0;
     for await (const record of records) {
       signal?.throwIfAborted();
-      writer.add(record, order);
-      summariser.add(record.row, order++);
-      tracer?.trace(record);
-      await tracer?.drained();
+      await run.save(record, order++);
     }
     if (order === 0) throw new ConfigError('The logs hold no trial, so there is nothing to import.');
-    const warnings = (await tracer?.close()) ?? [];
-    return { dir: writer.dir, summary: summariser.summary(writer.finish()), warnings };
-  } catch (error) {
-    writer.discard();
-    await tracer?.close();
-    throw error;
-  }
+  });
+  return { dir, summary, warnings };
 }

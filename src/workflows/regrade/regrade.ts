@@ -1,23 +1,22 @@
-import { exitCodeOf } from '../../analysis/summary/exit-code.ts';
-import { createSummariser } from '../../analysis/summary/summary.ts';
 import { ConfigError } from '../../base/error.ts';
 import { plural } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
-import { EXIT, type ExitCode, type RunManifest } from '../../core/run.ts';
+import { EXIT, type ExitCode } from '../../core/run.ts';
 import { readTranscript } from '../../core/transcript.ts';
 import { isJudgeEvent } from '../../core/transcript-content.ts';
 import { type TrialId, type TrialRecord, type TrialRow, trialKey } from '../../core/trial.ts';
-import type { RunResult } from '../../execution/execute.ts';
+import { playTrials } from '../../execution/play-trials.ts';
 import { lockRecordings } from '../../execution/recording-lock.ts';
-import { schedule } from '../../execution/schedule.ts';
-import { type JudgeBudget, openJudgeBudget } from '../../execution/spend/judge-budget.ts';
-import { checkTracing, tracerFor } from '../../execution/tracing.ts';
+import { type RunResult, writeRun } from '../../execution/run-pipeline.ts';
+import { prepareEstimates } from '../../execution/spend/estimates.ts';
+import { Meter } from '../../execution/spend/meter.ts';
+import type { SharedLimits } from '../../execution/spend/shared-limits.ts';
 import { expectsStop } from '../../graders/grade.ts';
+import { judgesOf } from '../../plan/grading-plan.ts';
 import { taskHash } from '../../plan/hashes.ts';
 import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from '../../plan/options.ts';
 import { openRun, type StoredRun } from '../../store/reader.ts';
-import { createRun } from '../../store/writer.ts';
-import { createContext, INTERRUPTED, type RunContext } from '../../trial/context.ts';
+import { createContext, type RunContext } from '../../trial/context.ts';
 import { gradeRecord, graderProblems } from '../../trial/grading/grade.ts';
 import { runEndingFailure } from '../../trial/trial.ts';
 import { withKeptGrades } from './kept-grades.ts';
@@ -40,10 +39,10 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
   const eventsOf = async (id: TrialId) => (await run.events(id)).filter((event) => !isJudgeEvent(event));
   context.rivals.find = async (id) => ({ events: await eventsOf(id), error: plan.errors.get(trialKey(id)) });
 
-  const budget = await openJudgeBudget(plan.cells, context, options.maxCost);
+  const estimate = options.maxCost === undefined ? undefined : await prepareEstimates(plan.cells, context, judgesOf);
   const reworded = new Set<string>();
 
-  async function regrade(stored: TrialRow, order: number): Promise<TrialRecord> {
+  async function regrade(stored: TrialRow, order: number, limits: SharedLimits): Promise<TrialRecord> {
     const startedAt = Date.now();
     const { suite, task, variant, trial } = stored;
     const transcript = readTranscript(context.redactor.value(await eventsOf(stored)));
@@ -63,9 +62,9 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
       row.error = { kind: 'provider', message: transcript.stopDetail ?? 'the log ends in an error' };
     }
     const planned = { id: { suite, task, variant, trial }, cell, order };
-    const graded = await budget
-      .meterFor(planned)
-      .over((metered) => gradeRecord(planned, row, transcript, metered, true));
+    const graded = await new Meter(planned, context, { limits, estimate, saved: [] }).over((metered) =>
+      gradeRecord(planned, row, transcript, metered, true),
+    );
     return { ...graded, row: withKeptGrades(graded.row, context.redactor.value(stored), cell.task), startedAt };
   }
 
@@ -76,14 +75,13 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
     if (context.mode === 'record' || context.mode === 'record-all') {
       unlockRecordings = await lockRecordings(plan.cells, context, undefined);
     }
-    const result = await writeRun(run, plan, regrade, context, { ...options, budget });
+    const result = await writeRegraded(run, plan, regrade, context, options);
     if (reworded.size > 0) {
       const which = `${plural(reworded.size, 'task')}, such as ${[...reworded].sort()[0]}`;
       result.warnings.push(`what the agent is asked has changed since the run for ${which}; the graders may not fit`);
     }
     return result;
   } finally {
-    budget.close();
     context.close();
     unlockRecordings?.();
   }
@@ -97,52 +95,37 @@ function withoutGrades(stored: TrialRow, error: TrialRow['error']): TrialRow {
   return { ...row, status: error ? 'error' : 'ungraded', grades: [], source, error };
 }
 
-async function writeRun(
-  run: StoredRun,
+async function writeRegraded(
+  stored: StoredRun,
   plan: RegradePlan,
-  regrade: (stored: TrialRow, order: number) => Promise<TrialRecord>,
+  regrade: (stored: TrialRow, order: number, limits: SharedLimits) => Promise<TrialRecord>,
   { cwd, env, mode, redactor, interrupt }: RunContext,
-  options: GradeOptions & { budget: JudgeBudget },
+  options: GradeOptions,
 ): Promise<RunResult> {
-  const { planned_trials, selection, adaptive, fork, origin = run.manifest.id } = run.manifest;
+  const { planned_trials, selection, adaptive, fork, origin = stored.manifest.id } = stored.manifest;
   const { suites } = plan;
-  const regraded = argumentsOf(run.ref, options);
+  const { out, traces, observer, maxCost } = options;
+  const regraded = argumentsOf(stored.ref, options);
   const manifest = { mode, retake: VERSION, planned_trials, selection, suites, adaptive, regraded, origin, fork };
-  await checkTracing(options, env);
-  const writer = createRun({ cwd, out: options.out, redactor, manifest });
-  const tracer = await tracerFor(writer, options, env);
-  const warnings = [...run.warnings, ...(plan.leftOut ? [plan.leftOut] : [])];
-  const summariser = createSummariser();
-  const rows = run.rows();
-  let halted: RunManifest['halted'];
-
-  async function work(order: number): Promise<void> {
-    const next = await rows.next();
-    if (next.done) return;
-    const record = await regrade(next.value, order);
-    tracer?.trace(record);
-    writer.add(record, order);
-    summariser.add(record.row, order);
-    options.observer?.add?.(record.row);
-    const message = runEndingFailure(record.events.filter(isJudgeEvent));
-    if (message) halted ??= { kind: 'provider', message };
-    halted ??= options.budget.cap?.halted;
-    await tracer?.drained();
-  }
-
-  options.observer?.start?.(plan.trialCount);
+  const warnings = [...stored.warnings, ...(plan.leftOut ? [plan.leftOut] : [])];
+  const rows = stored.rows();
   const concurrency = Math.min(options.concurrency ?? DEFAULT_CONCURRENCY, plan.trialCount);
-  try {
-    await schedule(Array(plan.trialCount).keys(), concurrency, work, () => interrupt.aborted || halted !== undefined);
-  } finally {
-    await rows.return(undefined);
-    warnings.push(...redactor.value((await tracer?.close()) ?? []));
-    writer.finish(interrupt.aborted ? INTERRUPTED : halted, options.budget.retried());
-  }
-  const summary = summariser.summary(writer.manifest);
+  let judgeFailure: string | undefined;
+  const pacing = { concurrency, maxCost, interrupt, failure: () => judgeFailure };
+
+  const result = await writeRun({ cwd, env, redactor, out, traces, observer, manifest }, (run) => {
+    observer?.start?.(plan.trialCount);
+    return playTrials(run, [Array(plan.trialCount).keys()], pacing, async (order, limits) => {
+      const next = await rows.next();
+      if (next.done) return;
+      const record = await regrade(next.value, order, limits);
+      judgeFailure ??= runEndingFailure(record.events.filter(isJudgeEvent));
+      await run.save(record, order);
+    });
+  }).finally(() => rows.return(undefined));
   // A trial that lost its graders may be one that failed.
-  const exitCode = Math.max(exitCodeOf(summary), plan.leftOut ? EXIT.unevaluated : EXIT.passed) as ExitCode;
-  return { dir: writer.dir, summary, exitCode, warnings };
+  const exitCode = Math.max(result.exitCode, plan.leftOut ? EXIT.unevaluated : EXIT.passed) as ExitCode;
+  return { ...result, exitCode, warnings: [...warnings, ...result.warnings] };
 }
 
 function argumentsOf(ref: string, { suites = [], rubric, judge, cassettes }: GradeOptions): string[] {

@@ -1,9 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import * as z from 'zod';
-import { exitCodeOf } from '../../analysis/summary/exit-code.ts';
-import { writeVerdict } from '../../analysis/summary/stored-verdict.ts';
-import { createSummariser, type Summariser } from '../../analysis/summary/summary.ts';
 import { ConfigError } from '../../base/error.ts';
 import { readLines } from '../../base/lines.ts';
 import { shellWord } from '../../base/text.ts';
@@ -11,13 +8,11 @@ import { readTextFile } from '../../base/text-file.ts';
 import type { Shard } from '../../core/run.ts';
 import { createRedactor } from '../../core/secrets/redact.ts';
 import { type BaselineGate, openBaselineGate } from '../../execution/baseline/baseline.ts';
-import type { RunResult } from '../../execution/execute.ts';
+import { type OpenRun, type RunResult, writeRun } from '../../execution/run-pipeline.ts';
 import { optionsOf, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
 import { planRun } from '../../plan/plan.ts';
 import { RUN_FILES } from '../../store/layout.ts';
 import { openRun, type StoredRun } from '../../store/reader.ts';
-import { SpendLog } from '../../store/spend-log.ts';
-import { createRun, type RunWriter } from '../../store/writer.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { createContext } from '../../trial/context.ts';
 import { describeChanges, inputsOf } from '../../trial/inputs.ts';
@@ -44,26 +39,12 @@ export async function mergeRuns(refs: readonly string[], given: MergeOptions = {
     // Each shard had a cap of its own.
     settings: settings && { ...settings, max_cost_usd: settings.max_cost_usd && settings.max_cost_usd * parts.length },
   };
-  const writer = createRun({ cwd, out, redactor: createRedactor([]), manifest });
-  const summariser = createSummariser();
-  const spendLog = new SpendLog(writer.dir);
-  try {
+  // The shards' rows are scrubbed already, and their spans are copied.
+  const setup = { cwd, out, manifest, env: {}, redactor: createRedactor([]), traces: false };
+  return writeRun({ ...setup, compare: baseline?.compare, discardsOnError: true }, async (run) => {
     const taken = new Set<number>();
-    for (const part of parts) {
-      await copyPart(part, writer, summariser, taken);
-      if (part.manifest.retried) spendLog.carry(part.manifest.retried);
-    }
-    spendLog.compact();
-  } catch (error) {
-    writer.discard();
-    throw error;
-  }
-  const summary = summariser.summary(writer.finish(undefined, spendLog.retried));
-  if (baseline) {
-    summary.baseline = await baseline.compare(writer.dir);
-    writeVerdict(writer.dir, summary);
-  }
-  return { dir: writer.dir, summary, exitCode: exitCodeOf(summary), warnings: [] };
+    for (const part of parts) await copyPart(part, run, taken);
+  });
 }
 
 function wholeSet(runs: readonly StoredRun[]): [Part, ...Part[]] {
@@ -121,22 +102,21 @@ async function openGate(part: Part, paths: string[], options: RunOptions, cwd: s
   return openBaselineGate(plan, options, cwd);
 }
 
-async function copyPart(part: Part, writer: RunWriter, summariser: Summariser, taken: Set<number>): Promise<void> {
-  const places = placesOf(part).values();
+async function copyPart(part: Part, run: OpenRun, taken: Set<number>): Promise<void> {
+  const positions = positionsOf(part).values();
+  const traces = join(part.dir, RUN_FILES.traces);
+  if (existsSync(traces)) for await (const { bytes } of readLines(traces)) run.writer.addTrace(bytes.toString());
   for await (const record of part.records()) {
-    const { value: order } = places.next();
+    const { value: order } = positions.next();
     if (order === undefined || taken.has(order)) throw new ConfigError(`${part.ref} has rows that are not its own.`);
     taken.add(order);
-    writer.add(record, order);
-    summariser.add(record.row, order);
+    await run.save(record, order);
   }
-  if (!places.next().done) throw new ConfigError(incomplete(part.ref));
-  const traces = join(part.dir, RUN_FILES.traces);
-  if (!existsSync(traces)) return;
-  for await (const { bytes } of readLines(traces)) writer.addTrace(bytes.toString());
+  if (!positions.next().done) throw new ConfigError(incomplete(part.ref));
+  if (part.manifest.retried) run.spendLog.add({ paid: part.manifest.retried });
 }
 
-function placesOf({ dir, ref }: Part): number[] {
+function positionsOf({ dir, ref }: Part): number[] {
   const file = join(ref, RUN_FILES.places);
   const text = readTextFile(join(dir, RUN_FILES.places), file);
   try {
