@@ -62,7 +62,7 @@ function scoreWithoutRubric(grades: readonly Grade[]): number | null | undefined
 }
 
 /** `row` with these grades, and the rubric's verdict, the score and the status that follow from them. */
-export function settle(row: TrialRow, given: readonly Grade[]): TrialRow {
+export function withGrades(row: TrialRow, given: readonly Grade[]): TrialRow {
   const criteria = given.filter(({ criterion }) => criterion !== undefined);
   const grades = given.map((grade) => (grade.grader === RUBRIC ? rubricGrade(criteria, grade.pass_score) : grade));
   const rubric = grades.find(({ grader }) => grader === RUBRIC);

@@ -19,7 +19,7 @@ export interface Transcript {
   stated?: StatedTotals;
   outcome: Outcome;
   /** The spend of judges and of a model that plays the user, where there were any. */
-  apart?: Partial<Record<'judge' | 'user', Spend>>;
+  apart?: { judge?: Spend | undefined; user?: Spend | undefined };
 }
 
 export function readTranscript(events: readonly TrialEvent[]): Transcript {

@@ -1,96 +1,16 @@
-import { type Json, stringifyJson } from '../base/json/json.ts';
-import type { StopReason, TrialEvent } from './event.ts';
-import type { ForkOrigin } from './fork.ts';
-import type { Asked, Label } from './label.ts';
-import type { Usage } from './model/usage.ts';
-import type { CallStatus } from './tool.ts';
+import type * as z from 'zod';
+import { stringifyJson } from '../base/json/json.ts';
+import type { TrialEvent } from './event.ts';
+import type { rowSchema } from './stored-row.ts';
 import type { Transcript } from './transcript.ts';
 
-export const VERDICTS = ['pass', 'fail', 'unknown', 'pending', 'error'] as const;
-export type Verdict = (typeof VERDICTS)[number];
-
-export interface Grade {
-  /** The grader's key in the suite: `contains`, `not`. */
-  grader: string;
-  verdict: Verdict;
-  /** Shows the expected and the observed value. */
-  reason: string;
-  /** The rubric's criterion that this grades, and its score from 0 to 1. */
-  criterion?: string | undefined;
-  score?: number | undefined;
-  /** The turn that the reason is about, where the grader names one. */
-  turn?: number | undefined;
-  /** The criterion's weight and floor, and on the `rubric` grade the score that passes: a later label needs them. */
-  weight?: number | undefined;
-  floor?: number | true | undefined;
-  pass_score?: number | undefined;
-  asked?: Asked | undefined;
-  labels?: Label[] | undefined;
-}
-
-export const TRIAL_STATUSES = ['passed', 'failed', 'error', 'pending', 'ungraded'] as const;
-export type TrialStatus = (typeof TRIAL_STATUSES)[number];
-
-export interface TrialId {
-  suite: string;
-  task: string;
-  variant: string;
-  /** Counted from 1. */
-  trial: number;
-}
-
-/** Why a trial could not be evaluated. */
-export interface TrialError {
-  kind: 'provider' | 'drift' | 'grader' | 'harness' | 'interrupted' | 'budget';
-  /** Names no task, so that trials with one cause can be reported together. */
-  message: string;
-  /** For drift: where it showed, the two values, and the recording. */
-  turn?: number;
-  diff?: string;
-  cassette?: string;
-}
-
 /** One line of `trials.jsonl`. It holds no date or path of this machine, so two replays give the same bytes. */
-export interface TrialRow extends TrialId {
-  status: TrialStatus;
-  stop: StopReason | null;
-  answer: string | null;
-  model_calls: number | null;
-  tool_calls: { name: string; args: Json; status: CallStatus }[] | null;
-  usage: Usage | null;
-  cost_usd: number | null;
-  grades: Grade[];
-  /** From 0 to 1, where a rubric gives partial credit. */
-  score?: number | null | undefined;
-  apart?: Transcript['apart'];
-  model: string | null;
-  /** The other real models that had a part in the trial, such as a guard or a simulated user. No judge is one. */
-  other_models?: string[] | undefined;
-  /** On the trial's clock: a replay reports the recorded time, and backoff is left out. */
-  duration_ms: number | null;
-  /** Where the model's replies came from. Only `live` was paid for in this run. */
-  source: 'stub' | 'live' | 'replay' | 'import';
-  /** Played beyond the plan, because a baseline left its task unresolved. */
-  extra?: true | undefined;
-  /** Identifies the cassette that was written or played. Rows that share it are one sample. */
-  recording?: string | undefined;
-  /** Likewise the judges' cassettes. Absent where no real judge was asked, or it was not recorded. */
-  judge_recording?: string | undefined;
-  /** Change when the task's definition does, and when its graders do. */
-  task_hash?: string | undefined;
-  grader_hash?: string | undefined;
-  /** What labels are tied to. Only on rows with a grade that people can label. */
-  transcript_hash?: string | undefined;
-  /** What judges were paid in this run, whatever `source` is; null if unknown. Absent when none was called live. */
-  judge_paid_usd?: number | null | undefined;
-  /** The part of a live trial's cost, its simulated user's included, that was kept from its earlier recording. */
-  replayed_usd?: number | undefined;
-  /** A fork's parent, and the part of `cost_usd` that was not replayed from it. */
-  fork?: (ForkOrigin & { paid_usd: number | null }) | undefined;
-  stop_detail?: string | undefined;
-  warnings?: string[] | undefined;
-  error?: TrialError | undefined;
-}
+export type TrialRow = z.infer<typeof rowSchema>;
+export type TrialId = Pick<TrialRow, 'suite' | 'task' | 'variant' | 'trial'>;
+export type TrialStatus = TrialRow['status'];
+export type TrialError = NonNullable<TrialRow['error']>;
+export type Grade = TrialRow['grades'][number];
+export type Verdict = Grade['verdict'];
 
 /** A finished trial, as it is stored, traced and reported. */
 export interface TrialRecord {
@@ -105,7 +25,7 @@ export function trialKey({ suite, task, variant, trial }: TrialId): string {
   return stringifyJson([suite, task, variant, trial]);
 }
 
-/** A grader that broke outweighs everything; after that, one failure decides, whatever is still open. */
+/** A grader's error comes first. After that, one failure fails the trial, even if other grades are undecided. */
 export function statusOf(grades: readonly Grade[]): TrialStatus {
   const has = (verdict: Verdict) => grades.some((grade) => grade.verdict === verdict);
   if (grades.length === 0) return 'ungraded';

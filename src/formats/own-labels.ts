@@ -1,6 +1,7 @@
 import type { JsonObject } from '../base/json/json.ts';
 import type { ImportedTrial } from '../core/importer.ts';
-import { type Grade, type TrialError, VERDICTS } from '../core/trial.ts';
+import { VERDICTS } from '../core/stored-row.ts';
+import type { Grade, TrialError } from '../core/trial.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../providers/fields.ts';
 import { idOf, oneOf } from './content.ts';
 import type { Conversation } from './conversation.ts';

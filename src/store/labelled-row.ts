@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { stringifyJson } from '../base/json/json.ts';
 import type { Asked, Label } from '../core/label.ts';
-import { negate, settle } from '../core/row-status.ts';
+import { negate, withGrades } from '../core/row-status.ts';
 import type { Grade, TrialRow } from '../core/trial.ts';
 import { consensusOf, LABELS_DIR, readLabels } from './labels.ts';
 
@@ -19,7 +19,7 @@ export function withLabels(row: TrialRow, cwd: string): TrialRow {
     const decided = grade.asked.of === 'human' && (labels.length > 0 || grade.labels) && decide(grade.asked, labels);
     return { ...grade, ...decided, labels: labels.length > 0 ? labels : undefined };
   });
-  return settle(row, grades);
+  return withGrades(row, grades);
 }
 
 function decide({ question, negated }: Asked, labels: readonly Label[]): Pick<Grade, 'verdict' | 'reason'> {

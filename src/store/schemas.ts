@@ -2,78 +2,18 @@ import * as z from 'zod';
 import { ConfigError, type Problem } from '../base/error.ts';
 import { formatPath } from '../base/json/json.ts';
 import { HARNESS_PARTS, STOP_REASONS, type TrialEvent } from '../core/event.ts';
-import { forkOriginSchema } from '../core/fork.ts';
-import { LABEL_VERDICTS } from '../core/label.ts';
 import { FINISHES } from '../core/model/finish.ts';
 import { manifestSchema, type RunManifest } from '../core/run.ts';
 import { storedFilesSchema as files, storedMediaSchema as media, storedReplySchema } from '../core/stored-parts.ts';
+import { rowSchema, usageSchema } from '../core/stored-row.ts';
 import { CALL_STATUSES } from '../core/tool.ts';
-import { TRIAL_STATUSES, type TrialRow, VERDICTS } from '../core/trial.ts';
+import type { TrialRow } from '../core/trial.ts';
 
 const text = z.string();
 const amount = z.number().min(0);
 const stop = z.enum(STOP_REASONS).nullable();
 const callStatus = z.enum(CALL_STATUSES);
-const usage = z.object({ input: amount, output: amount, cache_read: amount, cache_write: amount }).nullable();
-
-const asked = z.object({
-  of: z.enum(['judge', 'human']),
-  question: text,
-  detail: text.optional(),
-  judges: z.array(text).optional(),
-});
-const grade = z.object({
-  grader: text,
-  verdict: z.enum(VERDICTS),
-  reason: text,
-  criterion: text.optional(),
-  score: z.number().optional(),
-  weight: amount.optional(),
-  asked: asked.optional(),
-  labels: z.array(z.object({ by: text, verdict: z.enum(LABEL_VERDICTS), note: text.optional() })).optional(),
-});
-const spend = z.object({ model_calls: amount, usage, cost_usd: z.number().nullable() });
-
-const rowSchema = z.object({
-  suite: text,
-  task: text,
-  variant: text,
-  trial: z.int().min(1),
-  status: z.enum(TRIAL_STATUSES),
-  extra: z.literal(true).optional(),
-  stop,
-  answer: text.nullable(),
-  model_calls: amount.nullable(),
-  tool_calls: z.array(z.object({ name: text, status: callStatus })).nullable(),
-  usage,
-  cost_usd: z.number().nullable(),
-  grades: z.array(grade),
-  score: z.number().nullish(),
-  apart: z.record(text, spend.optional()).optional(),
-  model: text.nullable(),
-  duration_ms: z.number().nullable(),
-  source: z.enum(['stub', 'live', 'replay', 'import']),
-  other_models: z.array(text).optional(),
-  recording: text.optional(),
-  judge_recording: text.optional(),
-  task_hash: text.optional(),
-  grader_hash: text.optional(),
-  transcript_hash: text.optional(),
-  replayed_usd: z.number().optional(),
-  judge_paid_usd: z.number().nullable().optional(),
-  fork: forkOriginSchema.extend({ paid_usd: z.number().nullable() }).optional(),
-  stop_detail: text.optional(),
-  warnings: z.array(text).optional(),
-  error: z
-    .object({
-      kind: z.enum(['provider', 'drift', 'grader', 'harness', 'interrupted', 'budget']),
-      message: text,
-      turn: amount.optional(),
-      diff: text.optional(),
-      cassette: text.optional(),
-    })
-    .optional(),
-});
+const usage = usageSchema.nullable();
 
 const event = <Type extends string, Shape extends z.ZodRawShape>(type: Type, shape: Shape) =>
   z.object({ type: z.literal(type), atMs: z.number(), agent: text.optional(), ...shape });
@@ -147,7 +87,7 @@ function checker<Stored>(what: string, schema: z.ZodType): (value: unknown, plac
 }
 
 export const checkManifest = checker<RunManifest>('manifest', manifestSchema);
-export const checkRow = checker<Admitted<typeof rowSchema, TrialRow>>('row', rowSchema);
+export const checkRow = checker<TrialRow>('row', rowSchema);
 export const checkTranscript = checker<Admitted<typeof transcriptSchema, { events: TrialEvent[] }>>(
   'transcript',
   transcriptSchema,

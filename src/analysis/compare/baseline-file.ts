@@ -6,7 +6,7 @@ import { formatPath, isRecord, parseJson, stringifyJson } from '../../base/json/
 import { mayReplace } from '../../base/own-file.ts';
 import { replaceFile } from '../../base/replace-file.ts';
 import { MAX_TEXT_FILE_MB, readTextFile } from '../../base/text-file.ts';
-import { TRIAL_STATUSES } from '../../core/trial.ts';
+import { TRIAL_STATUSES } from '../../core/stored-row.ts';
 import type { StoredRun } from '../../store/reader.ts';
 import { checkManifest } from '../../store/schemas.ts';
 import { lossesOf } from './baseline-losses.ts';

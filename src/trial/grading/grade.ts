@@ -1,7 +1,7 @@
 import { limitsOf } from '../../agent/config.ts';
 import { ConfigError, type Problem } from '../../base/error.ts';
 import type { GraderServices } from '../../core/grader.ts';
-import { settle } from '../../core/row-status.ts';
+import { withGrades } from '../../core/row-status.ts';
 import { readTranscript, type Transcript } from '../../core/transcript.ts';
 import { transcriptHash } from '../../core/transcript-content.ts';
 import type { TrialRecord, TrialRow } from '../../core/trial.ts';
@@ -56,7 +56,7 @@ export async function gradeRecord(
       if (judging.error) Object.assign(row, { status: 'error', error: context.redactor.value(judging.error) });
     }
     const scrubbed = redactor.value(grades.map((grade) => ({ ...grade, reason: scrubReason(grade.reason) })));
-    return { row: labelled(settle(row, scrubbed), context), events };
+    return { row: labelled(withGrades(row, scrubbed), context), events };
   } finally {
     context.rivals.release(trial);
   }

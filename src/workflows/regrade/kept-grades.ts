@@ -1,4 +1,4 @@
-import { settle } from '../../core/row-status.ts';
+import { withGrades } from '../../core/row-status.ts';
 import type { Grade, TrialRow } from '../../core/trial.ts';
 import { GRADERS } from '../../graders/families.ts';
 import type { Task } from '../../suite/types.ts';
@@ -23,5 +23,5 @@ export function withKeptGrades(graded: TrialRow, stored: TrialRow, task: Task): 
   if (kept.length === 0) return graded;
   const transcript_hash =
     graded.transcript_hash ?? (kept.some(({ asked }) => asked) ? stored.transcript_hash : undefined);
-  return settle({ ...graded, transcript_hash }, [...graded.grades, ...kept]);
+  return withGrades({ ...graded, transcript_hash }, [...graded.grades, ...kept]);
 }
