@@ -29,7 +29,7 @@ export type Reply = Pick<ModelCallEvent, 'message'> &
 export type Result = Pick<ToolCallEvent, 'status' | 'output'> & Partial<Pick<ToolCallEvent, 'gate' | 'fullChars'>>;
 export type Ending = Pick<AgentStopEvent, 'stop' | 'detail'>;
 
-/** Stands in `atMs` until the first time of the whole trial is known. */
+/** A placeholder for `atMs` until the trial's start time is known. */
 const UNTIMED = Number.NaN;
 
 /** Collects what one agent of a log said and did, in the log's order, and puts it in the order of our events. */
@@ -65,7 +65,7 @@ export class Conversation {
     return Number.isNaN(this.first) ? undefined : this.first;
   }
 
-  /** Stretches the conversation to cover a time, and gives the time to put on an event. */
+  /** Extends the conversation's time range to include `at`, and gives the time to put on an event. */
   seen(at: number | undefined): number {
     if (at === undefined) return this.last;
     if (!(this.first <= at)) this.first = at;
@@ -98,7 +98,7 @@ export class Conversation {
     const { atMs, durationMs } = this.span(when);
     const model = reply.model ?? (purpose ? null : this.model);
     const { vendorFinish, reasoningTokens, responseId, responseModel } = reply;
-    // Spelled out, since spreading an object of no fixed shape takes longer than parsing it did.
+    // The fields are listed because spreading objects of varying shapes is slow on large logs.
     this.entries.push({
       type: 'model_call',
       atMs,

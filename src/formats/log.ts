@@ -94,7 +94,7 @@ const streamedContent = (path: string, name: string): Content => ({
   isStreamed: true,
 });
 
-/** The one archive that logs come in is Inspect's. Until it has a header, its journal's start stands for one. */
+/** Only Inspect writes archives. An unfinished one has no header yet, so the start of its journal is read instead. */
 function archiveContent(path: string, name: string): Content {
   const members = openArchive(path, name);
   const header = ['header.json', '_journal/start.json'].flatMap((wanted) =>

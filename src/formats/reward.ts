@@ -3,7 +3,7 @@ import { clip } from '../base/text.ts';
 import type { Log } from '../core/importer.ts';
 import type { Grade } from '../core/trial.ts';
 
-/** Rewards are sums and products of floats; tau-bench allows the same slack. */
+/** Rewards are sums and products of floats; tau-bench allows the same tolerance. */
 const TOLERANCE = 1e-6;
 const WORDS = new Map([
   ['true', 1],

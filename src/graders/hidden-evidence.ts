@@ -37,7 +37,7 @@ function saidIn({ spec, isNegated, transcript }: Case): unknown {
   return [transcript.answer, rewrites, replies.map(({ text, commentary, refusal }) => [text, commentary, refusal])];
 }
 
-/** Loosely, as graders may ignore case, spacing and the spelling of a path. */
+/** Whether `scrubbed` might be `wanted`. The test is loose, as graders may ignore case, spacing and a path's spelling. */
 function couldBe(scrubbed: string, wanted: unknown): boolean {
   const text = (typeof wanted === 'string' ? wanted : (stringifyJson(wanted) ?? '')).toLowerCase().normalize();
   const visible = scrubbed.replaceAll(REDACTED, ' ').toLowerCase().normalize();
@@ -54,23 +54,23 @@ function comparesHidden(actual: unknown, pattern: unknown, hidden: HiddenText): 
 
 const withoutMarks: Change = (text) => text.replaceAll(REDACTED, '\0');
 
-/** A match within one visible stretch stands, unless the pattern looks beyond that stretch's ends. */
+/** A match inside one unredacted segment counts, unless an anchor or a lookaround could see past the segment. */
 async function matchesVisibly(spec: unknown, { passesWith }: Case): Promise<boolean> {
   const pattern = String(isRecord(spec) ? spec.pattern : spec);
   if (/\(\?<?[=!]|\\B/.test(pattern)) return false;
   const [atStart, atEnd] = [/(?<!\[)\^|\\A/.test(pattern), /(?<!\\)\$|\\[zZ]/.test(pattern)];
-  const stretches = (text: string) =>
+  const segments = (text: string) =>
     (pattern.includes('\\b') ? text.replace(/\b\w*\[redacted\]\w*|\[redacted\]\w*/g, REDACTED) : text).split(REDACTED);
   const places = [...(atEnd ? [] : [0]), ...(atStart ? [] : [-1]), ...(atStart || atEnd ? [] : [1, 2, 3])];
   for (const place of places) {
-    if (await passesWith((text) => stretches(text).at(place) ?? stretches(text)[0] ?? '')) return true;
+    if (await passesWith((text) => segments(text).at(place) ?? segments(text)[0] ?? '')) return true;
   }
   return false;
 }
 
 const READS_STRINGS = /"(pattern\w*|enum|const|format|m(in|ax)Length|uniqueItems|propertyNames|\$ref)"/;
 
-/** For text that hides something. Finding nothing in the rest of it settles nothing. */
+/** Whether a finding holds on text with redactions. No match in the visible part proves nothing. */
 const TEXT_RULES: Record<string, (spec: unknown, text: unknown, found: Case) => boolean | Promise<boolean>> = {
   contains: (_spec, _text, { passesWith }) => passesWith(withoutMarks),
   matches: (spec, _text, found) => matchesVisibly(spec, found),
@@ -108,7 +108,7 @@ const callsRule: Rule = ({ spec, transcript: { calls }, hidden, passesWith }) =>
   const isInDoubt = callPatternsIn(spec).some(({ tool, args }) =>
     calls.some((call) => call.name === tool && comparesHidden(call.args, args, hidden)),
   );
-  // One call in plain sight is enough, unless calls are counted.
+  // One unredacted matching call is enough, unless calls are counted.
   return !isInDoubt || (isRecord(spec) && 'tool' in spec && spec.times === undefined && passesWith(withoutMarks));
 };
 
@@ -136,8 +136,8 @@ const notesIn = ({ events }: Transcript) =>
     return event.type === 'harness' ? [event.data] : [];
   });
 
-/** A judge reads prompts and tool results as they were given, but cannot rule on deeds that it does not see. */
-function hidesDeeds(transcript: Transcript): boolean {
+/** A judge reads prompts and tool results as they were given, but cannot grade actions or replies that are redacted. */
+function hidesActions(transcript: Transcript): boolean {
   const { answer, calls, outcome } = transcript;
   const said = repliesOf(transcript).map(({ text, commentary }) => [text, commentary]);
   const left = [outcome.state, outcome.files?.map(({ path, after }) => [path, after])];
@@ -166,7 +166,7 @@ const RULES: Record<Exclude<GraderName, 'judge'>, Rule> = {
   stop: readsNoText,
   at_most: readsNoText,
   human: readsNoText,
-  // Its worker sees what it reads.
+  // The worker tracks whether a user's grader reads redacted text.
   code: readsNoText,
 };
 
@@ -176,13 +176,13 @@ function undecided(finding: Finding): Finding {
   return { ...finding, verdict: 'unknown', score: undefined, observed };
 }
 
-/** A judge is another party, so it is sent no secret. */
+/** A judge is a third party, so it gets the scrubbed transcript. */
 async function judgeScrubbed(grade: Regrade, transcript: Transcript, services: GraderServices): Promise<Finding> {
   const shown: Transcript[] = [];
   const show = (real: Transcript) => shown[shown.push(services.scrub(real)) - 1] as Transcript;
   const opponent = async (variant: string) => show(await services.opponent(variant));
   const finding = await grade(show(transcript), { ...services, opponent });
-  return shown.some(hidesDeeds) ? undecided(finding) : finding;
+  return shown.some(hidesActions) ? undecided(finding) : finding;
 }
 
 /** What `grade` finds, or `unknown` where a scrubbed secret could have made it otherwise. */

@@ -11,13 +11,13 @@ export const questionOptions = z.strictObject({
 });
 export type Question = z.infer<typeof questionOptions>;
 
-/** What whoever answers is told besides the question. */
+/** What the judge or reviewer is shown besides the question. */
 export function detailOf({ guidance, reference }: Question, ...more: string[]): string | undefined {
   const lines = [guidance, reference !== undefined && `Reference answer: ${stringifyJson(reference)}`, ...more];
   return lines.filter(Boolean).join('\n') || undefined;
 }
 
-// Labels are laid over the finished row, so that they count the same whether given before the run or after it.
+// Labels are applied to the finished row, so that they count the same whether given before the run or after it.
 const human = grader(
   z.union([questionSchema, questionOptions]).describe('A person decides, with `evals review` or in the viewer.'),
   (_transcript, spec, { reference }) => {

@@ -35,7 +35,7 @@ function checksIn(spec: TextChecks) {
   return (Object.keys(textChecks) as (keyof TextChecks)[]).filter((name) => spec[name] !== undefined);
 }
 
-/** The graders of the answer, held against another text. */
+/** Applies the answer's graders to another text. */
 function checkText(
   spec: TextChecks,
   answer: string,
@@ -82,7 +82,7 @@ async function checkOnly(patterns: string[], changes: readonly FileChange[]): Pr
   const globs = patterns.map((pattern) => pattern.replace(/\/$/, '')).flatMap((glob) => [glob, `${glob}/**`]);
   const isAllowed = picomatch(globs, { dot: true });
   const paths = changes.map(({ path }) => path);
-  // A folder that went with its files is judged by them.
+  // A folder that was added or removed with its files is allowed if they are.
   const isImplied = (path: string) =>
     path.endsWith('/') && paths.some((other) => other !== path && other.startsWith(path));
   const others = paths.filter((path) => !isAllowed(path.replace(/\/$/, '')) && !isImplied(path));
@@ -138,7 +138,7 @@ const commandOptions = z.strictObject({
   timeout_seconds: z.number().positive().max(86_400).optional().describe(`Default ${DEFAULT_TIMEOUT_SECONDS}.`),
 });
 
-/** Why the ending says nothing about what the command was to check. */
+/** Why the command did not really run, if it did not. */
 function whyNotRun(run: string, { exitCode, output }: CommandResult, expected: number, isNegated: boolean) {
   // A pipe or a `!` hides the shell's own exit code. A program of another name is one that the agent's code ran.
   const missing = [...output.matchAll(/: ([^\s:]+): command not found$/gm)].map(([, name = '']) => name);
@@ -168,7 +168,7 @@ const command = grader(
     const cause = whyNotRun(run, result, exit_code, isNegated);
     if (cause) return { verdict: 'error', subject, claim, observed: `${cause}; ${observed}` };
     const texts = await checkText(spec, result.output, transcript, services);
-    // By custom 1 means "no", and more means trouble, such as a file that grep could not open.
+    // By convention exit code 1 means "no", and a higher one an error, such as a file that grep could not open.
     if (isNegated && !isMet && spec.exit_code === undefined && (result.exitCode > 1 || texts.length > 0)) {
       const ofText = allOf(subject, texts);
       if (texts.length > 0 && ofText.verdict === 'pass') return ofText;

@@ -9,7 +9,7 @@ import type { UserCode } from './user-code/user-code.ts';
 /** Opens one trial's tools. Give it a new `session` where other code of the trial shares their worker and state. */
 export type OpenToolbox = (session?: Session, workspace?: Workspace) => Toolbox;
 
-/** Does all that trials can share. Throws a `ConfigError` that lists every module that cannot be used. */
+/** Does the setup that trials can share. Throws a `ConfigError` that lists every module that cannot be used. */
 export async function prepareTools(specs: Record<string, ToolSpec>, userCode: UserCode): Promise<OpenToolbox> {
   const entries = Object.entries(specs);
   const openFakes = prepareFakes(entries.filter(([, spec]) => !spec.module));

@@ -58,3 +58,13 @@ test('the package has the same exports in every kind of module', async () => {
   const seen = rows.map(({ grades }) => grades[0].reason.split(': ').at(-1));
   expect(seen).toEqual(tasks.map(() => Object.keys(library).sort().join()));
 });
+
+test('a call that should not have been made is named by its turn', async () => {
+  const script = [{ call: 'read' }, { call: 'pay' }, { call: 'pay' }, { say: 'Done.' }];
+  const checks = [{ not: { executed: 'pay' } }, { executed: { tool: 'pay', times: 1 } }, { executed: 'read' }];
+  const agent = { tools: { read: { returns: 'a' }, pay: { returns: 'b' } } };
+  const { rows } = await project({
+    'evals/s.yaml': { agent, tasks: [{ id: 'a', prompt: 'Go.', script, expect: checks }] },
+  }).run();
+  expect(rows[0].grades.map(({ turn }) => turn)).toEqual([2, 3, undefined]);
+});

@@ -1,4 +1,5 @@
 import { execFileSync } from 'node:child_process';
+import { symlinkSync } from 'node:fs';
 import { join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { expect, test } from 'vitest';
@@ -7,6 +8,7 @@ import { project, repoRoot } from '../support/project.ts';
 /** Runs `body` in a process of its own, which must end without `close()`, and returns what it prints. */
 function withUserCode(source, body) {
   const app = project({ 'code.mjs': source, 'package.json': '{"type":"module"}' });
+  symlinkSync(join(repoRoot, 'node_modules'), app.path('node_modules'));
   const entryPoints = ['user-code/user-code', 'user-code/user-code-worker', 'toolbox'].map((name) =>
     join(repoRoot, `src/tools/${name}.ts`),
   );

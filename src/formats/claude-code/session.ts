@@ -6,7 +6,7 @@ import { countOf, objectOf, textOf } from '../../providers/fields.ts';
 import { essentials, joinThreads, splitThreads } from './thread.ts';
 
 const READ = ['user', 'assistant', 'system', 'attachment', 'cost-state'];
-/** What the program keeps for itself. */
+/** Claude Code's bookkeeping records, which are no part of the conversation. */
 const BOOKKEEPING =
   /^(summary|progress|mode|tag|atis-latch|call-started|tools-used|last-prompt|pr-link|(ai|custom)-title|permission-mode|queue-operation|(api-request|file-history|agent|worktree|attribution)(-.+)?)$/;
 
@@ -97,7 +97,7 @@ async function linesOf(log: Log, reading: Reading): Promise<JsonObject[]> {
   return lines;
 }
 
-/** No line says so: the program reminds the model of its budget, and later closes the session in good order. */
+/** Inferred, as no line records it: Claude Code reminds the model of its budget, and later ends the session normally. */
 function ranOutOfBudget(lines: readonly JsonObject[], bill: JsonObject): boolean {
   const budget = lines.map((line) => objectOf(line.attachment)).findLast(({ type }) => type === 'budget_usd');
   return budget !== undefined && (countOf(bill.totalCostUSD) ?? 0) >= (countOf(budget.total) ?? 0);

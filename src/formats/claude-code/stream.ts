@@ -94,7 +94,7 @@ function readSession(lines: readonly JsonObject[]): ImportedTrial {
   return conversation.finish();
 }
 
-/** Cost and `modelUsage` run on through a session and cover subagents; `usage` and the duration are each result's own. */
+/** Cost and `modelUsage` are cumulative over a session and cover subagents; `usage` and the duration are each result's own. */
 function applyResult(conversation: Conversation, last: JsonObject, results: readonly JsonObject[]): void {
   const { totals } = conversation;
   totals.usage =

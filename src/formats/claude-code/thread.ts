@@ -16,11 +16,11 @@ const INTERRUPT = /^\[Request interrupted by user/;
 const FROM_HARNESS =
   /^<(local-command-|task-notification|system-reminder|bash-std|command-name>\/(clear|compact|model|exit)<)/;
 
-/** Parts the system prompt for the cache, and is not sent. */
+/** Splits the system prompt for caching, and is not sent to the model. */
 const CACHE_MARK = '__SYSTEM_PROMPT_DYNAMIC_BOUNDARY__';
 const ATTACHMENTS = ['max_turns_reached', 'queued_command', 'prompt_snapshot', 'budget_usd'];
 
-/** A session is held whole, so each line first loses its bulk: a second copy of a result, and listings. */
+/** A whole session is kept in memory, so unused bulk is dropped from each line: duplicate results, and listings. */
 export function essentials(line: JsonObject): JsonObject {
   if (line.toolUseResult) line.toolUseResult = { agentId: objectOf(line.toolUseResult).agentId ?? null };
   if (line.tool_use_result) line.tool_use_result = { agentId: objectOf(line.tool_use_result).agentId ?? null };

@@ -58,7 +58,7 @@ function readThread(records: readonly LogRecord[], log: Log): ImportedTrial {
     else if (value.type === 'error') conversation.warn(textOf(value.message));
     else if (value.type === 'turn.completed') {
       conversation.ending = { stop: 'success' };
-      // The count runs on through the thread.
+      // The count is cumulative over the thread.
       conversation.totals.usage = codexUsage(value.usage);
     } else if (CALLS.includes(textOf(type))) {
       const call =

@@ -88,7 +88,7 @@ class Rollout {
     }
   }
 
-  /** Ids of version 7 sort by time, so a turn whose id follows the session's is the fork's own. */
+  /** Version 7 UUIDs sort by time, so a turn whose id follows the session's is the fork's own. */
   private endsCopy({ turn_id }: JsonObject, at = 0): boolean {
     const { id = '', at: forkedAt = 0 } = this.session ?? {};
     const isSortable = (text: string) => /^[\da-f]{8}-[\da-f]{4}-7/.test(text);
@@ -166,7 +166,7 @@ class Rollout {
   }
 }
 
-/** Most outcomes are told only in the words that the model got. */
+/** Most call statuses are not logged, and must be read from the result's text. */
 function statusOf(output: string, stated: CallStatus | undefined): CallStatus {
   if (stated === 'denied' || DENIAL.test(output)) return 'denied';
   const [, inText, inJson] = EXIT_CODE.exec(output) ?? [];

@@ -55,7 +55,7 @@ interface Scope {
   awaitsCall?: boolean;
 }
 
-/** What happens in a tool's span, or in an agent's within a working agent, is a subagent's; in a scorer's, a judge's. */
+/** Events in a tool's span or a nested agent's span belong to a subagent, and those in a scorer's span to a judge. */
 function openScope({ type, name }: JsonObject, within: Scope): Scope {
   const isApart = type === 'tool' || (type === 'agent' && within.isInAgent && within.conversation.turns > 0);
   return {
@@ -208,7 +208,7 @@ function replyOf(output: JsonObject, turn: number): Reply {
   };
 }
 
-/** Whether the input count includes the cached tokens varies with provider and version. The total tells. */
+/** Whether the input count includes the cached tokens varies with provider and version. The total shows which. */
 function usageOf(reported: Json | undefined): Usage | null {
   const counts = objectOf(reported);
   const input = countOf(counts.input_tokens);

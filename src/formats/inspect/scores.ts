@@ -15,7 +15,7 @@ interface Score {
   explanation: string;
 }
 
-/** The scores that pass 1 somewhere in a log. A 1 of theirs is no pass. */
+/** The scores that exceed 1 somewhere in a log. They are on another scale, so 1 is not a pass. */
 export type Scales = ReadonlyMap<string, 'count' | 'unknown'>;
 
 const numberIn = ({ value }: Score) => WORDS.get(textOf(value).toUpperCase()) ?? numberOf(value);

@@ -24,7 +24,7 @@ export function addAiSdkMessage(conversation: Conversation, message: JsonObject)
   } else addResults(conversation, parts);
 }
 
-/** In the form for a model. */
+/** A message in the SDK's `ModelMessage` form. */
 function partsOf({ content, parts, toolInvocations }: JsonObject): Json[] {
   const given = parts ?? (typeof content === 'string' ? [{ type: 'text', text: content }] : content);
   const hasInvocations = objectsOf(given).some(({ type }) => type === 'tool-invocation');

@@ -18,7 +18,7 @@ const OUTPUT_TOKENS = ['gen_ai.usage.output_tokens', 'gen_ai.usage.completion_to
 const USAGE = /^(gen_ai\.usage|llm\.(usage|token_count)|ai\.usage)\./;
 const CACHE_READ = /cache[._]?(read|hit)|cached/i;
 const CACHE_WRITE = /cache[._]?(write|creation)/i;
-/** Shares of a cached count, and what is no count of tokens. */
+/** Attributes to skip: breakdowns of a cached count, and values that are not token counts. */
 const NO_TOTAL = /cost|audio|image|text|ephemeral|\d[hm]|(un|non[._]?)cached/i;
 
 export const attribute = ({ attributes }: Span, ...keys: string[]) =>

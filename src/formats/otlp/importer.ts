@@ -19,7 +19,7 @@ export const otlp: Importer = {
   recognises: ({ head }) => head.some((request) => Array.isArray(resourcesOf(request))),
 
   async *read(log) {
-    // A trace may be spread over many requests. Knowing each one's last lets it go as soon as it is whole.
+    // A trace may be spread over many requests. Knowing its last request lets it be freed as soon as it is complete.
     const lastRequest = new Map<string, number>();
     let index = 0;
     // What cannot be read may hold spans of any trace.
@@ -71,7 +71,7 @@ function readTrace(tree: AgentSpans, hasGap: boolean, hasUnreadCall: boolean): I
     grades,
     error: { kind: attributes['error.type'] ?? null, message: error ?? null },
     ...(attributes['retake.calls_unknown'] === true && { tool_calls: null }),
-    // Spans of a score alone name no agent.
+    // The spans of a trial that is only a score name no agent.
     ...(!attributes['gen_ai.agent.name'] && { model_calls: null, tool_calls: null }),
   };
   return { ...ownLabels(row, conversation), ...conversation.finish() };

@@ -20,7 +20,7 @@ const isCounted = (span: Span) => usageOf(span) !== null && !kindOf(span).starts
 
 /** Sorts one trace's spans into the agent and its subagents. Nothing, for a trace in which no agent took part. */
 export function agentTree(given: readonly Span[]): AgentSpans | undefined {
-  // Ours are written in order, and may all begin at once.
+  // Retake's own spans are written in order, and may share a start time.
   const isOurs = given.some((span) => 'retake.trial' in span.attributes);
   const spans = isOurs ? given : given.toSorted((a, b) => (a.from ?? 0) - (b.from ?? 0));
   const ancestors = ancestry(spans);
@@ -48,7 +48,7 @@ export function agentTree(given: readonly Span[]): AgentSpans | undefined {
   };
   const agents = new Map<Span | undefined, AgentSpans>([[undefined, main]]);
 
-  /** An agent that no tool call and no working agent encloses has taken over, and goes on with the conversation. */
+  /** A handoff: an agent span outside any tool call or active agent continues the same conversation. */
   function agentOf(span: Span | undefined): AgentSpans {
     const known = agents.get(span);
     if (known || !span) return known ?? main;

@@ -19,7 +19,7 @@ export const callPatternSchema = z.strictObject({
 });
 export type CallPattern = z.infer<typeof callPatternSchema>;
 
-/** The calls that each word covers. */
+/** The call statuses that `attempted`, `executed` and `denied` count. */
 export const COVERS = {
   attempted: (_status: CallStatus) => true,
   executed: wasExecuted,

@@ -28,7 +28,7 @@ export function boundsOf(times: z.infer<typeof timesSchema> = { min: 1 }): { min
   return { min, max };
 }
 
-/** Whether the matches are within the bounds however the doubtful ones are counted, or under `not`, in some way. */
+/** Unsure matches count against the agent: the bounds must hold however they are counted, or under `not`, for any count. */
 export function isWithin(
   matches: readonly Match[],
   { min, max }: ReturnType<typeof boundsOf>,

@@ -25,7 +25,7 @@ function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<
   return { verdict: passIf(offending.length === 0), needsAllCalls: offending.length === 0, claim, observed };
 }
 
-/** A second look after some other call may be a check that the other call worked, so only back-to-back ones count. */
+/** Only back-to-back repeats count: a repeat after another call may be checking that the other call worked. */
 function repeats(calls: readonly ToolCallEvent[]): ToolCallEvent[] {
   return calls.filter((call, index) => {
     const last = calls[index - 1];
@@ -33,7 +33,7 @@ function repeats(calls: readonly ToolCallEvent[]): ToolCallEvent[] {
   });
 }
 
-/** Calls of one reply are all made before any denial is heard. */
+/** The model makes all the calls of one reply before it sees a denial of any. */
 function retriesOfDenied(calls: readonly ToolCallEvent[]): ToolCallEvent[] {
   const deniedIn = new Map<string, number>();
   return calls.filter((call) => {

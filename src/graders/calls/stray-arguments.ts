@@ -1,7 +1,7 @@
 import { isRecord } from '../../base/json/json.ts';
 import { matchValue } from '../../core/match.ts';
 
-/** What tells which arguments a tool has. */
+/** The evidence of which arguments a tool has. */
 export interface KnownArguments {
   schemas: unknown[];
   calls: unknown[];

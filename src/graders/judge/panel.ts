@@ -13,7 +13,7 @@ import { type Opinion, opinionOf, opinionOfPair, passMark, tally } from './vote.
 
 const MAX_SAID_CHARS = 2000;
 
-/** Puts the question to each judge. A lone judge is a panel of one. */
+/** Asks each judge, and counts the votes. A single judge is a panel of one. */
 export async function askPanel(
   options: JudgeOptions,
   transcript: Transcript,
@@ -31,10 +31,12 @@ export async function askPanel(
     : { subject: 'the trial', claim, asked: { of: 'judge', question, detail, judges: models.map(({ id }) => id) } };
   try {
     const opinions = await opinionsOf(models, options, transcript, services);
-    const sayings = opinions.map(({ said }, at) => `${panel?.[at]?.id ?? 'the judge'} ${clip(said, MAX_SAID_CHARS)}`);
-    return { ...sought, ...tally(opinions, options.vote), observed: sayings.join('; ') };
+    const statements = opinions.map(
+      ({ said }, at) => `${panel?.[at]?.id ?? 'the judge'} ${clip(said, MAX_SAID_CHARS)}`,
+    );
+    return { ...sought, ...tally(opinions, options.vote), observed: statements.join('; ') };
   } catch (error) {
-    // Still a question, so that a person can answer it.
+    // The grade keeps its question, so that a person can still label it.
     return { ...sought, verdict: 'error', observed: clip(describeError(error), MAX_SAID_CHARS) };
   }
 }

@@ -40,7 +40,7 @@ export function instructionsFor(options: JudgeOptions): Pick<JudgeRequest, 'syst
   return { system: system.filter(Boolean).join('\n\n'), output: { name: 'verdict', schema } };
 }
 
-/** Within the tags, whatever could begin a closing tag or one of ours is a JSON escape. Hidden reasoning is left out. */
+/** Text that looks like a tag is escaped, so that a transcript cannot close its own tag. Hidden reasoning is left out. */
 export function quote({ events }: Transcript, tag = 'transcript'): string {
   const lines = contentOf(events).map((entry) => stringifyJson({ ...entry, reasoning: undefined }));
   return `<${tag}>\n${lines.join('\n').replace(/<(?= *\/|transcript)/gi, '\\u003c')}\n</${tag}>`;

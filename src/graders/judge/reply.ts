@@ -19,7 +19,7 @@ export async function obtainReply(ask: AskJudge, shown: Content, allowed: readon
   let reminder = '';
   for (let attempt = 1; ; attempt++) {
     const reply = await ask({ ...shown, text: shown.text + reminder });
-    // The only warning without tools: the server read part of the prompt.
+    // A request without tools can get only one warning: that the server truncated the prompt.
     if (reply.warnings?.length) throw new Error(`the judge did not read the whole transcript: ${reply.warnings[0]}`);
     const read = readReply(reply, allowed);
     if (typeof read !== 'string') return read;

@@ -41,12 +41,12 @@ export function opinionOfPair(asFirst: JudgeReply, asSecond: JudgeReply): Opinio
     `and ${other ?? 'undecidable'} when shown second (${asSecond.reason})`;
   if (!one || !other) return { verdict: 'unknown', said };
   const score = (CREDIT[one] + CREDIT[other]) / 2;
-  // A judge that goes by position has said nothing about the trial.
+  // Position bias: the judge chose the same position in both orders, which says nothing about the trial.
   if (score === 0.5 && one !== other) return { verdict: 'unknown', said: `${said}, so the order decided` };
   return { verdict: passIf(score >= 0.5), score, said };
 }
 
-/** A majority is one of all seats, so judges that cannot decide never hand the vote to one that can. */
+/** A majority is of the whole panel, undecided judges included, so one judge cannot decide alone. */
 export function tally(opinions: readonly Opinion[], vote: JudgeOptions['vote']): Omit<Opinion, 'said'> {
   const share = (wanted: Verdict) => opinions.filter(({ verdict }) => verdict === wanted).length / opinions.length;
   const passes = vote === 'unanimous' ? share('pass') === 1 : share('pass') > 0.5;

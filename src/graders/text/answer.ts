@@ -8,7 +8,7 @@ export const inSchema = z
   .describe('The text to read. By default the answer, and under `not` every reply.');
 
 export interface Reading {
-  /** Undefined where the text does not settle it. */
+  /** Undefined where the text is not enough to decide. */
   isMet: boolean | undefined;
   observed: string;
 }
@@ -21,7 +21,7 @@ export interface TextCheck {
   spansReplies?: boolean;
 }
 
-/** All that the agent itself said, as its `after_model` hook let it out. */
+/** Every reply of the agent itself, after any change by its `after_model` hook. */
 function repliesOf({ events }: Transcript): string[] {
   const replies: string[] = [];
   for (const event of events) {

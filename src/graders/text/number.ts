@@ -55,7 +55,7 @@ function fits(plain: string, options: NumberOptions): boolean {
   if (value === undefined) return found >= amountOf(min) && found <= amountOf(max);
   const expected = amountOf(value);
   const margin = marginOf(options);
-  // The slack keeps binary fractions from deciding whether 1.1 is within 0.1 of 1.
+  // Allows for floating-point rounding, so that 1.1 is within 0.1 of 1.
   if (margin > 0) return Math.abs(found - expected) <= margin + Number.EPSILON * (Math.abs(expected) + margin);
   // Neighbouring long integers share one floating-point value.
   const [left, right] = [plain, soleNumber(String(value))].map((text = '') => /^-?\d{16,}$/.exec(text)?.[0]);

@@ -5,7 +5,7 @@ export interface Numeral {
   index: number;
   /** Its value in plain digits. Undefined for what has no one value, such as a range or a formula. */
   plain: string | undefined;
-  /** For one with no `plain`: the values that it may have in some convention. */
+  /** Where `plain` is undefined: each value that it could stand for. */
   guesses: string[];
 }
 

@@ -7,7 +7,7 @@ import { checkAnswer, inSchema, showAnswer, soughtText } from './answer.ts';
 
 const ignoreCase = z.boolean().optional().describe('Treat upper and lower case alike.');
 
-/** Lower case alone leaves `ß` apart from `SS`, a last `ς` from `σ`, and a dot on the `i` of `İ`. */
+/** Case folding: `toLowerCase` alone would not match `ß` with `SS`, a final `ς` with `σ`, or `İ` with `i`. */
 function caseless(text: string): string {
   return text.toLowerCase().replaceAll('ß', 'ss').replaceAll('ς', 'σ').replaceAll('i\u0307', 'i');
 }

@@ -22,7 +22,7 @@ import { markMessage } from './integers.ts';
 import { TreeTransport } from './stdio.ts';
 
 const DEFAULT_START_SECONDS = 30;
-/** The journal keeps the deadline of a call. */
+/** The journal enforces a call's deadline, so the client's own must never fire. */
 const NO_DEADLINE_MS = LONGEST_TIMER_MS;
 const GOODBYE_MS = 1000;
 const INHERITED = ['HOME', 'LOGNAME', 'SHELL', 'TERM', 'USER', 'LANG', 'TMPDIR', 'SYSTEMROOT', 'APPDATA'];
@@ -30,16 +30,16 @@ const IDEMPOTENCY_KEY = 'retake/idempotencyKey';
 
 export interface Launch {
   spec: McpServerSpec;
-  /** Of the suite that names the server. */
+  /** The folder of the suite that names the server. */
   folder: string;
   project: string;
   env: Env;
   workspace: string | undefined;
-  /** Gives up on a start. */
+  /** Aborts the server's start. */
   signal: AbortSignal;
 }
 
-/** One trial's link to one server. Its errors do not name the server. */
+/** One trial's connection to one server. Its errors do not name the server. */
 export class Connection {
   readonly tools: ToolDefinition[] = [];
   readonly #client: Client;

@@ -80,7 +80,7 @@ export function resultOf({ content = [], structuredContent, isError }: CallToolR
   return withinResultLimit(resultOfParts(isError ? 'failed' : 'ok', parts));
 }
 
-/** Fills in a server's form from the suite's `answers`. Nothing is agreed to that the suite does not say. */
+/** Fills in a server's form from the suite's `answers`. What the suite does not answer is never accepted. */
 export function answerOf({ params }: ElicitRequest, answers: JsonObject = {}): ElicitResult {
   if (!('requestedSchema' in params)) return { action: 'decline' };
   const { properties, required = [] } = params.requestedSchema;

@@ -32,7 +32,7 @@ export class McpServer {
     return this.#mask.hide(tools);
   }
 
-  /** The agent's tools, from a list that may be a recorded one. A server's word that a tool is harmless is not taken. */
+  /** The agent's tools, from a list that may be a recorded one. A server's claim that a tool is read-only is not trusted. */
   toolsOf(listed: readonly ToolDefinition[]): Tool[] {
     return chosen(listed, this.#plan.spec, this.name).map((definition) => ({
       // Vendors take fewer characters in a name than the protocol does.

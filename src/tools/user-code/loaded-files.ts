@@ -6,8 +6,8 @@ import { isUsersFile, settingsOf } from './own-files.ts';
 import { watchReadFiles } from './read-files.ts';
 
 /**
- * Reports each of the user's files that this worker loads, however and whenever it is imported. The engine names every
- * script that it compiles. JSON is no script, so call the returned function to look for that.
+ * Reports each of the user's files that this worker loads, however and whenever it is imported. V8 reports every
+ * script that it compiles. JSON is not compiled, so call the returned function to look for that.
  */
 export function watchLoadedFiles(project: string, report: (path: string, hash: string) => void): () => void {
   const seen = new Set<string>();

@@ -10,7 +10,7 @@ export function isUsersFile(path: string): boolean {
   return isAbsolute(path) && !path.startsWith(OWN_FOLDER) && !path.split(sep).includes('node_modules');
 }
 
-/** What can point an import at another file though no module has changed. */
+/** The settings files that can redirect an import while no module changes. */
 export function settingsOf(file: string): string[] {
   const packageFolder = folderWith('package.json', file);
   const configFolder = /\.[cm]?tsx?$/.test(file) && folderWith('tsconfig.json', file);

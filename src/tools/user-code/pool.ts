@@ -1,7 +1,7 @@
 import { HarnessError } from '../../base/error.ts';
 import { Thread, type ThreadOptions } from './thread.ts';
 
-/** A worker costs about 100 ms of CPU and a quick trial about 1 ms, so a queue that moves is better left to move. */
+/** A worker costs about 100 ms of CPU and a quick trial about 1 ms, so one is added only when the queue has stalled this long. */
 const STALL_MS = 20;
 const CLOSED = 'the run has ended';
 

@@ -2,7 +2,7 @@ import type { Transcript } from '../../core/transcript.ts';
 
 const OF_CALLS = ['events', 'calls', 'modelCalls', 'usage', 'costUsd'] as const;
 
-/** A copy that tells when its calls or their totals are read. It has getters, since a proxy cannot be cloned. */
+/** A copy that reports when its calls or their totals are read. It has getters, since a proxy cannot be cloned. */
 export function watchCalls(transcript: Transcript, onRead: () => void): Transcript {
   const fields = Object.getOwnPropertyDescriptors(transcript);
   for (const key of OF_CALLS) {
