@@ -1,11 +1,11 @@
 const pending = new Set<() => void>();
 
-/** The newest goes first: a process must be gone before the folder that it writes to. */
+/** Clean-ups run newest first: a process must be stopped before the folder that it writes to is removed. */
 function runPending(): void {
   for (const cleanUp of [...pending].reverse()) cleanUp();
 }
 
-/** Runs `cleanUp` if the process exits first, as on a second Ctrl-C. Call the result once that is no longer needed. */
+/** Runs `cleanUp` when the process exits, as on a second Ctrl-C. Returns a function that cancels this. */
 export function atExit(cleanUp: () => void): () => void {
   if (pending.size === 0) process.on('exit', runPending);
   pending.add(cleanUp);

@@ -1,6 +1,6 @@
 import { isRecord, type Json, type JsonObject, MAX_DEPTH, parseJson } from './json/json.ts';
 
-// Compatible servers leave out, null or retype almost any field, so parsed JSON is read through these.
+// Tolerant readers for parsed JSON: API-compatible servers omit fields, set them to null or change their type.
 
 export function objectOf(value: unknown): JsonObject {
   return isRecord(value) ? (value as JsonObject) : {};

@@ -3,7 +3,7 @@ import { shortHash } from './hash.ts';
 const RESERVED_ON_WINDOWS = /^(con|prn|aux|nul|com\d|lpt\d)(\.|$)/;
 
 /**
- * A file name that is this name's alone on every file system, case-blind ones too, and cannot leave its folder.
+ * A file name that is unique to `name`, on case-insensitive file systems too, and cannot escape its folder.
  * Plain lower-case names stay as they are. Stored files are found by it, so it must never change.
  */
 export function safeFileName(name: string): string {

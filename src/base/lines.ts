@@ -51,7 +51,7 @@ export function parseJsonBytes(bytes: Uint8Array): unknown {
 export interface JsonLinesOptions {
   /** The file's name in errors. */
   shownAs?: string;
-  /** Told of a last line that was cut short, which is then left out. Without this, such a line is an error. */
+  /** Called for an incomplete last line, which is then skipped. Without this callback, such a line is an error. */
   onTorn?: (line: number) => void;
 }
 

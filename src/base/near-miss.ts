@@ -6,19 +6,19 @@ const letters = (name: string) => [...name].sort().join('');
 
 const isPrefixed = (long: string, short: string) => long.endsWith(`__${short}`) || long.endsWith(`.${short}`);
 
-/** Names are compared as they stand, so `delete_*` or `read|write` would otherwise forbid nothing. */
+/** Tool names are compared literally, so a pattern such as `delete_*` would silently match nothing. */
 function coversAsPattern(written: string, known: string): boolean {
   const parts = written.replaceAll('.*', '*').split(/[|,^$()\s]+/);
   return parts.some((part) => matchesWildcard(part, known));
 }
 
-/** Whether one name is the other with a slip of the hand, in another style, with a server's prefix, or as a pattern. */
+/** Whether two names differ only by a typo, by case style, by a server's prefix, or by pattern syntax. */
 export function isNearMiss(written: string, known: string): boolean {
   if (written === known) return false;
   if (isPrefixed(known, written) || isPrefixed(written, known) || coversAsPattern(written, known)) return true;
   const [left, right] = [columnKey(written), columnKey(known)];
   if (left === right) return true;
-  // Short and numbered names differ by one character on purpose.
+  // A one-character difference is usually deliberate in short or numbered names.
   if (right.length < 3 || left.replace(/\d/g, '') === right.replace(/\d/g, '')) return false;
   const edits = distance(left, right);
   return edits === 1 || (edits === 2 && (right.length >= 10 || letters(left) === letters(right)));

@@ -2,7 +2,7 @@ import { closeSync, openSync, readSync, statSync } from 'node:fs';
 
 const HEAD_BYTES = 64 * 1024;
 
-/** Whether writing to `path` loses nothing of the user's: no file is there, or an empty one, or one that begins as ours do. */
+/** Whether `path` can be overwritten safely: it is missing, empty, or starts like a file that we wrote. */
 export function mayReplace(path: string, ownBeginning: RegExp): boolean {
   const stats = statSync(path, { throwIfNoEntry: false });
   if (!stats?.isFile()) return !stats;

@@ -6,7 +6,7 @@ const WORD = String.raw`[\p{L}\p{M}\p{N}_]`;
 const EDGE = `(?<=${WORD})(?!${WORD})|(?<!${WORD})(?=${WORD})`;
 const BOUNDARY = String.raw`(?:\b|${EDGE})`;
 
-/** Syntax of other dialects, which JavaScript would take for plain characters or refuse without a hint. */
+/** Syntax from other regex dialects, which JavaScript would read as literal text or reject with no useful message. */
 const FOREIGN: [token: RegExp, advice: string][] = [
   [/^\\[AZz]$/, 'write ^ for the start and $ for the end'],
   [/^\\[<>]$/, String.raw`write \b for the edge of a word, or < and > with no backslash`],
@@ -16,7 +16,7 @@ const FOREIGN: [token: RegExp, advice: string][] = [
   [/^\{,\d+\}$/, 'give the lower count too, as in {0,3}'],
 ];
 
-/** What in `source` would not mean what its author meant. */
+/** Describes syntax in `source` that belongs to another regex dialect, if there is any. */
 export function dialectProblem(source: string): string | undefined {
   if (source.replaceAll('[\b]', '').includes('\b')) {
     return String.raw`it holds a backspace, which is what \b means between double quotes; write \\b, or use single quotes`;
@@ -30,7 +30,7 @@ export function dialectProblem(source: string): string | undefined {
   return undefined;
 }
 
-/** Unicode mode refuses spare backslashes and bare brackets, though every dialect reads them as the character. */
+/** Unicode mode rejects needless escapes and unescaped brackets, which other dialects read as literal characters. */
 function inUnicodeMode(token: string): string {
   if (/^([\]{}]|\{,?\})$/.test(token)) return token.replace(/[\]{}]/g, '\\$&');
   const escaped = token.replace(/\\([^a-z\d])/gisu, (_, char: string) => `\\u{${char.codePointAt(0)?.toString(16)}}`);
@@ -60,7 +60,7 @@ const IN_ANY_SCRIPT: Record<string, string> = {
   '\\B': `(?!${EDGE})`,
 };
 
-/** A class cannot hold a negated one, so its `\w` and the like become alternatives beside it. */
+/** A character class cannot contain a negated class, so `\w` and the like are moved out into alternatives. */
 function classInAnyScript(token: string): string {
   const isNegated = token.startsWith('[^');
   const wide: string[] = [];
@@ -73,11 +73,11 @@ function classInAnyScript(token: string): string {
     });
   if (wide.length === 0) return token;
   const any = [...wide, `[${rest.replace(/^\^/, '\\^')}]`].join('|');
-  // One step for a character, however many alternatives hold it.
+  // A lookahead avoids backtracking when several alternatives match the same character.
   return `(?:(?${isNegated ? '!' : '='}${any})[^])`;
 }
 
-/** As Python, Rust and .NET read it: `\w`, `\d`, `\b` and their opposites know every script. */
+/** Makes `\w`, `\d`, `\b` and their negations match in every script, as they do in Python, Rust and .NET. */
 export function compileInAnyScript(source: string, flags = ''): RegExp {
   const widen = (token: string) => IN_ANY_SCRIPT[token] ?? (token.startsWith('[') ? classInAnyScript(token) : token);
   return compileRegex(source.replace(TOKEN, widen), flags);
@@ -94,7 +94,7 @@ export function regexProblem(source: string): string | undefined {
   }
 }
 
-/** For places that take no regular expression: an anchor, an escape such as `\.`, `.+`, `.*` at both ends, or flags. */
+/** Spots regex syntax in a field that takes plain text: an anchor, an escape, `.+`, `.*` at both ends, or flags. */
 export function looksLikeRegex(text: string): boolean {
   return /^\^|[\w)*]\$$|\\[.bdsw]|\.\+|^\.\*.+\.\*$|^\(\?/.test(text);
 }

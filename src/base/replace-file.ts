@@ -1,6 +1,6 @@
 import { closeSync, openSync, renameSync, rmSync, writeFileSync } from 'node:fs';
 
-/** Readers, and whoever looks after a crash, find the old content or the new, never a part. */
+/** Replaces a file atomically: even after a crash it holds the old content or the new, never a part. */
 export function replaceFile(path: string, pieces: Iterable<string | Buffer>): void {
   const draft = `${path}.${process.pid}.tmp`;
   try {

@@ -7,9 +7,9 @@ export const MAX_TEXT_FILE_MB = 64;
 
 export interface TextFileOptions {
   maxMb?: number;
-  /** For a file with no byte order mark. */
+  /** The encoding to assume when the file has no byte order mark. */
   encoding?: string | undefined;
-  /** Another way out for a file in the wrong encoding, to follow "save it as UTF-8". */
+  /** Further advice for a wrong encoding, appended to "save it as UTF-8". */
   advice?: string | undefined;
 }
 
@@ -25,7 +25,7 @@ export function readTextFile(path: string, file = path, options: TextFileOptions
   }
   if (!bytes) throw refuse(`is larger than the limit of ${maxMb} MB; split it`);
   const text = legacyHookDecode(bytes, encoding).replace(/\r\n?/g, '\n');
-  // The decoder marks what it cannot read with U+FFFD, which sound UTF-8 may also hold.
+  // The decoder replaces invalid bytes with U+FFFD, but valid UTF-8 may contain that character too.
   const unread = text.indexOf('\ufffd');
   if (unread < 0 || isUtf8(bytes)) return text;
   const message = `is not ${encoding ?? 'UTF-8'} text; save it as UTF-8${advice}`;

@@ -27,7 +27,7 @@ export function shellWord(text: string): string {
   return /^[\w@%+=:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }
 
-/** The source of a pattern for any of these texts. The longest goes first, so one that contains another goes whole. */
+/** A regex source that matches any of these texts. Longer ones come first, so that none is matched only in part. */
 export function anyOf(texts: readonly string[]): string {
   const longestFirst = [...new Set(texts)].sort((a, b) => b.length - a.length);
   return `(?:${longestFirst.map((text) => text.replace(/[\\^$.*+?()[\]{}|]/g, '\\$&')).join('|')})`;

@@ -2,7 +2,7 @@ import { type Context, createContext, Script } from 'node:vm';
 import { HarnessError } from './error.ts';
 import { isRecord } from './json/json.ts';
 
-/** For one use of a user's regular expression. */
+/** The time limit for one match of a user's regular expression. */
 export const PATTERN_LIMIT_MS = 1000;
 
 let runner: { script: Script; context: Context } | undefined;

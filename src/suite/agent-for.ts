@@ -9,7 +9,7 @@ interface Merged {
 const NO_LAYER: AgentLayer = {};
 const merged: Merged = {};
 
-/** The same layers give the same object, so callers may cache by identity. */
+/** The same suite, variant and task settings give the same object, so callers may cache by identity. */
 export function agentFor(suite: Suite, task: Task, variant?: AgentLayer, model?: AgentLayer): AgentConfig {
   const layers = [task.suiteAgent ?? suite.agent, variant ?? NO_LAYER, model ?? NO_LAYER, task.agent ?? NO_LAYER];
   let node = merged;

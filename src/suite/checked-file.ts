@@ -45,7 +45,7 @@ export class FileChecker {
     return { value: result.data, problems };
   }
 
-  /** Like `check`, and notes the problems, as found under the keys `base`. */
+  /** Like `check`, and also reports each problem, with `base` put before its path. */
   read(field: Field, written: unknown, base: KeyPath = []): unknown {
     const { value, problems } = this.check(field, written);
     for (const { at, message } of problems) this.report([...base, ...at], message);
@@ -68,7 +68,7 @@ export class FileChecker {
       if (problem) problems.push({ at: [...at], message: problem });
       return isPolicy && !problem ? this.#policy(path) : path;
     }
-    // No setting takes so long a number, so outside free-form JSON it is an id or an answer, which are text.
+    // No setting takes a number this long, so it must be an id or an expected answer. Those are text.
     if (typeof value === 'bigint' && !field.isFreeForm) return String(value);
     if (typeof value !== 'object' || value === null || field.isFreeForm) return value;
     // Copied only on a change, as an alias may share the original.

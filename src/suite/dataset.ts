@@ -24,7 +24,7 @@ interface LineRows {
   problems: Problem[];
 }
 
-/** `names` are the columns that the task uses; they tell a table's header from a title. Throws `ConfigError`. */
+/** `names` are the columns that the task uses, by which a table's header row is found. Throws `ConfigError`. */
 export async function readDataset(
   source: Source,
   names: readonly string[],

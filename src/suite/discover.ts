@@ -16,7 +16,7 @@ export interface Candidate extends Source {
 const SUITE_FILE = /\.(ya?ml|json[c5]?)$/i;
 const IN_FIXTURES = /(^|[\\/])fixtures[\\/]/i;
 
-/** Links that lead nowhere and folders that cannot be read. A glob passes over both, and either may stand for suites. */
+/** Broken links and unreadable folders. A glob skips both silently, though either may hide suites. */
 function unreadableUnder(folder: string): string[] {
   try {
     return readdirSync(folder, { withFileTypes: true }).flatMap((entry) => {
@@ -54,7 +54,7 @@ export async function findCandidates(path: string, cwd: string): Promise<Candida
   }));
 }
 
-/** Whether a file is worth parsing, and so whether it is an error that it cannot be parsed. */
+/** Whether a file looks like a suite. If it does, failing to parse it is an error. */
 export function mayBeSuite({ origin, path, file }: Candidate): boolean {
   if (origin !== 'doubtful') return true;
   let text: string;

@@ -7,7 +7,7 @@ type Node = Record<string, unknown>;
 
 const PLACEHOLDER = { type: 'string', pattern: '\\{\\{.+\\}\\}' };
 
-/** Below this, a reference saves little and reads worse. */
+/** A repeated subschema shorter than this stays inline, where it is easier to read. */
 const LEAST_SHARED_CHARS = 100;
 
 /** The JSON Schemas under `schema/`, by file name. */
@@ -33,7 +33,7 @@ function generate(schema: z.ZodType, title: string): Node {
   return JSON.parse(text);
 }
 
-/** Lets text with a placeholder stand for every member below `node`. */
+/** Allows a string with a placeholder in place of any value below `node`. */
 function allowPlaceholders(node: unknown): void {
   if (!isRecord(node)) return;
   for (const option of [node.anyOf, node.oneOf, node.allOf].flat()) allowPlaceholders(option);
@@ -56,7 +56,7 @@ function shareRepeats(root: Node): Node {
   function count(node: Node): Node {
     const text = stringifyJson(node);
     counts.set(text, (counts.get(text) ?? 0) + 1);
-    // What lies inside a repeat will be written only once.
+    // A repeated subschema is written once, so its children are counted once.
     return counts.get(text) === 1 ? mapSubschemas(node, '', count) : node;
   }
   count(root);

@@ -48,7 +48,7 @@ export function showValue(value: unknown): string {
   return isRecord(value) ? 'a map' : clip(stringifyJson(value), 60);
 }
 
-/** Zod's issues with `value`, which stands at `field`, in words for the person who wrote it. */
+/** Turns zod's issues with `value` into messages for the person who wrote it. */
 export function explain(issues: readonly Issue[], field: Field, value: unknown): Explanation[] {
   const all = issues.flatMap((issue) => explainIssue(issue, [], field, value));
   const misspelt = new Set(all.flatMap(({ meant }) => (meant ? formatPath(meant) : [])));
@@ -86,7 +86,7 @@ function explainIssue(issue: Issue, base: KeyPath, root: Field, whole: unknown):
   return issue.message.startsWith(`\`${name}\``) ? [{ at, message: issue.message }] : say(`: ${issue.message}`);
 }
 
-/** What would have been taken, where the value is of another kind altogether. */
+/** The types that were expected, when the issue is a wrong type. */
 function expectedBy(issue: Issue): string[] | undefined {
   if (issue.code === 'invalid_type') return [TYPE_WORDS[issue.expected] ?? issue.expected];
   if (issue.code === 'invalid_value') return issue.values.map((value) => `\`${String(value)}\``);

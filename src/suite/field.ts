@@ -20,7 +20,7 @@ function definitionOf(schema: Schema): Definition {
   return (schema as z.ZodType).def as Definition;
 }
 
-/** What may stand at one place in a file, seen through unions, optionals and the like. */
+/** The schemas that apply at one path in a file, with unions, optionals and other wrappers unwrapped. */
 export class Field {
   readonly schemas: readonly Schema[];
   /** The alternatives, none of which wraps another schema. */

@@ -12,16 +12,16 @@ export interface Source {
   path: string;
 }
 
-/** A place in a file: a line, or keys whose line is looked up only if it is ever shown. */
-export interface Place {
+/** A location in a file: a line, or a key path whose line is looked up only when it is shown. */
+export interface FileLocation {
   source: Source;
   at: KeyPath | number;
 }
 
-export interface Finding extends Place {
+export interface Finding extends FileLocation {
   message: string;
   /** The dataset row that was being filled in. */
-  row?: (Place & { number: number }) | undefined;
+  row?: (FileLocation & { number: number }) | undefined;
 }
 
 /** What one load gathers, so that every problem can be reported at once. */
@@ -47,7 +47,7 @@ export function noteError(loading: Loading, error: unknown): undefined {
 export async function toProblems(findings: readonly (Finding | Problem)[]): Promise<Problem[]> {
   const { lineFinder } = await import('./lines.ts');
   const finders = new Map<string, ReturnType<typeof lineFinder>>();
-  function lineOf({ source, at }: Place): number {
+  function lineOf({ source, at }: FileLocation): number {
     if (typeof at === 'number') return at;
     return entryOf(finders, source.path, () => lineFinder(readTextFile(source.path, source.file)))(at);
   }

@@ -12,7 +12,7 @@ import { type Agents, agentsSchema, TaskList } from './tasks.ts';
 import type { Suite } from './types.ts';
 import { type Parsed, parseYaml } from './yaml-values.ts';
 
-/** One file that was taken for a suite. */
+/** A file that looks like a suite. */
 export interface Attempt extends Loading {
   source: Source;
   suite?: Suite | undefined;
@@ -25,7 +25,7 @@ export async function loadSuites(paths: readonly string[], cwd: string): Promise
   const loading: Loading = { cwd, findings: kept.flatMap(({ findings }) => findings), files: new Set() };
   const keptPaths = new Set(kept.map(({ source }) => source.path));
   for (const [index, candidates] of found.entries()) {
-    // A shell turns `evals/*.yaml` into names, with the policies and datasets among them.
+    // A shell expands `evals/*.yaml` to file names, which include policies and datasets.
     const isFine = candidates.some(
       ({ path, origin }) => keptPaths.has(path) || (origin === 'named' && kept.length > 0),
     );
@@ -44,7 +44,7 @@ export async function loadSuites(paths: readonly string[], cwd: string): Promise
   return suites;
 }
 
-/** The candidates that are suites, sound or not. */
+/** The candidates that are suites, valid or not. */
 export async function attemptSuites(candidates: readonly Candidate[], cwd: string): Promise<Attempt[]> {
   const attempts: Attempt[] = [];
   for (const candidate of new Map(candidates.map((file) => [file.path, file])).values()) {
@@ -61,7 +61,7 @@ function nothingFound(path: string, candidates: readonly Candidate[]): string {
   return `no suite found at ${path}: ${cause}`;
 }
 
-/** Whether a file that was taken for a suite is in truth another's dataset, policy or fixture. */
+/** Whether a file that looked like a suite is really another suite's dataset, policy or fixture. */
 function isPartOf({ source, suite }: Attempt, other: Attempt): boolean {
   if (!other.suite || other.source.path === source.path) return false;
   if (other.files.has(source.path)) return !suite?.taskStarts.length;

@@ -5,7 +5,7 @@ import { isRecord } from '../base/json/json.ts';
 const PART_TYPE = /^((input|output)_)?(text|image|audio|video|file|document)(_url)?$/;
 const PART_KEYS = ['text', 'source', 'image', 'image_url', 'input_audio', 'audio', 'file', 'file_id', 'data'];
 
-/** `file:///…` is also an address that a task may be about, so it counts only where the text is all instructions. */
+/** A task may be about a `file:///` URL, so that form counts as a file reference only in a prompt or system prompt. */
 export function fileReferenceProblem(text: string, isInstructions = false): string | undefined {
   const isReference = (isInstructions ? /^\s*file:\/\/\S*\s*$/i : /^\s*file:\/\/[^/].*\.\w+\s*$/i).test(text);
   return isReference
@@ -21,7 +21,7 @@ function isPart(item: unknown): boolean {
 
 const isMessage = (item: unknown) => isRecord(item) && 'role' in item && ('content' in item || 'parts' in item);
 
-/** What `value` is, if it was meant as a message. Inside other text, messages are a quotation. */
+/** Describes `value` if it looks like a chat message or content part. Messages inside other text are just quoted. */
 export function messageKind(value: unknown, isAlone: boolean): string | undefined {
   const items = [value].flat();
   if (items.some(isPart)) return 'content parts';

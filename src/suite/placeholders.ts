@@ -26,12 +26,12 @@ interface Placeholder {
   written: string;
 }
 
-// A column may have any name, so this takes in more than names. `isCode` sorts out what no column has.
+// A column may have any name, so this also matches code and JSON in braces. `isCode` tells those apart.
 const PLACEHOLDER =
   /(\\?)(?:\{\{[ \t]*([^{}\s][^{}\n]{0,200}?) *(\| *json *)?\}\}|\{%[-+]?\s*[a-z]{2}[\s\S]{0,500}?%\})/g;
 const NAME = /^[\w\u00a1-\uffff](?:[\w\u00a1-\uffff .[\]-]|:(?=\w))*$/;
 
-/** Braces around code or JSON, which stay. Beside a dataset, all but an object is more likely another template syntax. */
+/** Whether the braces hold code or JSON, and are left alone. With a dataset, only an object literal counts as that. */
 function isCode(name: string, row: Row): boolean {
   if (NAME.test(name)) return false;
   return Object.keys(row).length === 0 || /^(["']|\w+: |\w+:["'])/.test(name);
@@ -44,7 +44,7 @@ export function hasPlaceholder(value: unknown): boolean {
   return isRecord(value) && Object.keys(value).some((key) => hasPlaceholder(key) || hasPlaceholder(value[key]));
 }
 
-/** Text that filling gives back as it is now. */
+/** Escapes the placeholders in `text`, so that filling gives it back unchanged. */
 export function escapePlaceholders(text: string): string {
   return text.replace(PLACEHOLDER, '\\$&');
 }
@@ -80,7 +80,7 @@ export function textAt(row: Row, name: string, value = lookUp(row, name)): strin
   return typeof written === 'string' ? written : stringifyJson(written);
 }
 
-/** The number, boolean, list or map that a cell spells, or else the cell as it is. */
+/** Parses a cell as a number, a boolean or JSON. Anything else is returned as it is. */
 function fromText(value: unknown): unknown {
   if (typeof value !== 'string') return value;
   const text = value.trim();

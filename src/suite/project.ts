@@ -6,7 +6,7 @@ import { sourceAt } from './findings.ts';
 import { loadSuites } from './load.ts';
 import type { Suite } from './types.ts';
 
-/** Every suite under `cwd`, hidden ones too, since a run may name any. One that does not load may have any name that occurs in it. */
+/** Loads every suite under `cwd`, hidden ones too. `mayName` says whether a name occurs in one that fails to load. */
 export async function searchProject(cwd: string): Promise<{ loaded: Suite[]; mayName(suite: string): boolean }> {
   const { glob } = await import('tinyglobby');
   const ignore = ['**/node_modules/**', '**/.git/**'];

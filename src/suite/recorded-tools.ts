@@ -41,7 +41,7 @@ export function fakeOf(definition: ToolDefinition | undefined, calls: readonly T
     (call) => call.status !== 'denied' && !schemaMismatch(input ?? { type: 'object' }, scriptedArgs(call)),
   );
   const byArgs = groupBy(answered, (call) => canonicalJson(argsOf(call)));
-  // The first case whose arguments a call includes answers it, so the fullest go first.
+  // A call is answered by the first case that it matches, so the cases with the most arguments go first.
   const cases = [...byArgs]
     .sort(([a], [b]) => b.length - a.length)
     .map(([, same]) => {

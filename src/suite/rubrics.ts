@@ -32,7 +32,7 @@ export function resolveRubrics(
     }
   }
   const withRubric = (task: Task, index: number): Task => {
-    // Until now the task holds what was written.
+    // Up to here the task's rubric is unresolved, as the user wrote it.
     const own = task.rubric as Choice | false | undefined;
     if (own === undefined) return shared ? { ...task, rubric: shared } : task;
     const at = ['tasks', starts.findLastIndex((start) => start <= index), 'rubric'];
@@ -41,7 +41,7 @@ export function resolveRubrics(
   return { rubric: shared, tasks: tasks.map(withRubric) };
 }
 
-/** An unknown key is reported already, and may be `expect` misspelt. */
+/** An unknown key may be a misspelt `expect`. It is reported already, so a second error would only add noise. */
 function checksNothing(entry: unknown, suiteRubric: unknown): boolean {
   if (!isRecord(entry) || entry.expect !== undefined || (entry.rubric ?? suiteRubric)) return false;
   return Object.keys(entry).every((key) => key in entrySchema.shape);

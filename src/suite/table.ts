@@ -27,7 +27,7 @@ function findHeader(text: string, wanted: ReadonlySet<string>): { delimiter: str
   return best;
 }
 
-/** Whether all that the first row holds is words or signs, each above a column of numbers. */
+/** Whether the first row looks like a row of units: no digits in it, and only numbers below. */
 function startsWithUnits([first = {}, ...others]: readonly Row[]): boolean {
   const isUnit = (name: string) =>
     !/\d/.test(String(first[name])) && others.every((row) => /^[+-]?\d[\d.,]*$/.test(String(row[name])));
@@ -46,21 +46,21 @@ function syntaxProblem({ code, bytes, lines, message }: CsvError, text: string):
     return { line: Number(lines), message: `cannot be parsed: a cell has text outside its quotes; ${advice}` };
   }
   if (code !== 'CSV_QUOTE_NOT_CLOSED') return { line: Number(lines), message: `cannot be parsed: ${message}` };
-  // The parser blames the last line. `bytes` is the end of the last whole cell.
+  // The parser reports an unclosed quote at the last line. `bytes`, the end of the last complete cell, locates it.
   const line = Buffer.from(text).toString('utf8', 0, Number(bytes)).split('\n').length;
   return { line, message: 'cannot be parsed: a quote opens a cell here and is never closed' };
 }
 
 function parseQuoted(text: string, delimiter: string): string[][] {
   const records = parse(text, { ...LENIENT, delimiter });
-  // Leniency lets a stray quote run on to the next one, and swallow the rows between them.
+  // In lenient mode a stray quote extends to the next one and swallows the rows between, so parse again strictly.
   const mayHaveRunOn = records.some((cells) => cells.some((cell) => cell.startsWith('"') && cell.includes('\n')));
   return mayHaveRunOn ? parse(text, { ...LENIENT, delimiter, relax_quotes: false }) : records;
 }
 
 /**
  * Spreadsheets quote the cells of a TSV file, while to most other programs a quote there is a character like any
- * other. It is taken so where every line is a whole row, and quoting would fail or join those rows.
+ * other. Quotes are read literally when every line is a complete row, and parsing them would fail or merge rows.
  */
 function parseRecords(text: string, delimiter: string, headerIndex: number): string[][] {
   if (delimiter === ',' || delimiter === ';' || !text.includes('"')) return parseQuoted(text, delimiter);

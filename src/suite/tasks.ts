@@ -118,7 +118,7 @@ export class TaskList {
     return true;
   }
 
-  /** Rows that agree on what the agent uses get the same object. */
+  /** Rows with the same values for the agent's placeholders share one agent object. */
   #fillAgent(row: Row): Filled | undefined {
     const template = this.#agentTemplate;
     if (!template) return undefined;

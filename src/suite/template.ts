@@ -7,6 +7,8 @@ import { compileString, compileText, type Fill, type Gap, hasPlaceholder, type R
 /** The JSON Schema of a tool's arguments, where the suite gives one. */
 export type InputOf = (tool: string) => unknown;
 
+type Share = (checked: unknown) => unknown;
+
 export interface Filled {
   /** Undefined when there are problems. */
   value: unknown;
@@ -20,6 +22,7 @@ export class Template {
   readonly #checker: FileChecker;
   readonly #inputOf: InputOf;
   readonly #fill: Fill;
+  #share: Share | undefined;
 
   constructor(written: unknown, field: Field, checker: FileChecker, inputOf: InputOf) {
     this.#written = written;
@@ -32,7 +35,10 @@ export class Template {
   fill(row: Row): Filled {
     const gaps: Gap[] = [];
     const checked = this.#checker.check(this.#field, this.#fill(row, gaps));
-    if (gaps.length === 0 && checked.problems.length === 0) return { value: checked.value, problems: [] };
+    if (gaps.length === 0 && checked.problems.length === 0) {
+      this.#share ??= sharing(this.#written, checked.value);
+      return { value: this.#share(checked.value), problems: [] };
+    }
     // A missing value is filled with empty text. Problems that this causes would only repeat the first one.
     const others = this.#classify(checked).filter(
       ({ at, isFromRow }) => !isFromRow || !gaps.some((gap) => formatPath(gap.at).startsWith(formatPath(at))),
@@ -90,5 +96,25 @@ function copying(written: unknown, compile: (key: string | number) => Fill): Fil
     >;
     for (const { key, fill } of fills) copy[key] = fill(row, gaps);
     return copy;
+  };
+}
+
+/**
+ * Checking makes a new copy of everything. This puts the first row's copy back wherever there is no placeholder,
+ * which saves memory and lets later steps cache by identity.
+ */
+function sharing(written: unknown, first: unknown): Share {
+  if (typeof written !== 'object' || !written || hasPlaceholderKey(written)) return (checked) => checked;
+  const members = Object.entries(written).flatMap(([key, member]): [string, Share][] => {
+    const shared = valueAt(first, [key]);
+    if (typeof shared !== 'object') return [];
+    return [[key, hasPlaceholder(member) ? sharing(member, shared) : () => shared]];
+  });
+  return (checked) => {
+    for (const [key, share] of members) {
+      const member = valueAt(checked, [key]);
+      if (member !== undefined) Reflect.set(checked as object, key, share(member));
+    }
+    return checked;
   };
 }

@@ -17,7 +17,7 @@ export type Task = Omit<z.infer<typeof taskSchema>, 'prompt' | 'agent' | 'rubric
   suiteVariants?: Record<string, AgentLayer> | undefined;
 };
 
-/** Tasks share the parts that they have in common, so nothing in a suite may be changed. */
+/** Tasks share the objects that they have in common, so a suite must not be mutated. */
 export type Suite = Omit<
   z.infer<typeof suiteSchema>,
   '$schema' | 'definitions' | 'name' | 'agent' | 'variants' | 'tasks' | 'rubric'

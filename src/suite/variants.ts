@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { agentSchema } from '../agent/config.ts';
 
-// No `/`, `@` or `~`, which mark models and ablations. A map would move a name that is a number to its front.
+// `/`, `@` and `~` are reserved for models and ablations. Numbers are refused since JavaScript reorders such keys.
 const nameSchema = z
   .string()
   .regex(

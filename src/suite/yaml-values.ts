@@ -8,10 +8,10 @@ const COMMENTED = 'cannot be parsed: JSON has no comments; delete this one';
 const MAX_ALIAS_VALUES = 10_000_000;
 const MAX_ALIAS_CHARS = 256_000_000;
 
-/** Says whether to read a fraction as a number although it would be written back otherwise, as `1.10` would. */
+/** Called for a fraction whose spelling a number would lose, such as `1.10`. True reads it as a number, false as text. */
 type OnRespelt = () => boolean;
 
-/** Reading `007`, `+4420` or `0x1F` as a number would change it, and JSON has no infinity. */
+/** Keeps `007`, `+4420`, `0x1F` and `.inf` as text, since a JSON number would change or lose them. */
 function withoutLoss(tag: typeof intCoreTag, onRespelt: OnRespelt): typeof intCoreTag {
   return {
     ...tag,
@@ -57,7 +57,7 @@ function parse(text: string, file: string, onRespelt: OnRespelt): unknown {
     throw new ConfigError([{ file, ...syntaxProblem(error, text) }]);
   }
   const [value = null, ...others] = documents.filter((document) => document !== null);
-  // YAML takes a comment in JSON, and all that follows it, for one text.
+  // YAML reads a JSON file that starts with a comment as one long string.
   if (typeof value === 'string' && /^\/[/*]/.test(value))
     throw new ConfigError([{ file, line: 1, message: COMMENTED }]);
   const message =
@@ -72,7 +72,7 @@ function syntaxProblem({ reason, mark }: YAMLException, text: string): { line: n
   const comment = /^\s*(\/[/*]|[[{])/.test(text) ? lines.findIndex((line) => /^\s*\/[/*]/.test(line)) : -1;
   if (comment >= 0) return { line: comment + 1, message: COMMENTED };
   const braces = /(^\s*-|:|[[,])\s+\{\{[^{}]*\}\}/;
-  // The parser blames a mapping used as a key on the start of the file.
+  // An unquoted `{{name}}` parses as a map used as a key, which the parser reports at line 1.
   const index = /complex keys/.test(reason) ? lines.findIndex((line) => braces.test(line)) : -1;
   const line = index >= 0 ? index : (mark?.line ?? 0);
   const hint = /\{\{/.test(lines[line] ?? '') ? '; put text with a {{placeholder}} in quotes' : '';
@@ -82,7 +82,7 @@ function syntaxProblem({ reason, mark }: YAMLException, text: string): { line: n
   return { line: line + 1, message: `cannot be parsed: ${reason}${hint}${space}${tab}` };
 }
 
-/** Walks `value`, read from `text`, as later code will: with every alias written out. */
+/** Checks the size and depth that `value` has once its aliases are expanded. */
 function sizeProblem(value: unknown, text: string): string | undefined {
   let values = MAX_ALIAS_VALUES + text.length;
   let chars = MAX_ALIAS_CHARS + text.length;

@@ -4,7 +4,7 @@ import type { ModelCallEvent, ToolCallEvent } from '../core/event.ts';
 import type { TrialRecord, TrialRow } from '../core/trial.ts';
 import { finishReason, textMessage } from './content.ts';
 
-/** Usage and cost stand on chat spans alone, so that a sum over all spans counts them once. */
+/** Usage and cost are set on chat spans only, so that a sum over all spans counts them once. */
 export function describeTrial(span: Span, row: TrialRow): void {
   span.setAttribute('test.suite.name', row.suite);
   span.setAttribute('test.case.name', row.task);
@@ -66,7 +66,7 @@ export function describeToolCall(
   span.setAttribute('retake.gate.answered_by', gate.approval.by);
 }
 
-/** The conventions ask for structured values, which the SDK drops. */
+/** The conventions ask for structured values, but the SDK drops objects, so they are written as JSON text. */
 export function setJson(span: Span, key: string, value: unknown): void {
   span.setAttribute(key, stringifyJson(value));
 }

@@ -7,7 +7,7 @@ import type { ExporterVariable } from './settings.ts';
 // Sizes are in characters of JSON. Collectors commonly refuse requests above 4 MB.
 const BATCH_CHARS = 1_000_000;
 const BACKLOG_CHARS = 4 * BATCH_CHARS;
-/** After waiting in vain, leave the collector alone for so many times as long. */
+/** After a failed request, sending pauses for this many times as long as the request took. */
 const PAUSE_FACTOR = 10;
 
 export function openCollector(endpoint: ExporterVariable, env: Env): Collector {

@@ -31,7 +31,7 @@ export function toolDefinition({ name, description, input }: ToolDefinition): Js
   return { type: 'function', name, description, parameters: input };
 }
 
-/** The conventions' word where they have one, otherwise ours. */
+/** The GenAI conventions' finish reason where they have one, otherwise ours. */
 export function finishReason({ finish, message }: ModelCallEvent): string {
   if (finish === 'done') return message.calls.length > 0 ? 'tool_call' : 'stop';
   if (finish === 'truncated') return 'length';

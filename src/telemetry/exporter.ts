@@ -20,7 +20,7 @@ export interface ExportFailure {
 }
 
 export interface Exporter {
-  /** Safe to print: a path or query may hold a key. */
+  /** The endpoint without its path and query, which may hold a key. Safe to print. */
   origin: string;
   /** One batch at a time. Never rejects. */
   send(spans: ReadableSpan[]): Promise<ExportFailure | undefined>;

@@ -23,7 +23,7 @@ export interface RunTracer {
   close(): Promise<string[]>;
 }
 
-/** Spelled out, so that no `OTEL_*_LIMIT` variable drops a grade or cuts an attribute's JSON in half. */
+/** Set explicitly, so that no `OTEL_*_LIMIT` variable drops a grade or truncates an attribute's JSON. */
 const NO_LIMITS = {
   attributeCountLimit: Infinity,
   attributeValueLengthLimit: Infinity,
@@ -43,7 +43,7 @@ export async function openTracer({ write, env, runId, version }: TracerOptions):
     resource: resourceFromAttributes(resource),
     sampler: new AlwaysOnSampler(),
     spanLimits: NO_LIMITS,
-    // Taken at the start, so that parents come before their children and a trace reads in order.
+    // Spans are collected as they start, so that parents come before their children.
     spanProcessors: [{ onStart: (span) => spans.push(span), onEnd() {}, async forceFlush() {}, async shutdown() {} }],
   }).getTracer('retake-evals', version);
 

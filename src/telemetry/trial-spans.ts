@@ -33,7 +33,7 @@ interface TurnSpan {
 }
 
 /** The agent, or one subagent. */
-interface Frame {
+interface AgentSpans {
   span: Span;
   context: Context;
   turn?: TurnSpan;
@@ -60,9 +60,9 @@ class TrialSpans {
   private readonly record: TrialRecord;
   private readonly withContent: boolean;
   private readonly agent: Span;
-  private readonly root: Frame;
-  private readonly subagents = new Map<string, Frame>();
-  /** Begun before their events, to be the parents of subagents. */
+  private readonly root: AgentSpans;
+  private readonly subagents = new Map<string, AgentSpans>();
+  /** Spans of calls that start subagents. They begin before the call's event, since they are the subagents' parents. */
   private readonly earlyCalls = new Map<ToolCallEvent, Span>();
   private endMs = 0;
   private responseId: string | undefined;
@@ -96,7 +96,7 @@ class TrialSpans {
         this.addBoundary(frame, event);
         break;
       case 'harness':
-        this.addAct(frame, event);
+        this.addHarnessEvent(frame, event);
         break;
       case 'warning':
         frame.span.addEvent('retake.warning', this.withContent ? { message: event.message } : {}, this.at(event.atMs));
@@ -127,7 +127,7 @@ class TrialSpans {
     this.agent.end(endTime);
   }
 
-  private frameOf(event: TrialEvent): Frame {
+  private frameOf(event: TrialEvent): AgentSpans {
     if (event.agent === undefined) return this.root;
     let frame = this.subagents.get(event.agent);
     if (!frame) {
@@ -138,7 +138,7 @@ class TrialSpans {
     return frame;
   }
 
-  private openFrame(atMs: number, parent: Context): Frame {
+  private openFrame(atMs: number, parent: Context): AgentSpans {
     const span = this.start('invoke_agent', SpanKind.INTERNAL, atMs, parent);
     span.setAttribute('gen_ai.operation.name', 'invoke_agent');
     return { span, context: childrenOf(span), unsent: [], sentCount: 0 };
@@ -167,7 +167,7 @@ class TrialSpans {
     frame.span.end(this.at(atMs));
   }
 
-  private addAct(frame: Frame, { part, action, message, callId, data, atMs }: HarnessEvent): void {
+  private addHarnessEvent(frame: AgentSpans, { part, action, message, callId, data, atMs }: HarnessEvent): void {
     const { turn } = frame;
     const turnOfCall = callId && turn && this.turnOf(frame, { turn: turn.number, atMs, durationMs: 0 });
     const span = this.start(`${part} ${action}`, SpanKind.INTERNAL, atMs, turnOfCall || frame.context);
@@ -180,7 +180,7 @@ class TrialSpans {
   }
 
   private addBoundary(
-    frame: Frame,
+    frame: AgentSpans,
     { strategy, summary, tokensBefore, tokensAfter, atMs }: CompactBoundaryEvent,
   ): void {
     const span = this.start('compact_boundary', SpanKind.INTERNAL, atMs, frame.context);
@@ -200,10 +200,10 @@ class TrialSpans {
     setJson(span, 'gen_ai.tool.definitions', tools.map(toolDefinition));
   }
 
-  private addChat(frame: Frame, event: ModelCallEvent | ModelFailureEvent): void {
+  private addChat(frame: AgentSpans, event: ModelCallEvent | ModelFailureEvent): void {
     const model = event.model ? splitModel(event.model) : undefined;
     const isJudge = event.purpose === 'judge';
-    // Of the calls that are no turn, only a guard's happens inside one.
+    // The agent's calls and a guard's belong to a turn. Others, such as a judge's, go directly under the agent.
     const parent = !event.purpose || event.purpose === 'guard' ? this.turnOf(frame, event) : frame.context;
     this.endMs = Math.max(this.endMs, event.atMs + event.durationMs);
     const span = this.start(model ? `chat ${model.id}` : 'chat', SpanKind.CLIENT, event.atMs, parent);
@@ -228,7 +228,7 @@ class TrialSpans {
   }
 
   /** Each chat span holds only the messages that are new, so that size grows with the turns and not their square. */
-  private addMessages(frame: Frame, span: Span, event: ModelCallEvent | ModelFailureEvent): void {
+  private addMessages(frame: AgentSpans, span: Span, event: ModelCallEvent | ModelFailureEvent): void {
     setJson(span, 'gen_ai.input.messages', frame.unsent);
     span.setAttribute('retake.input.messages_before', frame.sentCount);
     frame.sentCount += frame.unsent.length;
@@ -238,12 +238,12 @@ class TrialSpans {
     frame.sentCount++;
   }
 
-  private startCall(frame: Frame, call: ToolCallEvent): Span {
+  private startCall(frame: AgentSpans, call: ToolCallEvent): Span {
     const early = this.earlyCalls.get(call);
     return early ?? this.start(`execute_tool ${call.name}`, SpanKind.INTERNAL, call.atMs, this.turnOf(frame, call));
   }
 
-  private addToolCall(frame: Frame, event: ToolCallEvent): void {
+  private addToolCall(frame: AgentSpans, event: ToolCallEvent): void {
     const { status } = event;
     const span = this.startCall(frame, event);
     describeToolCall(span, event);
@@ -271,9 +271,9 @@ class TrialSpans {
     this.agent.addEvent('gen_ai.evaluation.result', attributes, time);
   }
 
-  /** The context of the event's turn, which is begun if need be and stretched to cover the event. */
+  /** The context of the event's turn. Starts the turn's span if needed, and extends it to cover the event. */
   private turnOf(
-    frame: Frame,
+    frame: AgentSpans,
     { turn: number, atMs, durationMs }: Pick<ToolCallEvent, 'turn' | 'atMs' | 'durationMs'>,
   ): Context {
     if (frame.turn?.number !== number) {
@@ -287,7 +287,7 @@ class TrialSpans {
     return frame.turn.context;
   }
 
-  private endTurn({ turn }: Frame): void {
+  private endTurn({ turn }: AgentSpans): void {
     turn?.span.end(this.at(turn.endMs));
   }
 
@@ -303,7 +303,7 @@ class TrialSpans {
     span.setStatus({ code: SpanStatusCode.ERROR, message: this.withContent ? message : undefined });
   }
 
-  /** Whole seconds are kept apart, since epoch nanoseconds do not fit in a number. */
+  /** Seconds and nanoseconds are separate, since epoch nanoseconds do not fit in a number. */
   private at(atMs: number): HrTime {
     const { startedAt } = this.record;
     const nanos = Math.round(((startedAt % 1000) + atMs) * 1e6);

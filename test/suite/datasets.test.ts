@@ -154,3 +154,26 @@ test('a file past the size limit is refused unread', async () => {
   truncateSync(path('d.csv'), 65 * 2 ** 20);
   await expect(loadSuites(['s.yaml'], dir)).rejects.toThrow('d.csv: is larger than the limit of 64 MB');
 });
+
+test('the tasks of a dataset share the parts without a placeholder, and every row is checked', async () => {
+  const suite = (dataset) => ({
+    's.yaml': {
+      tasks: [
+        {
+          id: '{{n}}',
+          dataset,
+          prompt: 'Hi',
+          agent: { system: '{{system}}', tools: { look: { returns: { ok: true } } } },
+          script: [{ say: 'x', repeat: '{{n}}' }],
+          expect: [{ contains: 'x' }],
+        },
+      ],
+    },
+  });
+  const rows = [1, 2].map((n) => ({ n, system: `Be ${n}` }));
+  const [{ tasks }] = await load(suite(rows));
+  expect(tasks.map(({ agent }) => agent.system)).toEqual(['Be 1', 'Be 2']);
+  expect(tasks[1].agent.tools).toBe(tasks[0].agent.tools);
+  expect(tasks[1].expect).toBe(tasks[0].expect);
+  expect(await problems(suite([...rows, { n: 0, system: 'Be' }]))).toEqual([expect.stringContaining('`repeat`')]);
+});

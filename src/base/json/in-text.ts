@@ -1,6 +1,6 @@
 import { MAX_DEPTH, parseJson } from './json.ts';
 
-/** A model's answer as JSON: all of it, or else its only code fence. Several fences would leave us to guess. */
+/** Parses a model's answer as JSON: the whole text, or else its only code fence. Several fences are ambiguous. */
 export function jsonIn(answer: string, allowFence = true): { value: unknown } | undefined {
   const whole = valueIn(answer);
   if (whole || !allowFence) return whole;

@@ -1,23 +1,23 @@
 // A number holds only about 16 digits, so a longer integer in JSON or YAML, such as an id, is a `bigint` here.
 
-/** A string or a number, so that digits inside a string are passed over. */
+/** Matches a JSON string or number. Strings are matched so that the digits inside them are skipped. */
 const TOKEN = /"[^"\\]*(?:\\.[^"\\]*)*"|-?\d[\d.e+-]*/gi;
-/** No outside text can begin with this by chance. */
+/** The prefix of a marked integer. No real text starts with it by chance. */
 const MARK = `integer-${Math.random().toString(36).slice(2)}:`;
 const MARKED = new RegExp(`"${MARK}(-?\\d+)"`, 'g');
 
-/** The integer that `text` spells, if a number could round it. */
+/** `text` as a `bigint`, if it is an integer too long for a number to hold exactly. */
 export function longInteger(text: string): bigint | undefined {
   const digits = /^([+-]?\d{16,})(\.0+)?$/.exec(text)?.[1];
   return digits && !Number.isSafeInteger(Number(digits)) ? BigInt(digits) : undefined;
 }
 
-/** JSON text with each number replaced by what `change` makes of its spelling. */
+/** Rewrites each number in JSON text. `change` gets the number as it is written. */
 export function replaceNumbers(json: string, change: (spelling: string) => string): string {
   return json.replace(TOKEN, (token) => (token.startsWith('"') ? token : change(token)));
 }
 
-/** Turns long integers into marked strings, which pass whole through any JSON parser, a library's too. */
+/** Turns long integers into strings with a prefix, so that any JSON parser keeps all of their digits. */
 export function markLongIntegers(json: string): string {
   if (!/\d{16}/.test(json)) return json;
   return replaceNumbers(json, (spelling) => {

@@ -10,9 +10,9 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === 'object' && value !== null && !Array.isArray(value);
 }
 
-/** For what people write and what models and modules answer. Our own code walks values by recursion. */
+/** The nesting limit for users' files and for answers from models and modules. It prevents stack overflows. */
 export const MAX_DEPTH = 100;
-/** For stored files, which wrap such values in levels of their own. */
+/** The nesting limit for stored files, which add levels of their own around such values. */
 const MAX_STORED_DEPTH = 500;
 
 export function isDeeperThan(value: unknown, levels: number): boolean {
@@ -52,7 +52,7 @@ function isSameScalar(left: unknown, right: unknown): boolean {
   return typeof left === 'bigint' && typeof right === 'number' ? String(left) === String(right) : left === right;
 }
 
-/** JSON text in which the order of keys does not show. */
+/** JSON text with sorted keys, so that equal values give equal text. */
 export function canonicalJson(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonicalJson).join(',')}]`;
   if (!isRecord(value)) return stringifyJson(value) ?? 'null';
@@ -117,7 +117,7 @@ export function matchesPattern(actual: unknown, pattern: unknown): boolean {
   );
 }
 
-/** What `mapStrings` passes in place of a key when the string is itself one. */
+/** What `mapStrings` passes as the key when the string being changed is itself an object's key. */
 export const AS_KEY = '<key>';
 
 /**

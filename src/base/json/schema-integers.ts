@@ -1,8 +1,8 @@
 import { isRecord, type Json, type JsonObject } from './json.ts';
 
 /**
- * The validator knows no `bigint`. So each gets a number to stand for it, in the schema and the value alike.
- * Those are in the same order as the integers, and equal only where the integers are.
+ * The validator cannot handle `bigint`, so each is replaced by a number, in both the schema and the value.
+ * The replacements keep the order of the integers, and are equal only where the integers are.
  */
 export function withStandIns(schema: JsonObject, value: unknown): { schema: JsonObject; value: unknown } | undefined {
   const found = new Set<bigint>();
@@ -21,7 +21,7 @@ export function withStandIns(schema: JsonObject, value: unknown): { schema: Json
     if (!isRecord(item)) return item as Json;
     const copy = Object.fromEntries(Object.entries(item).map(([key, member]) => [key, replace(member, isSchema)]));
     if (!isSchema || !Number.isInteger(item.multipleOf)) return copy;
-    // A stand-in has other divisors than its integer.
+    // A replacement does not have its integer's divisors, so the true multiples are listed.
     const { multipleOf = 1, allOf = [], ...rest } = copy;
     const multiples = [...standIns].flatMap(([integer, own]) => (integer % BigInt(Number(multipleOf)) ? [] : own));
     const others = { multipleOf, not: { enum: [...standIns.values()] } };

@@ -18,7 +18,7 @@ interface Kind {
   keywords: string;
   takes: string;
   fits(value: unknown, draft: SchemaDraft): boolean;
-  /** Where its subschemas are. */
+  /** Whether subschemas are the keyword's value, or the members of that value. */
   holds?: 'value' | 'members';
 }
 
@@ -89,7 +89,7 @@ export function keywordProblem(keyword: string, value: unknown, draft: SchemaDra
     return 'is no keyword; a property belongs under `properties`';
   }
   if (!kind) {
-    // The standard ignores unknown keywords, so a slip would switch a check off.
+    // The standard ignores unknown keywords, so a typo would silently switch a check off.
     const meant = [...KIND_OF.keys()].find(
       (known) => known.length > 3 && distance(known.toLowerCase(), keyword.toLowerCase()) <= (known.length > 7 ? 2 : 1),
     );

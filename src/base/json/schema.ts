@@ -80,7 +80,7 @@ export function jsonSchemaProblem(schema: JsonSchema): string | undefined {
   if (!draft) return `\`$schema\` must name draft 4, 6, 7, 2019-09 or 2020-12, not ${stringifyJson(schema.$schema)}`;
   const problems = problemsIn(schema, [], (node, key) => keywordProblem(key, node[key], draft));
   try {
-    // Indexing costs more than the rest, and only these keys can make it fail.
+    // Resolving references is the slow part, and can fail only when one of these keys is present.
     if (problems.length === 0 && /"(\$ref|\$dynamicRef|\$id)":|"id":"/.test(stringifyJson(schema))) {
       const { root, lookup } = prepare(schema);
       const resolve = resolverFor(lookup);
@@ -108,7 +108,7 @@ function referenceProblem(schema: Schema, key: string, resolve: Resolve): string
   if (key !== '$ref' && key !== '$dynamicRef') return undefined;
   const target = resolve(schema, schema[key]);
   if (target === undefined) return `points to ${stringifyJson(schema[key])}, which is not in this schema`;
-  // A reference that comes back without stepping into the value would never end.
+  // A cycle of references that never descends into the value would recurse forever.
   const reached = new Set<unknown>([target]);
   for (const node of reached) {
     if (!isRecord(node)) continue;
