@@ -1,4 +1,4 @@
-import { readdirSync, writeFileSync } from 'node:fs';
+import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Server } from 'node:net';
 import { dirname, join } from 'node:path';
@@ -10,10 +10,8 @@ import { hiddenFolders, type Machine, nodeFolders, realPaths, visiblePath } from
 import { type ProcessTree, spawnTree } from './process-tree.ts';
 import { createTempFolder } from './temp-folder.ts';
 
-/** The runtime lets every sandbox write here, which would join one trial to the next. */
+/** As its README says, the runtime lets every sandbox write here, which would join one trial to the next. */
 const SHARED_SCRATCH = ['/tmp/claude', '/private/tmp/claude'];
-/** Where the runtime's proxy listens inside a Linux sandbox. */
-const PROXY_PORT = 3128;
 
 export interface Confinement {
   cwd: string;
@@ -72,8 +70,11 @@ export async function spawnConfined(
   }
 }
 
-function runtimeFolder(): string {
-  return join(dirname(createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime')), '..');
+/** The runtime's folder, which holds helpers that run inside the sandbox, and its `srt` command. */
+function installedRuntime(): { folder: string; command: string } {
+  const manifest = createRequire(import.meta.url).resolve('@anthropic-ai/sandbox-runtime/package.json');
+  const { bin }: { bin: { srt: string } } = JSON.parse(readFileSync(manifest, 'utf8'));
+  return { folder: dirname(manifest), command: join(dirname(manifest), bin.srt) };
 }
 
 /** The runtime shows its scratch folder whatever is denied, but not what is denied within it. */
@@ -99,7 +100,7 @@ function settingsOf(
   return {
     filesystem: {
       denyRead: [...hiddenFolders(machine), ...scratch.flatMap(entriesOf)],
-      allowRead: realPaths([...write, ...read, ...nodeFolders(), control, join(runtimeFolder(), 'vendor')]),
+      allowRead: realPaths([...write, ...read, ...nodeFolders(), control, installedRuntime().folder]),
       allowWrite: realPaths(write),
       denyWrite: scratch,
     },
@@ -117,7 +118,7 @@ async function launcherOf(command: string, settings: SandboxRuntimeConfig, contr
     // The runtime has one list of hosts per process, and each task may have its own.
     const file = join(control, 'settings.json');
     writeFileSync(file, stringifyJson(settings));
-    return [process.execPath, join(runtimeFolder(), 'dist/cli.js'), '--settings', file, '-c', command];
+    return [process.execPath, installedRuntime().command, '--settings', file, '-c', command];
   }
   // Left uninitialised, it starts no proxy and takes no signals, and the sandbox has no network at all.
   const { SandboxManager } = await import('@anthropic-ai/sandbox-runtime');
@@ -143,16 +144,14 @@ function startScript(
 
 /** A Linux sandbox has a loopback of its own. Each listed port there is joined to the machine's through the proxy. */
 function forwardingLines(ports: readonly string[]): string[] {
-  const isListening = (port: string | number) =>
-    `grep -q ':${Number(port).toString(16).toUpperCase().padStart(4, '0')} 0*:0000 0A' /proc/net/tcp /proc/net/tcp6`;
+  const isListening = (port: string) => `grep -q ":$(printf %04X ${port}) 0*:0000 0A" /proc/net/tcp /proc/net/tcp6`;
   return [
+    `proxy=$(sed -E 's|.*:([0-9]+)/?$|\\1|' <<< "$HTTP_PROXY")`,
     `login=$(sed -E 's|.*://(.*)@.*|\\1|; s|%(..)|\\\\x\\1|g' <<< "$HTTP_PROXY"); login=$(printf %b "$login")`,
     ...ports.map(
       (port) =>
-        `(socat -t 3600 TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr "PROXY:127.0.0.1:127.0.0.1:${port},proxyport=${PROXY_PORT},proxyauth=$login" <&- >/dev/null 2>&1 &)`,
+        `(socat -t 3600 TCP4-LISTEN:${port},bind=127.0.0.1,fork,reuseaddr "PROXY:127.0.0.1:127.0.0.1:${port},proxyport=$proxy,proxyauth=$login" <&- >/dev/null 2>&1 &)`,
     ),
-    ...[PROXY_PORT, ...ports].map(
-      (port) => `for _ in {1..500}; do ${isListening(port)} 2>&- && break; sleep 0.01; done`,
-    ),
+    ...['$proxy', ...ports].map((port) => `for _ in {1..500}; do ${isListening(port)} 2>&- && break; sleep 0.01; done`),
   ];
 }
