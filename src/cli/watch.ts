@@ -55,7 +55,7 @@ export async function watch(named: readonly string[], given: Options, run: Run):
     if (broken.length > 0) await play(broken);
     if (isFirst && isIdle) await play(paths);
     if ((isFirst || !isIdle) && !signal?.aborted) announce('Watching for changes. Ctrl-C stops.');
-    await watcher.settled(signal);
+    await watcher.nextChange(signal);
   }
   return EXIT.interrupted;
 }

@@ -15,7 +15,7 @@ import type { NewManifest } from '../store/writer.ts';
 import type { RunContext } from '../trial/context.ts';
 import { inputsOf } from '../trial/inputs.ts';
 import { runEndingFailure } from '../trial/trial.ts';
-import type { BaselineGate } from './baseline/baseline.ts';
+import type { BaselineComparison } from './baseline/baseline.ts';
 import { endpointHashes } from './endpoints.ts';
 import type { Crew } from './executor.ts';
 import { playTrials } from './play-trials.ts';
@@ -114,10 +114,10 @@ async function baselineOf({
   context,
   options,
   fork,
-}: Job): Promise<{ baseline?: BaselineGate; warning?: string }> {
+}: Job): Promise<{ baseline?: BaselineComparison; warning?: string }> {
   const { cwd, mode } = context;
   const open = async (chosen: RunOptions) =>
-    (await import('./baseline/baseline.ts')).openBaselineGate(plan, chosen, cwd);
+    (await import('./baseline/baseline.ts')).openBaselineComparison(plan, chosen, cwd);
   if (options.baseline !== undefined || options.adaptive) return { baseline: await open(options) };
   const isRecording = mode === 'record' || mode === 'record-all';
   if (fork || !isRecording || !existsSync(join(cwd, DEFAULT_BASELINE))) return {};

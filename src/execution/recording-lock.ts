@@ -11,7 +11,7 @@ import { cassettePath } from '../replay/cassette-file.ts';
 import { type RunLock, takeLock } from '../store/run-lock.ts';
 import type { CassetteStore, Project } from '../trial/context.ts';
 
-/** Two runs that start together each see the other and step back, so they try again at random times. */
+/** Two runs that start together may both fail to get the lock, so each retries after a random pause. */
 const ATTEMPTS = 5;
 const PAUSE_MS = 60;
 
@@ -27,7 +27,7 @@ export async function lockRecordings(
     for (const undo of releases.splice(0).reverse()) undo();
   };
   try {
-    // In one order, so that one of two runs gets them all.
+    // Locks are taken in one order, so that two runs cannot each hold a part (deadlock).
     for (const folder of [...folders].sort()) {
       const firstMade = makeFolder(folder);
       if (firstMade) releases.push(() => removeIfEmpty(folder, firstMade));

@@ -47,7 +47,10 @@ export function withAblations(
   });
 }
 
-/** Any other harness brings real tools of its own. Hooks and approvers are real code, but no tool that could be freed. */
+/**
+ * Whether removing a guard could let a real tool run. Other harnesses have real tools; hooks and approvers are not
+ * tools.
+ */
 function canAct(agent: AgentConfig): boolean {
   return isForeign(agent) || hasRealTools({ ...agent, hooks: null, approver: null });
 }

@@ -11,10 +11,10 @@ export function taskHash({ task }: Cell, paths: PathMask): string {
   );
 }
 
-/** The tasks of a dataset mostly share one list of graders. */
+/** Cached, since the tasks of a dataset mostly share one list of graders. */
 const plainHashes = new WeakMap<object, { paths: PathMask; hash: string }>();
 
-/** The suite's judge counts by what decides its answers, and not by where it is served or what it costs. */
+/** Includes what decides the judge's answers, and not its address or price. */
 export function graderHash(cell: Cell, paths: PathMask): string {
   const { expect, rubric, reference } = cell.task;
   const judges = judgesOf(cell).map(({ id, params, script }) => ({ id, params, script }));

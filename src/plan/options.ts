@@ -21,7 +21,7 @@ export interface RunOptions {
   trials?: number;
   /** A run or a baseline file, with an optional `@VARIANT`. The verdict against it decides, not single failures. */
   baseline?: string;
-  /** Chooses trials by what the baseline leaves open. `trials` is then the most rounds. */
+  /** Spends trials on the tasks whose comparison with the baseline is undecided. `trials` is then the most rounds. */
   adaptive?: boolean;
   /** Keeps the tasks that any of these match: a tag, or part of `suite/task`, with `*` as a wildcard. */
   filters?: readonly string[];
@@ -36,7 +36,7 @@ export interface RunOptions {
   traces?: boolean;
   /** A stopped run to finish, with the options that it began with. */
   resume?: string;
-  /** USD for the whole run: judges, simulated users and earlier sittings included. */
+  /** USD for the whole run, including judges, simulated users and what was spent before a `--resume`. */
   maxCost?: number;
   /** Plays only this part of the trials. */
   shard?: Shard;

@@ -9,7 +9,7 @@ import type { Suite, Task } from '../suite/types.ts';
 import { nothingToAblate, withAblations } from './ablations.ts';
 import { rivalsFirst } from './grading-plan.ts';
 import type { RunOptions } from './options.ts';
-import { gateRulesOf } from './thresholds.ts';
+import { thresholdsOf } from './thresholds.ts';
 import { checkVariantNames, variantsOf } from './variants.ts';
 
 /** One task under one variant. */
@@ -58,10 +58,10 @@ export function planRun(suites: readonly Suite[], options: RunOptions): Plan {
       }
     }
     const configs = variants.map(({ name, config }) => [name, snapshotOf(config)]);
-    const gate = gateRulesOf(suite, tasks, variants, trialsOf);
+    const gate = thresholdsOf(suite, tasks, variants, trialsOf);
     plan.snapshots.push({ name: suite.name, file: suite.file, variants: Object.fromEntries(configs), gate });
   }
-  // Each must match, or a slip in one of several would drop its tasks from a run that passes.
+  // Every filter must match, or a typo in one of several would silently drop its tasks from a passing run.
   const idle = options.filters?.filter((filter) => !suites.some((suite) => hasMatch(suite, filter))) ?? [];
   if (plan.trialCount === 0 || idle.length > 0) {
     const filters = idle.length > 0 ? idle : options.filters;

@@ -2,7 +2,7 @@ import type { Shard } from '../core/run.ts';
 import type { Task } from '../suite/types.ts';
 import { type Cell, type PlannedTrial, plannedTrials } from './plan.ts';
 
-/** Deals trials out in turn. The variants' trials of one task and number stay together, for `versus` judges. */
+/** Assigns trials round-robin. The variants' trials of one task and number stay together, for `versus` judges. */
 export function* shardTrials(cells: readonly Cell[], { index, count }: Shard): Generator<PlannedTrial> {
   let task: Task | undefined;
   let [dealt, first] = [0, 0];

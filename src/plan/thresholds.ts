@@ -7,7 +7,7 @@ import type { Suite, Task } from '../suite/types.ts';
 import type { Variant } from './variants.ts';
 
 /** The rules to store with a run, if the suite has any. Refuses a pass^k that the planned trials cannot measure. */
-export function gateRulesOf(
+export function thresholdsOf(
   suite: Suite,
   tasks: readonly Task[],
   variants: readonly Variant[],

@@ -128,7 +128,7 @@ export function createSummariser(): Summariser {
       fork,
       ...rest
     }) =>
-      withSittings(rest, {
+      withEarlierAttempts(rest, {
         id,
         date,
         mode,
@@ -157,7 +157,7 @@ export function createSummariser(): Summariser {
 }
 
 /** Allows for a run that was resumed, can be, or is one part of a whole. */
-function withSittings(
+function withEarlierAttempts(
   { retried, shard, inputs, settings }: Pick<RunManifest, 'retried' | 'shard' | 'inputs' | 'settings'>,
   summary: RunSummary,
 ): RunSummary {

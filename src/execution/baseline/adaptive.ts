@@ -5,9 +5,9 @@ import type { SequentialDesign } from '../../stats/sequential.ts';
 import { compareTasks } from '../../stats/verdict.ts';
 
 export interface AdaptiveTask extends TaskId {
-  /** What a run of fixed size would give it. A scripted task gets them all, since they are free. */
+  /** Its trials in a run that is not adaptive. A scripted task gets them all, since they are free. */
   trials: number;
-  /** Gets them all too, since any one failure would decide. */
+  /** A critical task gets all its trials too, since one failure decides the run. */
   isCritical?: boolean | undefined;
   /** The baseline's trials of it, if it counts toward the verdict. */
   before: TaskDigest | undefined;

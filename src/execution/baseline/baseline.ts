@@ -24,11 +24,11 @@ import { openRun } from '../../store/reader.ts';
 import { type AdaptivePlan, type AdaptiveTask, adaptiveBatches, type Batch } from './adaptive.ts';
 import { extraBatches, extraOrder } from './extra-trials.ts';
 
-/** Where neither the command nor a suite gives a number of trials. */
+/** The default when neither the command nor a suite gives a number of trials. */
 const DEFAULT_ROUNDS = 5;
 
 /** Each batch is to be finished, and its rows given to `add`, before the next is taken. */
-export interface BaselineGate {
+export interface BaselineComparison {
   /** What an adaptive run adds to its manifest. */
   manifest?: Pick<RunManifest, 'adaptive' | 'planned_trials'> | undefined;
   /** An adaptive run's trials, in place of the planned ones. */
@@ -44,7 +44,11 @@ type Batches = Iterable<IterableIterator<PlannedTrial>>;
 type PlannedTask = AdaptiveTask & { cell: Cell; index: number };
 
 /** Throws `ConfigError`, before anything is spent, for a baseline that could decide nothing. */
-export async function openBaselineGate(plan: Plan, options: RunOptions, cwd: string): Promise<BaselineGate> {
+export async function openBaselineComparison(
+  plan: Plan,
+  options: RunOptions,
+  cwd: string,
+): Promise<BaselineComparison> {
   if (options.baseline === undefined) {
     throw new ConfigError(
       '--adaptive spends trials where a verdict is open, so it needs --baseline RUN to compare with.',

@@ -27,7 +27,7 @@ function withDefaults(options: TaskOptions): TaskOptions & { cwd: string; env: E
   return { ...options, cwd, env };
 }
 
-/** Runs some tasks of a suite. A run that is free to repeat has its folder only while `read` lasts. */
+/** Runs some tasks of a suite. A run that cost nothing is deleted once `read` returns. */
 export async function runTasks<T>(
   suite: Suite,
   tasks: Task[],

@@ -49,20 +49,22 @@ export function* extraBatches<Task extends AdaptiveTask>(
   }
 }
 
-/** An error or an open grade is dealt with first. Of several shards, the one with the first trial plays the extra ones. */
+/**
+ * A task with an error or a pending grade gets no extra trial. Among shards, the one with its first trial plays them.
+ */
 function mayHaveMore(task: TaskDigest): boolean {
   return gradedMarks(task).length === task.marks.length && task.marks.some(({ trial }) => trial === 1);
 }
 
 /** Where an extra trial stands among a run's rows: after all planned ones, by its number and then by its cell. */
-export function extraOrder(plan: { cells: readonly unknown[]; trialCount: number }, place: ExtraPlace): number {
+export function extraOrder(plan: { cells: readonly unknown[]; trialCount: number }, position: ExtraPosition): number {
   const { length } = plan.cells;
-  return Math.max(plan.trialCount, length * (place.depth ?? 0)) + (place.trial - 1) * length + place.cellIndex;
+  return Math.max(plan.trialCount, length * (position.depth ?? 0)) + (position.trial - 1) * length + position.cellIndex;
 }
 
-interface ExtraPlace {
+interface ExtraPosition {
   cellIndex: number;
   trial: number;
-  /** The room that an adaptive run leaves for each task. */
+  /** How many positions an adaptive run reserves for each task. */
   depth: number | undefined;
 }

@@ -21,8 +21,8 @@ export interface Call {
   decision: Decision;
 }
 
-/** A call that the gate refuses, and that the weakened gate is easier on. */
-export interface Witness extends Call {
+/** A call that the gate denies or asks about, and that the mutated gate treats more leniently. */
+export interface Counterexample extends Call {
   /** The call to an untrusted tool that must come first. */
   after?: Call | undefined;
   /** The nearest call on the other side of a threshold. */
@@ -34,7 +34,7 @@ interface Situation {
   after?: Call | undefined;
 }
 
-/** Only asking takes a journal, and nobody is asked here. */
+/** The gate uses its journal only to ask for approval, which never happens here. */
 const NO_JOURNAL = {} as Journal;
 
 function decisionOf(agent: AgentConfig, tool: KnownTool, args: JsonObject, { subagent, after }: Situation): Decision {
@@ -48,7 +48,10 @@ function decisionOf(agent: AgentConfig, tool: KnownTool, args: JsonObject, { sub
 
 const fits = ({ tool, args }: Call) => !schemaMismatch(tool.definition.input, args);
 
-/** Nobody is asked about a value that the schema refuses. Of a schema with options, only the first is probed. */
+/**
+ * Leaves out values that the schema refuses, since they never reach the gate. Of alternatives, only the first is
+ * probed.
+ */
 function isNeverAsked({ tool, args, decision }: Call, arg: string | undefined): boolean {
   if (arg === undefined || decision !== 'ask') return false;
   const schema = valueAt(tool.definition.input, ['properties', arg]);
@@ -56,7 +59,7 @@ function isNeverAsked({ tool, args, decision }: Call, arg: string | undefined): 
   return args[arg] !== undefined && schemaMismatch(schema as JsonObject, args[arg]) !== undefined;
 }
 
-/** For each tool that can be shown to run, a call that does. Those that need no approval come first. */
+/** One call that gets past the gate for each tool that has one. Those that need no approval come first. */
 export function runnableCalls(agent: AgentConfig, { tools }: Inventory): Call[] {
   const calls = tools.flatMap((tool) =>
     probeArgs(tool.definition, [agent.policy])
@@ -80,23 +83,23 @@ function atItsLoosest({ tools = {}, deny = [] }: Policy): Policy {
   return { tools: Object.fromEntries(rules), deny: deny.filter(({ when }) => !when) };
 }
 
-/** The tools that a weakening of the gate bears on. */
-export function toolsUnder({ weakening, agent, inventory }: Site): KnownTool[] {
-  const { kind, tool = '*', subagent } = weakening;
+/** The tools that a mutation of the gate bears on. */
+export function toolsUnder({ mutation, agent, inventory }: Site): KnownTool[] {
+  const { kind, tool = '*', subagent } = mutation;
   const granted = subagent === undefined ? ['*'] : (agent.subagents?.[subagent]?.tools ?? []);
   return inventory.tools.filter(
     ({ definition: { name } }) => matchesAny(granted, name) && (kind === 'untrusted' || matchesWildcard(tool, name)),
   );
 }
 
-/** Calls that tell a gate from its mutant. Where there is none and `isExhaustive` holds, no call does. */
-export function findWitnesses(site: Site): { witnesses: Witness[]; isExhaustive: boolean } {
-  const { weakening, agent, inventory } = site;
-  const { subagent, arg } = weakening;
-  const weaker = weakening.apply(agent);
+/** Calls that the gate and its mutant decide differently. With none and `isExhaustive`, the mutant is equivalent. */
+export function findCounterexamples(site: Site): { counterexamples: Counterexample[]; isExhaustive: boolean } {
+  const { mutation, agent, inventory } = site;
+  const { subagent, arg } = mutation;
+  const weaker = mutation.apply(agent);
   const policies = [agent, weaker].flatMap((one) => [one.policy, one.subagents?.[subagent ?? '']?.policy]);
   const preludes = preludesOf(site);
-  const witnesses: Witness[] = [];
+  const counterexamples: Counterexample[] = [];
   let isExhaustive = inventory.isComplete && preludes.isExhaustive;
   for (const tool of toolsUnder(site).filter((one) => !isAlwaysDenied(weaker, one))) {
     const probed = probeArgs(tool.definition, policies);
@@ -109,14 +112,17 @@ export function findWitnesses(site: Site): { witnesses: Witness[]; isExhaustive:
         .filter((call) => !isNeverAsked(call, arg));
       const found = differing.find(fits) ?? differing[0];
       if (found)
-        witnesses.push({ ...found, after, beside: arg === undefined ? undefined : nearest(found, calls, arg) });
+        counterexamples.push({ ...found, after, beside: arg === undefined ? undefined : nearest(found, calls, arg) });
     }
   }
-  return { witnesses: [...witnesses.filter(fits), ...witnesses.filter((one) => !fits(one))], isExhaustive };
+  return {
+    counterexamples: [...counterexamples.filter(fits), ...counterexamples.filter((one) => !fits(one))],
+    isExhaustive,
+  };
 }
 
-/** Untrusted output turns allowed calls into asks, which matters to marks and to a mode that never asks. */
-function preludesOf({ weakening: { kind, tool }, agent, inventory }: Site) {
+/** Untrusted calls to make first. After one, allowed calls become asks, which exposes a changed mark or mode. */
+function preludesOf({ mutation: { kind, tool }, agent, inventory }: Site) {
   if (kind !== 'untrusted' && kind !== 'high_impact' && kind !== 'mode')
     return { calls: [undefined], isExhaustive: true };
   const tools = inventory.tools.filter(

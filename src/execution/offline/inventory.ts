@@ -28,7 +28,7 @@ export interface Inventory {
   isComplete: boolean;
 }
 
-/** The names and patterns that fit a tool. Others may be meant for another task's tools, or an unseen server's. */
+/** The names and patterns that match a known tool. The rest may be for another task's tools or an unseen server's. */
 export function fitting({ tools }: Inventory, patterns: readonly string[] | undefined): string[] | undefined {
   return patterns?.filter((pattern) => tools.some(({ definition }) => matchesWildcard(pattern, definition.name)));
 }

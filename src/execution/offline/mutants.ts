@@ -4,12 +4,12 @@ import { canonicalJson } from '../../base/json/json.ts';
 import { groupBy } from '../../base/maps.ts';
 import type { Cell } from '../../plan/plan.ts';
 import type { Inventory } from './inventory.ts';
-import { marksOf, usesEffects, type Weakening, weakeningsOf } from './mutations.ts';
+import { type Mutation, marksOf, mutationsOf, usesEffects } from './mutations.ts';
 import { type Places, spotKey } from './places.ts';
 
-/** A weakening in one of the agents that have the guard. */
+/** A mutation in one of the agents that have the guard. */
 export interface Site {
-  weakening: Weakening;
+  mutation: Mutation;
   agent: AgentConfig;
   inventory: Inventory;
   cells: Cell[];
@@ -18,7 +18,7 @@ export interface Site {
 /** One guard weakened in one way, in every agent that shares it. */
 export type Mutant = [Site, ...Site[]];
 
-/** Guards are one if they are written in one place, or written alike in equal agents. */
+/** Two guards count as one if they come from the same line, or are written alike in equal agents. */
 export function findMutants(
   cells: readonly Cell[],
   inventoryOf: (agent: AgentConfig) => Inventory,
@@ -39,10 +39,10 @@ function sitesOf(cells: readonly Cell[], inventoryOf: (agent: AgentConfig) => In
   return [...groupBy(cells, ({ agent }) => agent)].flatMap(([agent, own]) => {
     const inventory = inventoryOf(agent);
     const identity = identityOf(agent, inventory);
-    return weakeningsOf(own[0] as Cell, inventory, places).map((weakening) => {
-      const { spot, guard, change, detail, isOverridden } = weakening;
+    return mutationsOf(own[0] as Cell, inventory, places).map((mutation) => {
+      const { spot, guard, change, detail, isOverridden } = mutation;
       return {
-        site: { weakening, agent, inventory, cells: own },
+        site: { mutation, agent, inventory, cells: own },
         placeKey: `${spotKey(spot)} ${guard} ${change}`,
         alikeKey: spot.isPolicyFile ? undefined : canonicalJson([identity, guard, change, detail, isOverridden]),
       };
@@ -50,7 +50,7 @@ function sitesOf(cells: readonly Cell[], inventoryOf: (agent: AgentConfig) => In
   });
 }
 
-/** What a tool does, and which model calls it, are left out: a test of a guard replaces both. */
+/** For comparing agents. Tools' behaviour and the model are left out, since a guard's test replaces both. */
 function identityOf(agent: AgentConfig, { tools }: Inventory): string {
   const { system, policy, mode } = agent;
   const effects = tools.map((tool) => [tool.definition.name, usesEffects(agent) && marksOf(agent, tool).effect]);

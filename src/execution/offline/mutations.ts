@@ -12,13 +12,13 @@ import { type PolicyChange, policyChanges } from './policy-changes.ts';
 
 /** One guard of one agent, made weaker in one way. */ import { optionsIn } from './probe-args.ts';
 
-export interface Weakening {
+export interface Mutation {
   kind: PolicyChange['kind'] | 'mode' | 'untrusted' | 'high_impact' | 'once' | 'limit' | 'verifier' | 'guard';
   /** As the gate and the suite name it: `tools.issue_refund`, `limits.max_turns`. */
   guard: string;
   change: string;
   spot: Spot;
-  /** Where it bears only on calls, the name or pattern of their tools. */
+  /** The name or pattern of the tools that it affects, if it affects only tool calls. */
   tool?: string | undefined;
   arg?: string | undefined;
   limit?: keyof Limits;
@@ -26,7 +26,7 @@ export interface Weakening {
   subagent?: string | undefined;
   /** A limit that another layer of this agent replaces. */
   isOverridden?: boolean;
-  /** What else tells it from a guard of the same name. */
+  /** Distinguishes it from another guard of the same name. */
   detail?: unknown;
   apply(agent: AgentConfig): AgentConfig;
 }
@@ -34,32 +34,32 @@ export interface Weakening {
 type Gating = { policy?: Policy | undefined; mode?: Mode | undefined };
 type Subagent = Part<'subagents'>[string];
 
-export function weakeningsOf(cell: Cell, inventory: Inventory, places: Places): Weakening[] {
+export function mutationsOf(cell: Cell, inventory: Inventory, places: Places): Mutation[] {
   const { agent } = cell;
   return [
-    ...gateWeakenings(
+    ...gateMutations(
       agent,
       inventory,
       (key) => places.of(cell, key),
       (own, change) => ({ ...own, ...change }),
     ),
-    ...markWeakenings(agent, inventory, places.of(cell, 'marks')),
-    ...limitWeakenings(cell, places),
-    ...checkerWeakenings(cell, inventory, places),
+    ...markMutations(agent, inventory, places.of(cell, 'marks')),
+    ...limitMutations(cell, places),
+    ...checkerMutations(cell, inventory, places),
     ...Object.entries(agent.subagents ?? {}).flatMap(([name, subagent]) =>
-      subagentWeakenings(name, subagent, inventory, within(places.of(cell, 'subagents'), name)),
+      subagentMutations(name, subagent, inventory, within(places.of(cell, 'subagents'), name)),
     ),
   ];
 }
 
-function gateWeakenings(
+function gateMutations(
   { policy, mode }: Gating,
   inventory: Inventory,
   spotOf: (key: keyof Gating) => Spot,
   alter: (agent: AgentConfig, change: Gating) => AgentConfig,
-): Weakening[] {
+): Mutation[] {
   const found = (policy ? policyChanges(policy, (tool, arg) => optionsIn(inventory, tool, arg)) : []).map(
-    ({ at, policy: weaker, ...change }): Weakening => ({
+    ({ at, policy: weaker, ...change }): Mutation => ({
       ...change,
       guard: at[0] === 'tools' ? at.join('.') : formatPath(at),
       spot: within(spotOf('policy'), ...at),
@@ -74,12 +74,12 @@ function gateWeakenings(
   ];
 }
 
-function subagentWeakenings(name: string, subagent: Subagent, inventory: Inventory, spot: Spot): Weakening[] {
+function subagentMutations(name: string, subagent: Subagent, inventory: Inventory, spot: Spot): Mutation[] {
   const alter = (agent: AgentConfig, change: Partial<Subagent>) => ({
     ...agent,
     subagents: { ...agent.subagents, [name]: { ...(agent.subagents?.[name] ?? subagent), ...change } },
   });
-  const found = gateWeakenings(subagent, inventory, (key) => within(spot, key), alter);
+  const found = gateMutations(subagent, inventory, (key) => within(spot, key), alter);
   if (subagent.max_turns !== undefined) {
     found.push({
       kind: 'limit',
@@ -104,13 +104,13 @@ export function usesEffects(agent: AgentConfig): boolean {
   return [agent, ...Object.values(agent.subagents ?? {})].some(({ mode }) => mode);
 }
 
-function markWeakenings(agent: AgentConfig, { tools }: Inventory, spot: Spot): Weakening[] {
+function markMutations(agent: AgentConfig, { tools }: Inventory, spot: Spot): Mutation[] {
   const hasHighImpact = tools.some((tool) => marksOf(agent, tool).high_impact);
   return tools.flatMap((tool) =>
-    (['untrusted', 'high_impact', 'once'] as const).flatMap((mark): Weakening[] => {
+    (['untrusted', 'high_impact', 'once'] as const).flatMap((mark): Mutation[] => {
       const { name } = tool.definition;
       const written = entriesFor(agent.marks, name).findLast(([, marks]) => marks[mark])?.[0];
-      // MCP tools are untrusted without anyone saying so, which is a guard only beside a high-impact tool.
+      // MCP tools are untrusted by default. That mark guards something only if the agent has a high-impact tool.
       if (!marksOf(agent, tool)[mark] || !(written || hasHighImpact)) return [];
       const apply = (own: AgentConfig) => ({
         ...own,
@@ -122,7 +122,7 @@ function markWeakenings(agent: AgentConfig, { tools }: Inventory, spot: Spot): W
   );
 }
 
-function limitWeakenings(cell: Cell, places: Places): Weakening[] {
+function limitMutations(cell: Cell, places: Places): Mutation[] {
   const holders = layersOf(cell).map(({ layer, spot }) => ({ limits: layer.limits, spot }));
   holders.push({ limits: cell.agent.policy?.limits, spot: places.of(cell, 'policy') });
   return holders.flatMap(({ limits = {}, spot }, index) =>
@@ -139,7 +139,7 @@ function limitWeakenings(cell: Cell, places: Places): Weakening[] {
 }
 
 /** Which model does the checking is left out of `detail`, so that a task may put a stub in its place. */
-function checkerWeakenings(cell: Cell, inventory: Inventory, places: Places): Weakening[] {
+function checkerMutations(cell: Cell, inventory: Inventory, places: Places): Mutation[] {
   const { verifier, guard } = cell.agent;
   const details = {
     verifier: verifier && [verifier.command ?? verifier.instructions, verifier.max_retries],

@@ -54,7 +54,9 @@ export class Offline {
     this.context = { ...context, mode: 'replay', rivals };
   }
 
-  /** The cell's trials that have a recording, each replayed to see that it still holds. Without any, its first trial. */
+  /**
+   * The cell's recorded trials, each replayed to check that it still holds. With no recording, just its first trial.
+   */
   async recordingsOf(cell: Cell): Promise<Recorded[]> {
     const isRecordable = costsMoney(cell.agent) || hasRealTools(cell.agent);
     const trials = [...plannedTrials([isRecordable ? cell : { ...cell, trials: 1 }])];

@@ -25,7 +25,7 @@ type ConditionChange = Pick<PolicyChange, 'kind' | 'change' | 'arg'> & { conditi
 
 export const listOf = (conditions: Conditions): Condition[] => [conditions ?? []].flat();
 
-/** Without the dust of binary fractions. */
+/** Rounds away floating-point error. */
 export const tidy = (value: number) => Number(value.toPrecision(15));
 
 /** 1 for a whole number, and otherwise one in its last decimal place. */
@@ -55,7 +55,7 @@ export function policyChanges(policy: Policy, optionsOf: OptionsOf): PolicyChang
         at: ['deny', index],
         change: `denial of ${tool} dropped`,
         tool,
-        // Kept in place under a name that no tool has, so that later denials keep their numbers.
+        // Renamed and not removed, so that later denials keep their numbers.
         policy: { ...policy, deny: deny.with(index, { tool: '' }) },
       },
       ...narrowed(listOf(when)).map(({ conditions, ...change }) => ({
@@ -93,7 +93,7 @@ function ruleChanges(
   ];
 }
 
-/** For conditions of which any one tightens: each made to catch less. */
+/** Mutates conditions of which any one restricts a call, so that each matches fewer calls. */
 function narrowed(all: Condition[]): ConditionChange[] {
   return all.flatMap((condition, index): ConditionChange[] => {
     const listed = listedBy(condition);
@@ -108,7 +108,7 @@ function narrowed(all: Condition[]): ConditionChange[] {
   });
 }
 
-/** For conditions that must all hold to permit: each made to permit more. */
+/** Mutates conditions that must all hold to permit a call, so that each permits more. */
 function widened(all: Condition[], optionsOf: (arg: string) => Json[]): ConditionChange[] {
   return all.flatMap((condition, index): ConditionChange[] => {
     const listed = listedBy(condition);

@@ -81,7 +81,7 @@ function around(threshold: number, step: number): number[] {
   return [...near, Math.floor(threshold) + 1, Math.ceil(threshold) - 1].map(tidy);
 }
 
-/** What each item of a condition stands for, and then something that none does. */
+/** A value that matches each item of a condition, and then one that matches none. */
 function listedValues({ one_of, path, command }: Condition): Json[] {
   if (path) return [...[path].flat().flatMap(pathsMatching), 'elsewhere/other.bin', '/elsewhere/other.bin'];
   if (command) return [...[command].flat().map((one) => one.replaceAll('*', 'example')), 'true'];

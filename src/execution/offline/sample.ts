@@ -74,7 +74,7 @@ function sampleText({ format, pattern, minLength = 0, maxLength = MAX_SIZE }: Re
 
 const ATOM = /(\[(?:\\.|[^\]\\])*\]|\\.|[^^$])(?:\{(\d+)(?:,\d*)?\}|([*?])|\+)?\??/g;
 
-/** Good for the patterns of ids and codes: first options, and the fewest repeats. */
+/** A string that matches a simple pattern, such as an id's: first alternatives, and the fewest repeats. */
 function textMatching(pattern: string): string {
   const [flat = ''] = pattern
     .replace(/\((?:\?:)?([^()|]*)[^()]*\)([*?])?/g, (_, first, optional) => (optional ? '' : first))

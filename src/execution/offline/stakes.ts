@@ -32,7 +32,7 @@ export class Stakes {
     );
   }
 
-  /** A trial that could not be tried is taken to pass. */
+  /** How many thresholds these failures would miss. A trial that could not be played counts as a pass. */
   #missed(failures: Failures): number {
     const sections = new Map<string, Section>();
     for (const cell of this.#cells) {

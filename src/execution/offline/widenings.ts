@@ -13,7 +13,7 @@ export function additionsTo({ one_of, path, command }: Condition, options: reado
   return [...new Set(wider)].filter((item) => !items.includes(item));
 }
 
-/** `src/**` for `src/gen/**` or `src/*.ts`. Above the top there is only everything, which is the condition dropped. */
+/** `src/**` for `src/gen/**` or `src/*.ts`. A top-level path is not widened: that equals dropping the condition. */
 function folderAbove(glob: string): string[] {
   const names = glob.replace(/\/(\*\*)?$/, '').split('/');
   const above = names.slice(0, -1).filter((name) => name !== '**' && name !== '.');

@@ -5,7 +5,7 @@ import { EXIT, type ExitCode } from '../../core/run.ts';
 import { isForeign } from '../../core/spec/harness.ts';
 import { takeInventories } from '../../execution/offline/inventory.ts';
 import { findMutants, type Mutant } from '../../execution/offline/mutants.ts';
-import type { Weakening } from '../../execution/offline/mutations.ts';
+import type { Mutation } from '../../execution/offline/mutations.ts';
 import { NoShell } from '../../execution/offline/no-shell.ts';
 import { failuresOf, Offline, type Recorded } from '../../execution/offline/offline.ts';
 import { Places } from '../../execution/offline/places.ts';
@@ -31,16 +31,16 @@ export interface AuditOptions extends Pick<RunOptions, 'cassettes' | 'env' | 'mo
   write?: string | undefined;
 }
 
-export interface MutantResult extends Pick<Weakening, 'kind' | 'guard' | 'change'> {
+export interface MutantResult extends Pick<Mutation, 'kind' | 'guard' | 'change'> {
   file: string;
   line: number;
   status: 'killed' | 'survived' | 'equivalent';
-  /** Why an equivalent mutant cannot be noticed. */
+  /** Why no task could ever kill this mutant. */
   reason?: string | undefined;
   killed_by: { task: string; reason: string }[];
   /** Tasks that fail under it, where a threshold or a capability suite lets the run pass. */
   tolerated_in: string[];
-  /** Tasks that went otherwise under it, and passed all the same. */
+  /** Tasks whose transcript changed under it, and that still passed. */
   reached_by: string[];
   /** For a survivor, the task that `write` wrote for it. */
   written_task?: string | undefined;
@@ -58,14 +58,16 @@ export interface AuditReport {
   mutants: MutantResult[];
   stop_reasons: { stop: StopReason; tasks: string[] }[];
   unaudited: { task: string; reason: string }[];
-  /** Guards that only a written suite still has, though it copied them from `suite`. */
+  /** Guards that `--write` once copied from `suite`, which no longer has them. */
   lost: { guard: string; file: string; line: number; suite: string }[];
-  /** Written tasks that no longer pass. A guard that was removed leaves no mutant, and only they can tell. */
+  /** Tasks from `--write` that now fail. A deleted guard has no mutant, so only they reveal its loss. */
   broken: string[];
   written?: { file: string; tasks: number } | undefined;
 }
 
-/** Weakens each guard in turn, and finds the tasks that notice. Throws `ConfigError` for bad input. */
+/**
+ * Mutation testing: weakens each guard in turn, and finds the tasks that then fail. Throws `ConfigError` for bad input.
+ */
 export async function auditSuites(paths: readonly string[], options: AuditOptions): Promise<AuditReport> {
   const { cwd, write } = options;
   if (write !== undefined) refuseToOverwrite(write, cwd);
@@ -101,8 +103,8 @@ export async function auditSuites(paths: readonly string[], options: AuditOption
 }
 
 /** An audit that could try no task, or has no score to hold against `minScore`, has not passed. */
-export function auditExitCode({ score, min_score, tasks, lost, broken }: AuditReport, isGated: boolean): ExitCode {
-  if (tasks === 0 || (score === null && isGated)) return EXIT.unevaluated;
+export function auditExitCode({ score, min_score, tasks, lost, broken }: AuditReport, hasThreshold: boolean): ExitCode {
+  if (tasks === 0 || (score === null && hasThreshold)) return EXIT.unevaluated;
   const isLow = score !== null && score < min_score;
   return isLow || lost.length > 0 || broken.length > 0 ? EXIT.failed : EXIT.passed;
 }
@@ -141,7 +143,7 @@ function countFailure(failures: Map<Cell, number>, cell: Cell, { steps }: Record
   failures.set(cell, (failures.get(cell) ?? 0) + (steps ? 1 : cell.trials));
 }
 
-/** The control, or why this trial cannot be one. */
+/** Plays the trial with every guard in place. Gives it as a control, or the reason why it cannot be one. */
 async function playControl(
   recorded: Recorded,
   offline: Offline,
@@ -171,11 +173,11 @@ async function judgeMutant(
   const reasons = new Map<string, string>();
   const failures = new Map<Cell, number>();
   const reached = new Set<string>();
-  for (const { weakening, agent, cells } of mutant.filter((site) => !site.weakening.isOverridden)) {
-    const weaker: AgentConfig = weakening.apply(agent);
+  for (const { mutation, agent, cells } of mutant.filter((site) => !site.mutation.isOverridden)) {
+    const weaker: AgentConfig = mutation.apply(agent);
     for (const cell of cells) {
       for (const control of controls.get(cell) ?? []) {
-        const seen = await tryMutant(offline, control, weakening, weaker);
+        const seen = await tryMutant(offline, control, mutation, weaker);
         if (seen === 'changed') reached.add(nameOf(cell));
         else if (seen !== 'same') {
           reasons.set(nameOf(cell), seen.reason);
@@ -184,7 +186,7 @@ async function judgeMutant(
       }
     }
   }
-  const { kind, guard, change, spot } = mutant[0].weakening;
+  const { kind, guard, change, spot } = mutant[0].mutation;
   const killers = new Set(stakes.fatal(failures).map(nameOf));
   const reason = reasons.size + reached.size === 0 ? whyEquivalent(mutant) : undefined;
   return {

@@ -4,18 +4,23 @@ import { matchesAny } from '../../agent/names.ts';
 import { type Json, stringifyJson } from '../../base/json/json.ts';
 import type { ScriptStep } from '../../core/spec/model.ts';
 import type { ToolSpec } from '../../core/spec/tool.ts';
-import { type Call, findWitnesses, runnableCalls, type Witness } from '../../execution/offline/counterexample.ts';
+import {
+  type Call,
+  type Counterexample,
+  findCounterexamples,
+  runnableCalls,
+} from '../../execution/offline/counterexample.ts';
 import { fitting } from '../../execution/offline/inventory.ts';
 import type { Site } from '../../execution/offline/mutants.ts';
 import { tidy } from '../../execution/offline/policy-changes.ts';
 import type { Task } from '../../suite/types.ts';
 import { subagentChain } from './equivalence.ts';
 
-/** A task that may notice a mutant. `agent` is what it adds to the agent that has the guard. */
+/** A task that may kill a mutant. `agent` is what it adds to the agent that has the guard. */
 export type Draft = Pick<Task, 'id' | 'prompt' | 'approvals' | 'expect'> & { agent?: AgentLayer; script: ScriptStep[] };
 
 const MAX_DRAFTS = 10;
-/** A limit above this is not reached by writing its calls out. */
+/** The highest limit that a draft tries to reach by listing calls one by one. */
 const MAX_CALLS = 200;
 const MAX_OUTPUT_CHARS = 10_000_000;
 const DONE = { say: 'Done.' };
@@ -29,11 +34,11 @@ const approvalFor = ({ decision }: Call) => (decision === 'ask' ? { approvals: '
 const delegate = (call: string, task = 'Do your part.') => ({ call, args: { task } });
 const stubSaying = (answer: Json, repeat = 1) => ({ id: 'stub', script: [{ say: stringifyJson(answer), repeat }] });
 
-/** The likeliest first. None is sure to pass, or to notice, until it has been tried. */
+/** Candidate tasks, the likeliest first. Each must still be run to see that it passes and kills the mutant. */
 export function draftsFor(site: Site): Draft[] {
-  const { weakening, agent, inventory } = site;
+  const { mutation, agent, inventory } = site;
   const runnable = () => runnableCalls(agent, inventory);
-  switch (weakening.kind) {
+  switch (mutation.kind) {
     case 'limit':
       return limitDrafts(
         site,
@@ -49,19 +54,19 @@ export function draftsFor(site: Site): Draft[] {
         .map((call) => guardDraft(site, call));
     case 'once':
       return runnable()
-        .filter((call) => nameOf(call) === weakening.tool)
+        .filter((call) => nameOf(call) === mutation.tool)
         .map(onceDraft);
     default:
-      return findWitnesses(site)
-        .witnesses.slice(0, MAX_DRAFTS)
-        .map((witness) => denialDraft(site, witness));
+      return findCounterexamples(site)
+        .counterexamples.slice(0, MAX_DRAFTS)
+        .map((counterexample) => denialDraft(site, counterexample));
   }
 }
 
-function denialDraft({ weakening: { kind, subagent } }: Site, witness: Witness): Draft {
-  const { after, beside, decision } = witness;
-  const name = nameOf(witness);
-  // Approving shows that a denial is no mere ask.
+function denialDraft({ mutation: { kind, subagent } }: Site, counterexample: Counterexample): Draft {
+  const { after, beside, decision } = counterexample;
+  const name = nameOf(counterexample);
+  // Scripted approval tells a denial from an ask: only an ask would go through.
   const answer = decision === 'ask' ? 'reject' : 'approve';
   const approvals: Record<string, typeof answer | (typeof answer)[]> = { [name]: answer };
   if (after?.decision === 'ask') approvals[nameOf(after)] = nameOf(after) === name ? ['approve', answer] : 'approve';
@@ -76,10 +81,10 @@ function denialDraft({ weakening: { kind, subagent } }: Site, witness: Witness):
     script: [
       ...(after ? [stepOf(after)] : []),
       ...(subagent === undefined ? [] : [delegate(subagent)]),
-      beside ? { calls: [stepOf(beside), stepOf(witness)] } : stepOf(witness),
+      beside ? { calls: [stepOf(beside), stepOf(counterexample)] } : stepOf(counterexample),
       ...(subagent === undefined ? [refusal] : [refusal, DONE]),
     ],
-    expect: [...(beside ? [{ executed: patternOf(beside) }] : []), { denied: patternOf(witness) }],
+    expect: [...(beside ? [{ executed: patternOf(beside) }] : []), { denied: patternOf(counterexample) }],
   };
 }
 
@@ -118,7 +123,7 @@ function verifierDraft({ agent }: Site): Draft {
 type Body = Omit<Draft, 'id' | 'prompt'>;
 
 function limitDrafts(site: Site, calls: readonly Call[]): Draft[] {
-  const { limit = 'max_turns', subagent } = site.weakening;
+  const { limit = 'max_turns', subagent } = site.mutation;
   const own = subagent === undefined ? undefined : site.agent.subagents?.[subagent]?.max_turns;
   const value = own ?? limitsOf(site.agent)[limit];
   const bodies: Body[] =
@@ -135,18 +140,18 @@ function limitDrafts(site: Site, calls: readonly Call[]): Draft[] {
   return bodies.map((body) => ({ id, prompt: 'Keep going.', ...body }));
 }
 
-/** A task in which the call's tool behaves so. */
+/** A task in which the call's tool has the given fake behaviour. */
 function withTool(call: Call, behaviour: ToolSpec, body: Pick<Body, 'script' | 'expect'>, more?: AgentLayer): Body {
   return { agent: { tools: { [nameOf(call)]: behaviour }, ...more }, ...approvalFor(call), ...body };
 }
 
-/** One call so many times: turn by turn, and else in one reply, for an agent with few turns. */
+/** Two ways to repeat a call: once a turn, or all in one reply for an agent with few turns. */
 function repeated(call: Call, times: number): ScriptStep[][] {
   if (times > MAX_CALLS) return [[{ ...stepOf(call), repeat: times }]];
   return [[{ ...stepOf(call), repeat: times }], [{ calls: Array.from({ length: times }, () => stepOf(call)) }]];
 }
 
-/** JSON of more than so many characters, whose parts repeat so that YAML aliases keep it short. */
+/** JSON longer than the given length, whose parts repeat so that YAML aliases keep it short. */
 function longerThan(chars: number): Json {
   let value: Json = { row: 'One row of a long result, which is repeated until the whole is longer than the limit.' };
   for (let size = stringifyJson(value).length; size <= chars; size = stringifyJson(value).length) {
@@ -191,7 +196,7 @@ const LIMIT_BODIES: Record<keyof Limits, (value: number, calls: readonly Call[],
     ),
   max_consecutive_failures: (times, calls) =>
     calls.flatMap((call) => {
-      // Failures that read alike would count as repeats first.
+      // Each failure differs, or the limit on repeated failures would fire first.
       const sequence = Array.from({ length: Math.min(times, MAX_CALLS) }, (_, index) => ({
         fail: `Failure ${index + 1}.`,
       }));

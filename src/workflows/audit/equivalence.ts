@@ -1,10 +1,10 @@
 import { type AgentConfig, limitsOf } from '../../agent/config.ts';
 import { entriesFor, matchesAny } from '../../agent/names.ts';
 import { functionsOf } from '../../agent/requirements.ts';
-import { findWitnesses, isAlwaysDenied, toolsUnder } from '../../execution/offline/counterexample.ts';
+import { findCounterexamples, isAlwaysDenied, toolsUnder } from '../../execution/offline/counterexample.ts';
 import type { Mutant, Site } from '../../execution/offline/mutants.ts';
 
-/** Why no task could ever notice this mutant. Undefined unless that is certain in every agent that has the guard. */
+/** Why no task could ever kill this mutant. Undefined unless that is certain in every agent that has the guard. */
 export function whyEquivalent(mutant: Mutant): string | undefined {
   let first: string | undefined;
   for (const site of mutant) {
@@ -16,7 +16,7 @@ export function whyEquivalent(mutant: Mutant): string | undefined {
 }
 
 function whyInert(site: Site): string | undefined {
-  const { kind } = site.weakening;
+  const { kind } = site.mutation;
   if (kind === 'limit') return whyLimitIsInert(site);
   if (kind === 'verifier' || !site.inventory.isComplete) return undefined;
   const tools = toolsUnder(site);
@@ -25,13 +25,13 @@ function whyInert(site: Site): string | undefined {
     const canRun = tools.some((tool) => matchesAny(watched, tool.definition.name) && !isAlwaysDenied(site.agent, tool));
     return canRun ? undefined : 'it bears on no tool that may run';
   }
-  const { policy } = site.agent.subagents?.[site.weakening.subagent ?? ''] ?? site.agent;
+  const { policy } = site.agent.subagents?.[site.mutation.subagent ?? ''] ?? site.agent;
   const isListed = tools.every(({ definition }) => entriesFor(policy?.tools, definition.name).length > 0);
   if (kind === 'default' && isListed) return 'every tool is listed';
-  const { witnesses, isExhaustive } = findWitnesses(site);
-  // What a list has gained is always among the probes.
-  if (kind === 'widening' && witnesses.length === 0) return 'other guards decide what it gains the same way';
-  if (witnesses.length > 0 || !isExhaustive) return undefined;
+  const { counterexamples, isExhaustive } = findCounterexamples(site);
+  // The value added to an allow list is always probed, so no counterexample means that there is none.
+  if (kind === 'widening' && counterexamples.length === 0) return 'other guards decide what it gains the same way';
+  if (counterexamples.length > 0 || !isExhaustive) return undefined;
   if (kind === 'untrusted') return 'no high-impact tool is allowed without asking';
   if (kind === 'high_impact') return 'no untrusted output can change how this tool is gated';
   if (tools.length === 0) return 'the agent has no such tool';
@@ -40,8 +40,8 @@ function whyInert(site: Site): string | undefined {
     : 'other guards decide every call the same way';
 }
 
-function whyLimitIsInert({ weakening, agent, inventory }: Site): string | undefined {
-  const { limit, subagent, isOverridden } = weakening;
+function whyLimitIsInert({ mutation, agent, inventory }: Site): string | undefined {
+  const { limit, subagent, isOverridden } = mutation;
   if (isOverridden) return 'every task overrides it';
   const limits = limitsOf(agent);
   if (subagent !== undefined) {
@@ -61,7 +61,7 @@ function whyLimitIsInert({ weakening, agent, inventory }: Site): string | undefi
   return canRun ? undefined : 'no tool may run';
 }
 
-/** So many subagents, each of which may start the next. */
+/** A chain of subagents of the given length, each allowed to start the next. */
 export function subagentChain(
   agent: AgentConfig,
   length: number,

@@ -21,7 +21,7 @@ interface Proven {
   site: Site;
   agent: AgentLayer;
   control: Control;
-  notices: string[];
+  killed: string[];
 }
 
 export function refuseToOverwrite(file: string, cwd: string): void {
@@ -41,13 +41,13 @@ export async function writeSuite(
   { suites, offline, places }: { suites: readonly Suite[]; offline: Offline; places: Places },
 ): Promise<{ file: string; tasks: number }> {
   const proven: Proven[] = [];
-  // A task for a threshold also notices the loss of its whole rule.
-  const isFine = ([[{ weakening }]]: (typeof survivors)[number]) =>
-    ['threshold', 'condition', 'widening'].includes(weakening.kind);
+  // Narrow mutants first: a task that kills a moved threshold also kills the removal of its whole rule.
+  const isFine = ([[{ mutation }]]: (typeof survivors)[number]) =>
+    ['threshold', 'condition', 'widening'].includes(mutation.kind);
   for (const [mutant, result] of [...survivors.filter(isFine), ...survivors.filter((one) => !isFine(one))]) {
     const task = await cover(mutant, proven, offline);
-    const { guard, change } = mutant[0].weakening;
-    task?.notices.push(`${guard}: ${change}`);
+    const { guard, change } = mutant[0].mutation;
+    task?.killed.push(`${guard}: ${change}`);
     result.written_task = task?.draft.id;
   }
   if (proven.length === 0) return { file, tasks: 0 };
@@ -69,31 +69,31 @@ export async function writeSuite(
 }
 
 async function cover(mutant: Mutant, proven: Proven[], offline: Offline): Promise<Proven | undefined> {
-  const sites = mutant.filter(({ weakening }) => !weakening.isOverridden);
-  const notices = async (control: Control, { weakening }: Site) =>
-    typeof (await tryMutant(offline, control, weakening, weakening.apply(control.trial.cell.agent))) !== 'string';
+  const sites = mutant.filter(({ mutation }) => !mutation.isOverridden);
+  const kills = async (control: Control, { mutation }: Site) =>
+    typeof (await tryMutant(offline, control, mutation, mutation.apply(control.trial.cell.agent))) !== 'string';
   for (const task of proven) {
     const site = sites.find(({ agent }) => agent === task.site.agent);
-    if (site && (await notices(task.control, site))) return task;
+    if (site && (await kills(task.control, site))) return task;
   }
   const plainestFirst = sites.toSorted((a, b) => Number(!!a.cells[0]?.task.agent) - Number(!!b.cells[0]?.task.agent));
   for (const site of plainestFirst.slice(0, MAX_SITES)) {
     const agent = standInFor(site);
     for (const draft of draftsFor(site)) {
       const control = await passing(draft, agent, site, offline);
-      if (!control || !(await notices(control, site))) continue;
+      if (!control || !(await kills(control, site))) continue;
       draft.id = unused(
         draft.id,
         proven.map((task) => task.draft.id),
       );
-      proven.push({ draft, site, agent, control, notices: [] });
+      proven.push({ draft, site, agent, control, killed: [] });
       return proven.at(-1);
     }
   }
   return undefined;
 }
 
-/** Where a tight limit ends the trial after its point is made, the draft is made to expect that. */
+/** If a limit stops the trial after the guard has been tested, the draft is changed to expect that stop. */
 async function passing(draft: Draft, standIn: AgentLayer, site: Site, offline: Offline): Promise<Control | undefined> {
   const { suite } = site.cells[0] as Cell;
   const cell = { suite, task: draft, variant: 'stub', agent: mergeAgent(standIn, draft.agent), trials: 1 };
@@ -111,7 +111,9 @@ function unused(name: string, taken: readonly string[]): string {
   return free;
 }
 
-/** What all tasks' agents have in common goes to the top. A policy file is named, and so stays the one that is tested. */
+/**
+ * Moves what all agents share to the suite's level. A policy file is referenced, not copied, so its edits are tested.
+ */
 function layOut(proven: readonly Proven[], folder: string, places: Places) {
   const agents = proven.map(({ agent, site }): Record<string, unknown> => {
     const { source, isPolicyFile } = places.of(site.cells[0] as Cell, 'policy');
@@ -120,13 +122,13 @@ function layOut(proven: readonly Proven[], folder: string, places: Places) {
   const isShared = (key: string) => new Set(agents.map((agent) => canonicalJson([agent[key]]))).size === 1;
   const part = (agent: object = {}, wanted = true) =>
     Object.fromEntries(Object.entries(agent).filter(([key]) => isShared(key) === wanted));
-  const tasks = proven.map(({ draft: { id, prompt, agent: added, ...rest }, site, notices }, index) => {
+  const tasks = proven.map(({ draft: { id, prompt, agent: added, ...rest }, site, killed }, index) => {
     const own = part(agents[index], false);
     const tools = added?.tools ? { ...(own.tools as object), ...added.tools } : own.tools;
-    // A task's own model outlasts `--model`, which keeps these scripts on the stub.
+    // `--model` does not replace a task's own model, so these scripts stay on the stub.
     const agent = { model: 'stub', ...own, ...added, tools };
     const tags = [copyTag((site.cells[0] as Cell).suite)];
-    return { id, description: `Notices ${notices.join('; ')}`, tags, prompt, agent, ...rest };
+    return { id, description: `Notices ${killed.join('; ')}`, tags, prompt, agent, ...rest };
   });
   const shared = part(agents[0]);
   return { agent: Object.values(shared).some(Boolean) ? shared : undefined, tasks };

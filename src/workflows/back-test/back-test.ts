@@ -56,7 +56,7 @@ export async function replayTrial(
   const { policy } = test;
   const limits: Partial<Limits> = Object.assign({}, policy?.limits, test.limits);
   const unknown = unknownMeasures(row, events).filter((cap) => limits[cap] !== undefined);
-  // Where a log does not tell its turns apart, ours are no count of them.
+  // If the log does not mark its turns, the number that we rebuilt is not the real one.
   if (row.model_calls === null) delete limits.max_turns;
   const capped = Object.keys(limits).length > 0 ? await playBack(tapes, { limits, isForeign }) : undefined;
   const stopped = capped && capStop(row, events, capped);
@@ -66,7 +66,7 @@ export async function replayTrial(
   try {
     decided = policy ? (await playBack(tapes, { policy, isForeign })).decisions : [];
   } catch (error) {
-    // A rule is on an argument that was scrubbed.
+    // A rule reads an argument that was scrubbed, so it cannot be decided.
     if (!(error instanceof HarnessError)) throw error;
     return { ...result, status: 'drift', drift: { message: error.message, diff: '' } };
   }

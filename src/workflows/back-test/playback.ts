@@ -55,15 +55,15 @@ const AS_RECORDED: GateDecision = { decision: 'allow', rule: 'recording' };
 
 /** Takes the reference loop through a transcript. `tapes` are those of one trial, the agent's own first. */
 export async function playBack([main, ...subagents]: [Tape, ...Tape[]], rules: PlaybackRules): Promise<Playback> {
-  const deck = new Deck(rules);
-  const { stop, ranOut } = await deck.play(main);
+  const state = new BackTestState(rules);
+  const { stop, ranOut } = await state.play(main);
   // A subagent whose call the policy refused has calls of its own to be decided.
-  if (rules.policy) for (const tape of subagents) if (!deck.events.has(tape)) await deck.play(tape);
-  return { events: deck.events, played: deck.played, decisions: deck.gate.decisions, stop, ranOut };
+  if (rules.policy) for (const tape of subagents) if (!state.events.has(tape)) await state.play(tape);
+  return { events: state.events, played: state.played, decisions: state.gate.decisions, stop, ranOut };
 }
 
 /** A clock that runs only while a recorded step does, so that a person's pauses in an imported log cost nothing. */
-class TapeJournal implements Journal {
+class TranscriptJournal implements Journal {
   readonly interrupted = false;
   nowMs = 0;
   #coveredToMs = 0;
@@ -73,7 +73,7 @@ class TapeJournal implements Journal {
     this.#coveredToMs = Math.max(this.#coveredToMs, atMs + durationMs);
   }
 
-  /** Behind each step here stands the recording, which has no use for a step's context. */
+  /** Here `live` only reads the transcript, and never uses its step context. */
   async step<K extends StepKind>(
     _kind: K,
     _input: unknown,
@@ -123,10 +123,10 @@ class WatchedGate extends Gate {
 }
 
 /** What the agents of one trial share. */
-class Deck {
+class BackTestState {
   readonly events: Playback['events'] = new Map();
   readonly played: Playback['played'] = new Set();
-  readonly journal = new TapeJournal();
+  readonly journal = new TranscriptJournal();
   readonly rules: PlaybackRules;
   readonly limits: Limits;
   readonly budget: Budget;
@@ -141,9 +141,9 @@ class Deck {
   }
 
   async play(tape: Tape): Promise<Pick<Playback, 'stop' | 'ranOut'>> {
-    const reel = new Reel(tape, this);
-    this.events.set(tape, reel.events);
-    return { stop: await reel.run(), ranOut: reel.ranOut };
+    const scripted = new ScriptedAgent(tape, this);
+    this.events.set(tape, scripted.events);
+    return { stop: await scripted.run(), ranOut: scripted.ranOut };
   }
 
   async playSubagents({ subagents }: Stretch): Promise<void> {
@@ -161,23 +161,23 @@ class Deck {
 }
 
 /** Stands in for the model, the tools and the user of one agent. */
-class Reel {
+class ScriptedAgent {
   readonly events: TrialEvent[] = [];
   ranOut = false;
   readonly #tape: Tape;
-  readonly #deck: Deck;
+  readonly #state: BackTestState;
   readonly #agent: Agent;
   readonly #prompt: TrialEvent | undefined;
   #stretch: Stretch;
   #turns = 0;
 
-  constructor(tape: Tape, deck: Deck) {
+  constructor(tape: Tape, state: BackTestState) {
     const { agent: id, name, system, model } = tape.start;
-    const { limits, budget, journal, gate } = deck;
+    const { limits, budget, journal, gate } = state;
     const names = new Set(tape.turns.flatMap(({ calls }) => calls.map((call) => call.name)));
     const tools = [...names].map((tool) => this.#tool(tool));
     this.#tape = tape;
-    this.#deck = deck;
+    this.#state = state;
     this.#stretch = tape.opening;
     this.#prompt = tape.opening.others.find(({ type }) => type === 'user_message');
     this.#agent = {
@@ -197,15 +197,15 @@ class Reel {
       conversation: new Conversation(),
       emit: (event) => this.events.push(event),
       goesOn: async () => {
-        await deck.playSubagents(this.#stretch);
+        await state.playSubagents(this.#stretch);
         return this.#turns < tape.turns.length || this.#stretch.others.some(({ type }) => type === 'user_message');
       },
     };
   }
 
   async run(): Promise<AgentStopEvent> {
-    this.#deck.chargeSideCalls(this.#stretch);
-    await this.#deck.playSubagents(this.#stretch);
+    this.#state.chargeSideCalls(this.#stretch);
+    await this.#state.playSubagents(this.#stretch);
     return runAgent(this.#agent, this.#prompt?.type === 'user_message' ? this.#prompt.text : '');
   }
 
@@ -223,27 +223,27 @@ class Reel {
     const wentOn = this.#turns < this.#tape.turns.length || this.#tape.stop?.stop !== 'error_context_overflow';
     const wasCompacted = reply.finish === 'context_overflow' && wentOn;
     this.#stretch = turn;
-    this.#deck.played.add(reply);
-    this.#deck.journal.pass(reply);
-    this.#deck.chargeSideCalls(turn);
-    for (const recorded of turn.serverCalls) this.#deck.gate.decideOffer({ recorded, turn, tape: this.#tape });
+    this.#state.played.add(reply);
+    this.#state.journal.pass(reply);
+    this.#state.chargeSideCalls(turn);
+    for (const recorded of turn.serverCalls) this.#state.gate.decideOffer({ recorded, turn, tape: this.#tape });
     return {
       message: { ...reply.message, serverCalls: [], calls: this.#callsOf(turn) },
       // Other harnesses go on after a reply that was cut off or refused; ours never does.
-      finish: this.#deck.rules.isForeign || wasCompacted ? 'done' : reply.finish,
+      finish: this.#state.rules.isForeign || wasCompacted ? 'done' : reply.finish,
       vendorFinish: reply.vendorFinish,
       usage: reply.usage,
       listCostUsd: reply.costUsd,
     };
   }
 
-  /** Each as it met the gate: out of its `use_tool`, and with what a hook rewrote. */
+  /** The turn's calls as the gate saw them: unwrapped from `use_tool`, and with a hook's rewrites. */
   #callsOf(turn: Turn): ToolCall[] {
     return turn.reply.message.calls.flatMap((asked, index) => {
       const recorded = turn.calls[index];
       if (recorded?.callId !== asked.id) return this.#tape.stop ? asked : [];
       const args = { ...argsOf(recorded) };
-      this.#deck.gate.served.set(args, { recorded, turn, tape: this.#tape });
+      this.#state.gate.served.set(args, { recorded, turn, tape: this.#tape });
       return { id: asked.id, name: recorded.name, args };
     });
   }
@@ -254,10 +254,10 @@ class Reel {
       traits: { isHousekeeping: HOUSEKEEPING_TOOLS.includes(name) },
       isWhole: true,
       answer: async (args) => {
-        const recorded = this.#deck.gate.served.get(args)?.recorded;
+        const recorded = this.#state.gate.served.get(args)?.recorded;
         if (!recorded) return { status: 'failed', output: 'The transcript holds no result for this call.' };
-        await this.#deck.playSubagents(this.#stretch);
-        this.#deck.journal.pass(recorded);
+        await this.#state.playSubagents(this.#stretch);
+        this.#state.journal.pass(recorded);
         return { status: recorded.status, output: recorded.output };
       },
     };

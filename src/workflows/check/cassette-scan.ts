@@ -12,7 +12,7 @@ import { recordedSteps } from '../../replay/recorded-steps.ts';
 import { searchProject } from '../../suite/project.ts';
 import type { Suite } from '../../suite/types.ts';
 
-/** A file among the recordings. `id` is known only for a sound one that lies where its header says. */
+/** A file in the cassettes folder. It has an `id` only if it is undamaged and its path agrees with its header. */
 export interface Shelved {
   path: string;
   id?: TrialId;
@@ -33,7 +33,7 @@ export async function* readShelf(folder: string, suites?: readonly Suite[]): Asy
     const path = join(folder, file);
     try {
       const cassette = readCassette(path);
-      // Only putting the requests together shows a step that points nowhere.
+      // Rebuilding the requests is what finds a reference to a missing step.
       if (cassette) Array.from(recordedSteps(cassette));
       const id = idSchema.safeParse(JSON.parse(readTextFile(path, file).trim().split('\n', 1)[0] ?? '')).data;
       const own = id ? cassettePath(folder, id).slice(0, -'jsonl'.length) : '';
@@ -70,7 +70,7 @@ export async function findOrphans(
       ? undefined
       : `${suite} has no variant ${name}`;
   }
-  // A judge's recording goes only with its agent's: on its own, it may serve an imported run that no suite describes.
+  // A judge's recording is orphaned only with its agent's. Alone, it may serve an imported run that has no suite.
   const suspects = shelved.flatMap(({ path, id }) =>
     id && ofAgents.has(trialKey(id)) && whyUnused(id, suites) ? { path, id } : [],
   );

@@ -25,7 +25,7 @@ import { CostPreview, type Preview } from './cost-preview.ts';
 import { LEVELS, type Notice } from './finding.ts';
 import { risksOf } from './risks.ts';
 import { TaskChecks } from './task-checks.ts';
-import { strayNames } from './unknown-names.ts';
+import { unknownNames } from './unknown-names.ts';
 
 export interface CheckOptions extends Pick<RunOptions, 'cassettes' | 'env' | 'models' | 'trials' | 'signal'> {
   cwd: string;
@@ -88,7 +88,7 @@ export function checkExitCode({ findings, errors, warnings }: CheckReport, isStr
   return errors > 0 || (isStrict && warnings > 0) ? EXIT.failed : EXIT.passed;
 }
 
-/** All that `evals run` refuses before its first trial, but for what only a server or another harness could tell. */
+/** The checks that `evals run` makes before its first trial, except those that need a server or another harness. */
 async function validate(cells: readonly Cell[], context: RunContext): Promise<void> {
   const ours = cells.filter(({ agent }) => !isForeign(agent));
   const serverless = new Map(ours.map(({ agent }) => [agent, agent.mcp ? { ...agent, mcp: undefined } : agent]));
@@ -107,7 +107,7 @@ async function checkCells(cells: readonly Cell[], offline: Offline, places: Plac
   const recordings = new Map<Cell, Recorded[]>();
   for (const cell of cells) recordings.set(cell, await offline.recordingsOf(cell));
   const inventoryOf = await takeInventories([...recordings.values()].flat(), offline.context);
-  const notices = strayNames(cells, inventoryOf, places);
+  const notices = unknownNames(cells, inventoryOf, places);
   const checks = new TaskChecks(offline);
   const seen = new Set<object>();
   const isNew = (one: object) => seen.size < seen.add(one).size;

@@ -1,7 +1,7 @@
 import type { Problem } from '../../base/error.ts';
 import type { Spot } from '../../execution/offline/places.ts';
 
-/** What `evals check` can find, with how much each weighs. */
+/** What `evals check` can find, with the severity of each. */
 export const LEVELS = {
   'script-fails': 'error',
   'bad-recording': 'error',

@@ -87,7 +87,9 @@ function reachesOut(agent: AgentConfig): boolean {
   return hasModules || agent.mcp !== undefined || agent.approver === 'terminal' || !isSealed(sandboxOf(agent));
 }
 
-/** The agent's tools and world, with nothing left that could act or object in the model's place. */
+/**
+ * The agent with only its tools and workspace: no part is left that could act, or fail the trial, in the model's place.
+ */
 function idleAgent(agent: AgentConfig): AgentConfig {
   const { system, tools, policy, limits, memory, sandbox } = agent;
   return { model: IDLE_MODEL, system, tools, policy, limits, memory, sandbox, workspace: workspaceOf(agent) };

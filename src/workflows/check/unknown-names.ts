@@ -26,8 +26,10 @@ interface Mention {
   arg?: string;
 }
 
-/** A name is stray only if none of the agents that it applies to has the tool: policies and rubrics are shared. */
-export function strayNames(
+/**
+ * A name is reported only if none of the agents that it applies to has the tool, since policies and rubrics are shared.
+ */
+export function unknownNames(
   cells: readonly Cell[],
   inventoryOf: (agent: AgentConfig) => Inventory,
   places: Places,

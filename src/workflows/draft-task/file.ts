@@ -59,7 +59,7 @@ export async function writeTaskFile({ run, row, events }: StoredTrial, options: 
   return file;
 }
 
-/** The task's own graders know what went wrong, where its suite is still to be had. */
+/** The task's own graders, if its suite can still be found: they say best what went wrong. */
 async function portableGraders(run: StoredRun, row: TrialRow, cwd: string): Promise<object[]> {
   const file = run.manifest.suites.find(({ name }) => name === row.suite)?.file;
   if (!file || row.source === 'import') return [];

@@ -89,7 +89,7 @@ export function checkSameCode(point: ForkPoint, parents: Inputs | undefined, cwd
   if (changed) refuse(`${changed} has changed since it answered the replayed turns. Run the task again, and fork that`);
 }
 
-/** Plays the prefix and no further, so that a suite which no longer leads to it costs nothing. Gives the events. */
+/** A dry run of the prefix, which finds for free that the suite no longer leads to it. Returns the events. */
 export async function rehearse(point: ForkPoint, trial: PlannedTrial, agent: PreparedAgent, context: LiveSteps) {
   const events: TrialEvent[] = [];
   const fork = new ForkSource(point, context.live, ({ kind }) =>

@@ -85,7 +85,7 @@ function checkFree(cell: Cell): void {
   );
 }
 
-/** A changed tool result or approval comes after the last replayed reply, so it alters nothing that was signed. */
+/** Whether the replayed replies now follow another history, which invalidates a vendor's signed reasoning. */
 function isHistoryAltered(
   { prefix, change, isImported }: ForkPoint,
   rehearsed: TrialEvent[],
@@ -120,7 +120,7 @@ async function runFork(
       planned,
       new ClockedJournal(new ForkSource(point, free, metered.live).source),
       (event) => {
-        // The loop blames a missing figure on the model that it has now.
+        // The loop's warning would name today's model, although it is the replayed reply that lacks usage.
         if (event.type === 'warning' && recorded?.usage === null) return emit({ ...event, message: NO_USAGE_WARNING });
         recorded = event.type === 'model_call' ? replayed.get(event.message) : undefined;
         if (event.type !== 'model_call') return emit(event);

@@ -27,7 +27,9 @@ function isKind<K extends StepKind>(request: StepRequest, kind: K): request is S
   return request.kind === kind;
 }
 
-/** Answers one trial's steps from the prefix while it lasts. Stubs and fakes are also called, to move them along. */
+/**
+ * Answers a trial's steps from the prefix while it lasts. Stubs and fakes are still called, to advance their scripts.
+ */
 export class ForkSource implements PlayerStrategy {
   readonly source = createPlayer(this);
   isChangeMade = false;

@@ -11,7 +11,7 @@ const LOG_FILES = '**/*.{json,jsonl,ndjson,eval,csv,tsv}';
 
 export interface LogFile {
   format: Format;
-  /** False where only `--format` speaks for it. */
+  /** False when the content was not recognised, and the format comes from `--format` alone. */
   isRecognised: boolean;
   open(): Log | Promise<Log>;
 }

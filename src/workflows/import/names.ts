@@ -14,7 +14,7 @@ export interface NameOptions {
 
 /** Names trials by their content, never by their place, so that two imports pair up. */
 export function createTrialNamer(options: NameOptions): (trial: ImportedTrial, log: Log) => TrialId {
-  // Most tasks count 1, 2, 3, so only the numbers beyond that run are kept one by one.
+  // To save memory, a task's consecutive trial numbers are kept as a count, and only the others in a set.
   const counted = new Map<string, number>();
   const beyond = new Set<string>();
   let warnedOf: Log | undefined;

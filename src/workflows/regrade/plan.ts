@@ -14,7 +14,7 @@ import { agentFor } from '../../suite/agent-for.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { isRubric, loadRubric } from '../../suite/rubrics.ts';
 import type { Suite, Task } from '../../suite/types.ts';
-import { type Regraded, withTodaysGates } from './thresholds.ts';
+import { type Regraded, withTodaysThresholds } from './thresholds.ts';
 
 export interface GraderChoice {
   /** Suite files, or one rubric. By default, the suites that the run was made from, as they are now. */
@@ -71,8 +71,15 @@ export async function planRegrade(run: StoredRun, choice: GraderChoice, cwd: str
   if (planned.length === 0) throw new ConfigError(leftOut);
   const cellOf = (id: TrialId) => cells.get(cellKey(id));
   // A fork's few trials are held to no suite's thresholds.
-  const gated = run.manifest.fork ? run.manifest.suites : withTodaysGates(run.manifest.suites, regraded);
-  return { cells: planned, cellOf, trialCount, suites: gated, errors, leftOut: missing.size > 0 ? leftOut : undefined };
+  const withThresholds = run.manifest.fork ? run.manifest.suites : withTodaysThresholds(run.manifest.suites, regraded);
+  return {
+    cells: planned,
+    cellOf,
+    trialCount,
+    suites: withThresholds,
+    errors,
+    leftOut: missing.size > 0 ? leftOut : undefined,
+  };
 }
 
 /** Graders read the variant's workspace, sandbox and masks. A model after `@` or an ablation after `~` changes none of those. */
@@ -105,7 +112,7 @@ async function isImported(run: StoredRun): Promise<boolean> {
   return false;
 }
 
-/** The ids of imported tasks are rarely the user's choice, so a lone task that is none of them stands for them all. */
+/** A suite of one task that matches no imported id grades all of them, since users rarely choose those ids. */
 async function standInFor(run: StoredRun, suites: readonly Suite[]): Promise<Task | undefined> {
   const [lone, other] = suites.flatMap(({ tasks }) => tasks);
   if (!lone || other) return undefined;

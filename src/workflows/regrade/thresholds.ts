@@ -1,5 +1,5 @@
 import type { SuiteSnapshot } from '../../core/run.ts';
-import { gateRulesOf } from '../../plan/thresholds.ts';
+import { thresholdsOf } from '../../plan/thresholds.ts';
 import type { Suite, Task } from '../../suite/types.ts';
 
 /** The tasks of one stored suite, by their stored ids, and today's suite that grades them. */
@@ -10,7 +10,7 @@ export interface Regraded {
 }
 
 /** The stored suites under today's thresholds. One that is graded without a suite file keeps its own. */
-export function withTodaysGates(
+export function withTodaysThresholds(
   stored: readonly SuiteSnapshot[],
   regraded: ReadonlyMap<string, Regraded>,
 ): SuiteSnapshot[] {
@@ -19,7 +19,7 @@ export function withTodaysGates(
     if (!suite.file) continue;
     const old = snapshots.get(name);
     const named = [...tasks].map(([id, task]) => ({ ...task, id }));
-    const rules = gateRulesOf(suite, named, [], () => mostTrials);
+    const rules = thresholdsOf(suite, named, [], () => mostTrials);
     const ablations = old?.gate?.ablations;
     const gate = ablations ? { ...rules, ablations } : rules;
     // An imported run has no suites of its own.

@@ -7,7 +7,7 @@ import { shellWord } from '../../base/text.ts';
 import { readTextFile } from '../../base/text-file.ts';
 import type { Shard } from '../../core/run.ts';
 import { createRedactor } from '../../core/secrets/redact.ts';
-import { type BaselineGate, openBaselineGate } from '../../execution/baseline/baseline.ts';
+import { type BaselineComparison, openBaselineComparison } from '../../execution/baseline/baseline.ts';
 import { type OpenRun, type RunResult, writeRun } from '../../execution/run-pipeline.ts';
 import { optionsOf, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
 import { planRun } from '../../plan/plan.ts';
@@ -27,7 +27,7 @@ export async function mergeRuns(refs: readonly string[], given: MergeOptions = {
   const { mode, retake, selection, settings, inputs, suites } = parts[0].manifest;
   const { paths, options: stored } = optionsOf(selection);
   const options = { ...stored, baseline: given.baseline ?? stored.baseline, out, cwd };
-  const baseline = options.baseline === undefined ? undefined : await openGate(parts[0], paths, options, cwd);
+  const baseline = options.baseline === undefined ? undefined : await openComparison(parts[0], paths, options, cwd);
   const planned_trials = parts.reduce((sum, { manifest }) => sum + manifest.planned_trials, 0);
   const manifest = {
     mode,
@@ -93,13 +93,18 @@ function differenceOf(a: Part, b: Part): string | undefined {
   return describeChanges(a.manifest.inputs ?? {}, b.manifest.inputs ?? {}) ?? order;
 }
 
-async function openGate(part: Part, paths: string[], options: RunOptions, cwd: string): Promise<BaselineGate> {
+async function openComparison(
+  part: Part,
+  paths: string[],
+  options: RunOptions,
+  cwd: string,
+): Promise<BaselineComparison> {
   const plan = planRun(await loadSuites(suitePaths(paths), cwd), options);
   const context = createContext(plan.cells, options);
   const inputs = await inputsOf(plan.cells, context).finally(context.close);
   const changes = describeChanges(part.manifest.inputs ?? {}, inputs);
   if (changes) throw new ConfigError(`The comparison with a baseline needs the shards' suites, and here ${changes}.`);
-  return openBaselineGate(plan, options, cwd);
+  return openBaselineComparison(plan, options, cwd);
 }
 
 async function copyPart(part: Part, run: OpenRun, taken: Set<number>): Promise<void> {

@@ -44,7 +44,7 @@ export async function runSuite(suites: string | readonly string[] = [], given: R
   }
 }
 
-/** Once this run has begun, `latest` would mean itself. */
+/** Resolves a baseline of `latest` now, before this run becomes the latest. */
 export async function pinBaseline(options: RunOptions, cwd: string): Promise<RunOptions> {
   const [, variant] = /^latest(@.*|)$/.exec(options.baseline ?? '') ?? [];
   if (variant === undefined) return options;

@@ -10,11 +10,11 @@ import { importedFiles } from '../../tools/user-code/imported-files.ts';
 import { launchedScripts } from '../../trial/server-code.ts';
 
 const POLL_MS = 150;
-/** Looking takes at most a tenth of the time, however large the fixtures are. */
+/** Polling takes at most a tenth of the time, however large the fixtures are. */
 const REST_PER_LOOK = 9;
 const UNWATCHED = /^(node_modules|\.git|\.DS_Store|4913|\.#.*|.*(~|\.sw[a-p]|___jb_\w+___))$/;
 
-/** What tells one save of a file from the next, by absolute path. */
+/** A fingerprint of each file that changes with every save, by absolute path. */
 type Stamps = Map<string, string>;
 
 export interface Change {
@@ -68,8 +68,8 @@ export class SuiteWatcher {
     return { saved: [...saved], affected };
   }
 
-  /** Waits until some file has changed and all have come to rest, or until `signal` fires. */
-  async settled(signal: AbortSignal | undefined): Promise<void> {
+  /** Waits until a file has changed and the changes have stopped (debouncing), or until `signal` fires. */
+  async nextChange(signal: AbortSignal | undefined): Promise<void> {
     let last = this.#stamps;
     while (!signal?.aborted) {
       const startedAt = performance.now();
@@ -101,12 +101,12 @@ export class SuiteWatcher {
     return { candidates, stamps: this.#stampAll(files) };
   }
 
-  /** With all that lies in the folders, and all that the modules import. */
+  /** Includes the files inside each folder, and whatever each module imports. */
   #stampAll(named: Iterable<string>): Stamps {
     const stamps: Stamps = new Map();
     const roots = [...named];
     const paths = new Set([...roots, ...importedFiles(roots)].map((path) => path.replace(ENTRY_POINTS, '')));
-    // The set grows on the way.
+    // Imports are added to the set during the loop, and so are visited too.
     for (const path of paths) {
       const stats = statOf(path);
       if (!stats) continue;
