@@ -4,9 +4,9 @@ import { type JsonObject, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import type { ModelCallEvent, ModelFailureEvent, Purpose } from '../core/event.ts';
 import { MAIN_THREAD } from '../core/journal.ts';
+import { costOf } from '../core/model/bill.ts';
 import type { AssistantMessage } from '../core/model/message.ts';
 import type { Model, ModelRequest } from '../core/model/model.ts';
-import { costAt } from '../core/model/usage.ts';
 import { isStub } from '../core/spec/model.ts';
 import type { Ending } from './budget.ts';
 import { hiddenTextOf } from './policy/hidden-args.ts';
@@ -23,7 +23,7 @@ export async function callModel(
   purpose?: Purpose,
 ): Promise<ModelCallEvent | ModelFailureEvent> {
   const { journal, budget, emit, turn } = scope;
-  const { id, price, script } = model.spec;
+  const { id, script } = model.spec;
   // A simulated user is no part of the agent, so the policy is not about it.
   const isApart = purpose === 'user';
   const offered = isApart ? model.spec.params : withPermittedTools(model.spec.params, scope.gate);
@@ -63,7 +63,7 @@ export async function callModel(
     vendorFinish: reply.vendorFinish,
     usage: reply.usage,
     reasoningTokens: reply.reasoningTokens,
-    costUsd: price ? reply.usage && costAt(price, reply.usage) : reply.listCostUsd,
+    costUsd: costOf(model.spec, reply),
     responseId: reply.responseId,
     responseModel: reply.responseModel,
   };

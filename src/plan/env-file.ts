@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { parse } from 'dotenv';
 import { ConfigError } from '../base/error.ts';
 import { readTextFile } from '../base/text-file.ts';
+import { VENDORS } from '../core/model/vendors.ts';
 import type { Env } from '../core/run.ts';
 import { findSecrets } from '../core/secrets/redact.ts';
 import { statOf } from '../suite/checked-file.ts';
@@ -11,13 +12,14 @@ const ENV_FILE = '.env';
 /** These choose what code a process loads, whom it trusts, or where it writes. */
 const STEERS_PROCESSES =
   /^((NODE_(?!ENV$)|LD_|DYLD_|JITI_|NPM_CONFIG_|GIT_(CONFIG|SSH|EXEC)|OPENSSL_|SSL_CERT_).*|(HTTPS?|ALL|NO)_PROXY|PATH|HOME|TMPDIR|SHELL|ENV|BASH_ENV|GITHUB_STEP_SUMMARY)$/i;
-const ADDRESS = /^(ANTHROPIC_|OPENAI_|TYPESAFE_|OTEL_)(BASE_URL|EXPORTER_OTLP_(TRACES_)?ENDPOINT)$/;
 const LOOPBACK = /^(localhost|127(\.\d+){3}|\[::1\])$/;
-const VENDOR_ORIGINS: Record<string, string> = {
-  ANTHROPIC_: 'https://api.anthropic.com',
-  OPENAI_: 'https://api.openai.com',
-  TYPESAFE_: 'https://api.typesafe.ai',
-};
+/** By the start of each vendor's variables. */
+const VENDOR_ORIGINS = new Map(
+  Object.values(VENDORS).flatMap(({ server }) => (server ? [[`${server.prefix}_`, new URL(server.url).origin]] : [])),
+);
+const ADDRESS = new RegExp(
+  `^(${[...VENDOR_ORIGINS.keys()].join('|')}|OTEL_)(BASE_URL|EXPORTER_OTLP_(TRACES_)?ENDPOINT)$`,
+);
 
 export interface EnvFile {
   /** To be added to the real variables, none of which they replace. */
@@ -61,7 +63,7 @@ function keyLedAway(name: string, written: Env, real: Env): string | undefined {
   const address = written[name] ?? '';
   if (!prefix || !URL.canParse(address)) return undefined;
   const { hostname, origin } = new URL(address);
-  if (LOOPBACK.test(hostname) || origin === VENDOR_ORIGINS[prefix]) return undefined;
+  if (LOOPBACK.test(hostname) || origin === VENDOR_ORIGINS.get(prefix)) return undefined;
   return Object.keys(real).find(
     (key) => key.startsWith(prefix) && /_(KEY|TOKEN|HEADERS)$/.test(key) && real[key] && real[key] !== written[key],
   );

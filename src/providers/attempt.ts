@@ -1,22 +1,26 @@
 import { isRecord, type Json, type JsonObject, stringifyJson } from '../base/json/json.ts';
 import { type Bill, BudgetSpent } from '../core/model/bill.ts';
 import type { ModelReply } from '../core/model/model.ts';
-import { addCost, addUsage } from '../core/model/usage.ts';
+import type { WireFormat } from '../core/model/provider.ts';
+import { addCost, addUsage, type Usage } from '../core/model/usage.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { countOf } from './fields.ts';
+import { checkFinish } from './finish-check.ts';
 import { findPricer, type Pricer } from './prices.ts';
-import type { Wire } from './provider.ts';
 import { ProviderError } from './provider-error.ts';
 import { rejectedReply } from './rejected-call.ts';
+import { type SentPrompt, setupWarnings } from './setup-warnings.ts';
 
 export interface Attempt {
-  wire: Wire;
+  wire: WireFormat;
   pricer: Pricer | undefined;
   body: JsonObject;
+  /** What `body` asks, to check the reply against. */
+  prompt: SentPrompt;
   turn: number;
   /** Gives the reply's body. Each event or body that arrives goes into `received`, even if the reply then fails. */
   send(body: JsonObject, received: Json[]): Promise<JsonObject>;
-  read(body: JsonObject, sent: JsonObject): ModelReply;
+  read(body: JsonObject): ModelReply;
 }
 
 /** How servers refuse an output limit that is above the model's own, or that its context has no room for. */
@@ -58,10 +62,14 @@ async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> 
   const received: Json[] = [];
   try {
     const body = await attempt.send(attempt.body, received);
-    return Object.assign(attempt.read(body, attempt.body), await billOf(body, attempt));
+    const reply = checkFinish(attempt.read(body), attempt.body);
+    const warnings = setupWarnings(attempt.prompt, reply);
+    if (warnings.length > 0) reply.warnings = warnings;
+    return Object.assign(reply, await billOf(reply.usage, body, attempt));
   } catch (error) {
     const said = error instanceof ProviderError ? error.details.body : undefined;
-    const bill = await billOf({ usage: attempt.wire.usageIn([...received, said ?? null]) }, attempt);
+    const usage = attempt.wire.usageIn?.([...received, said ?? null]) ?? {};
+    const bill = await billOf(attempt.wire.readUsage?.(usage) ?? null, { usage }, attempt);
     const rejected = error instanceof ProviderError ? rejectedReply(error, attempt.turn) : undefined;
     if (rejected) return bill.usage ? { ...rejected, ...bill } : rejected;
     if (bill.usage) step.billing?.charge(bill);
@@ -69,8 +77,8 @@ async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> 
   }
 }
 
-async function billOf(body: JsonObject, { wire, pricer }: Attempt): Promise<Bill> {
-  let usage = wire.readUsage(body.usage);
+async function billOf(reported: Usage | null, body: JsonObject, { wire, pricer }: Attempt): Promise<Bill> {
+  let usage = reported;
   // No request is empty, so this is a server that does not count.
   if (!usage || usage.input + usage.output === 0) return { usage: null, listCostUsd: null };
   let listCostUsd = pricer?.(usage, wire.surcharges?.(body)) ?? null;

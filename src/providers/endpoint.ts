@@ -1,37 +1,23 @@
+import type { Server } from '../core/model/provider.ts';
+import { vendorOf } from '../core/model/vendors.ts';
 import type { Env } from '../core/run.ts';
-import { isJev, isStub, type ModelSpec } from '../core/spec/model.ts';
+import { isCustom, isStub, type ModelSpec } from '../core/spec/model.ts';
 import { type NamedProxy, proxyFor } from './http/proxy.ts';
-import { splitModelId } from './requests.ts';
 
-/** Where a model's requests go, and all that goes with them. */
-export interface Endpoint {
-  url: string;
+/** Where a model's requests go, and which settings chose that. */
+export interface Endpoint extends Server {
   /** Where `url` was set, for messages. */
   urlSource: string;
-  key: string | undefined;
   /** The variable that should hold the key; none for a suite's `base_url` without `api_key_env`. */
   keyVariable: string | undefined;
-  headers: Record<string, string>;
   proxy: NamedProxy | undefined;
 }
 
-const VENDORS = {
-  anthropic: { prefix: 'ANTHROPIC', url: 'https://api.anthropic.com', headerVariables: {} },
-  typesafe: { prefix: 'TYPESAFE', url: 'https://api.typesafe.ai', headerVariables: {} },
-  openai: {
-    prefix: 'OPENAI',
-    url: 'https://api.openai.com/v1',
-    headerVariables: { 'openai-organization': 'OPENAI_ORG_ID', 'openai-project': 'OPENAI_PROJECT_ID' },
-  },
-};
+/** For a provider that answers by its own means. Its URL only names it to the throttle. */
+export const NO_SERVER = { url: 'direct://provider', urlSource: 'provider', headers: {}, proxy: undefined };
 
-/** What the adapters themselves put in a request. */
+/** What the providers themselves put in a request. */
 const RESERVED_PARAMS = ['model', 'messages', 'input', 'stream'];
-
-function vendorOf(spec: ModelSpec) {
-  if (isJev(spec)) return VENDORS.typesafe;
-  return splitModelId(spec.id).protocol === 'anthropic' ? VENDORS.anthropic : VENDORS.openai;
-}
 
 /** A suite may come from anyone, so its `base_url` is sent nothing from the environment that it does not name. */
 export function endpointOf(spec: ModelSpec, env: Env): Endpoint {
@@ -40,11 +26,13 @@ export function endpointOf(spec: ModelSpec, env: Env): Endpoint {
     const { base_url: url, api_key_env: keyVariable } = spec;
     return { url, urlSource: 'base_url', key: read(keyVariable), keyVariable, headers: {}, proxy: proxyFor(url, env) };
   }
-  const { prefix, url: vendorUrl, headerVariables } = vendorOf(spec);
-  const usesToken = prefix === 'ANTHROPIC' && !read('ANTHROPIC_API_KEY') && read('ANTHROPIC_AUTH_TOKEN');
-  const keyVariable = spec.api_key_env ?? (usesToken ? 'ANTHROPIC_AUTH_TOKEN' : `${prefix}_API_KEY`);
+  const { server } = vendorOf(spec.id);
+  if (!server) return { ...NO_SERVER, key: read(spec.api_key_env), keyVariable: spec.api_key_env };
+  const { prefix, url: vendorUrl, otherKeyVariable, headerVariables = {} } = server;
+  const usesOtherKey = !read(`${prefix}_API_KEY`) && read(otherKeyVariable);
+  const keyVariable = spec.api_key_env ?? (usesOtherKey ? otherKeyVariable : `${prefix}_API_KEY`);
   const headers: Record<string, string> = {};
-  for (const [header, variable] of Object.entries<string>(headerVariables)) {
+  for (const [header, variable] of Object.entries(headerVariables)) {
     const value = read(variable);
     if (value) headers[header] = value;
   }
@@ -60,14 +48,15 @@ export function endpointOf(spec: ModelSpec, env: Env): Endpoint {
 export function endpointProblems(spec: ModelSpec, env: Env): string[] {
   if (isStub(spec)) return [];
   const endpoint = endpointOf(spec, env);
+  const vendor = vendorOf(spec.id);
   const problems = [
-    urlProblem(endpoint),
+    isCustom(spec) && !spec.provider && 'name its module with `provider: ./file.ts`',
+    !isCustom(spec) && spec.provider && '`provider` is for custom/ models only',
+    endpoint.url !== NO_SERVER.url && urlProblem(endpoint),
     keyProblem(spec, endpoint),
     Object.entries(endpoint.headers).some(([name, value]) => !/^[\w.-]+$/.test(name) || !isHeaderValue(value)) &&
-      `the ${vendorOf(spec).prefix}_ variables set a header that cannot be sent; write one "Name: value" a line`,
-    spec.previous_response_id &&
-      splitModelId(spec.id).protocol !== 'openai' &&
-      '`previous_response_id` is for openai/ models only',
+      `the ${vendor.server?.prefix}_ variables set a header that cannot be sent; write one "Name: value" a line`,
+    spec.previous_response_id && !vendor.chains && '`previous_response_id` is for openai/ models only',
     ...RESERVED_PARAMS.map((name) => spec.params?.[name] !== undefined && `\`${name}\` cannot be set under \`params\``),
   ];
   return problems.flatMap((problem) => (problem ? `${spec.id}: ${problem}` : []));
@@ -83,7 +72,8 @@ function urlProblem({ url, urlSource, proxy }: Endpoint): string | undefined {
 
 function keyProblem(spec: ModelSpec, { url, key, keyVariable }: Endpoint): string | undefined {
   if (key) return isHeaderValue(key) ? undefined : `${keyVariable} holds a line break or a character that no key has`;
-  const isVendor = URL.canParse(url) && new URL(url).host === new URL(vendorOf(spec).url).host;
+  const { server } = vendorOf(spec.id);
+  const isVendor = server && URL.canParse(url) && new URL(url).host === new URL(server.url).host;
   if (!isVendor && !spec.api_key_env) return undefined;
   return keyVariable ? `${keyVariable} is not set` : keyAdvice(undefined);
 }

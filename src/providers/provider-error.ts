@@ -6,7 +6,7 @@ type Kind = ModelFailure['kind'];
 
 export interface ErrorDetails {
   status?: number | undefined;
-  /** How long the server asked us to stay away. */
+  /** From the `retry-after` headers. */
   retryAfterMs?: number | undefined;
   /** Set for a stream that fell silent. */
   stalled?: boolean;
@@ -26,16 +26,6 @@ export class ProviderError extends Error {
     super(message);
     this.kind = kind;
     this.details = details;
-  }
-}
-
-/** A body that broke off. What did arrive may say what the attempt cost. */
-export class BrokenBody extends Error {
-  readonly text: string;
-
-  constructor(text: string, cause: unknown) {
-    super('the reply broke off', { cause });
-    this.text = text;
   }
 }
 

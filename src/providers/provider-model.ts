@@ -1,85 +1,120 @@
-import { type JsonObject, mapStrings } from '../base/json/json.ts';
+import { describeError } from '../base/error.ts';
+import { type JsonObject, mapStrings, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
+import { BudgetSpent } from '../core/model/bill.ts';
 import type { Model, ModelFailure, ModelReply, ModelRequest } from '../core/model/model.ts';
+import type { DirectProvider, HttpProvider } from '../core/model/provider.ts';
 import type { Env } from '../core/run.ts';
 import { createRedactor, findSecrets } from '../core/secrets/redact.ts';
-import { isJev, type ModelSpec } from '../core/spec/model.ts';
+import type { ModelSpec } from '../core/spec/model.ts';
+import type { StepContext } from '../core/step-context.ts';
 import { type Attempt, attemptCall } from './attempt.ts';
-import { type Endpoint, endpointOf, endpointProblems, keyAdvice } from './endpoint.ts';
-import { checkFinish } from './finish-check.ts';
-import type { SdkClient } from './http/client.ts';
+import { type Endpoint, endpointOf, endpointProblems, keyAdvice, NO_SERVER } from './endpoint.ts';
 import { exchange } from './http/exchange.ts';
-import { findPricer, type Pricer } from './prices.ts';
-import { WIRES } from './registry.ts';
+import { postFor } from './http/post.ts';
+import { findPricer } from './prices.ts';
+import { ProviderError } from './provider-error.ts';
+import { type ImportExport, loadProvider } from './registry.ts';
 import { splitModelId } from './requests.ts';
-import { DEFAULT_PATIENCE, type Patience, Retrier } from './retry.ts';
-import { setupWarnings } from './setup-warnings.ts';
-import { jevWire } from './typesafe/client.ts';
+import { DEFAULT_RETRY_OPTIONS, Retrier, type RetryOptions } from './retry.ts';
 
 export { endpointProblems };
 
-interface Connection {
-  client: SdkClient;
-  pricer: Pricer | undefined;
+export interface LiveOptions extends Partial<RetryOptions> {
+  /** Needed for a custom/ model. */
+  importExport?: ImportExport;
 }
+
+/** One attempt at a call. Throws `ProviderError` or `BudgetSpent`. */
+type Call = (request: ModelRequest, step: StepContext) => Promise<ModelReply>;
 
 const MAX_MESSAGE_CHARS = 600;
 
-/** A model behind a vendor's API, for any number of trials at once. Nothing is loaded until the first call. */
-export function liveModel(spec: ModelSpec, env: Env, patience: Patience = DEFAULT_PATIENCE): Model {
-  const wire = isJev(spec) ? jevWire : WIRES[splitModelId(spec.id).protocol];
-  const options = { stream: spec.stream ?? false, chain: spec.previous_response_id ?? false };
+/** A model behind its provider, for any number of trials at once. Nothing is loaded until the first call. */
+export function liveModel(spec: ModelSpec, env: Env, options: LiveOptions = {}): Model {
+  const { backoffMs, stallMs } = { ...DEFAULT_RETRY_OPTIONS, ...options };
   const endpoint = endpointOf(spec, env);
   const [problem] = endpointProblems(spec, env);
-  const retrier = new Retrier(spec.retries, patience.backoffMs);
-  let connecting: Promise<Connection> | undefined;
-  let connection: Connection | undefined;
+  const retrier = new Retrier(spec.retries, backoffMs);
+  let opening: Promise<Call | string> | undefined;
+  let opened: Call | string | undefined;
 
-  function readReply(body: JsonObject, request: ModelRequest, turn: number): ModelReply {
-    const reply = wire.readReply(body, turn);
-    if (options.chain && reply.message.raw && reply.responseId) reply.message.raw.responseId = reply.responseId;
-    const warnings = setupWarnings(request, reply);
-    if (warnings.length > 0) reply.warnings = warnings;
-    return reply;
+  async function open(): Promise<Call> {
+    const provider = await loadProvider(spec, options.importExport);
+    return 'open' in provider
+      ? directCall(provider, spec)
+      : httpCall(provider, spec, endpoint, stallMsOf(spec, stallMs));
   }
 
   return {
     spec,
     async call(request, step) {
       if (problem) return { failure: { kind: 'unreachable', message: problem } };
-      // A reply that is not streamed is silent for as long as the model thinks.
-      connecting ??= connect(spec, endpoint, options.stream ? stallMsOf(spec, patience) : 0);
-      connection ??= await step.offClock(connecting);
-      const { client, pricer } = connection;
-      // Half a surrogate pair is not Unicode, and vendors refuse the whole request for it.
-      const body = mapStrings(wire.requestBody(request, options), (text) => text.toWellFormed());
-      const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
-      const attempt: Attempt = {
-        wire,
-        pricer,
-        body,
-        turn,
-        send: (sent, received) => exchange(client, wire, sent, received, step.signal),
-        read: (answer, sent) => checkFinish(readReply(answer, request, turn), sent),
-      };
-      const result = await retrier.run(() => attemptCall(attempt, step), step);
+      opening ??= open().catch((error) => `${spec.id}: its provider cannot be used: ${describeError(error)}`);
+      opened ??= await step.offClock(opening);
+      const call = opened;
+      if (typeof call === 'string') return { failure: { kind: 'unreachable', message: call } };
+      const result = await retrier.run(() => call(request, step).catch(blameProvider), step);
       return 'failure' in result ? { failure: explain(result.failure, spec, endpoint, env) } : result;
     },
   };
 }
 
-export function stallMsOf({ stall_seconds = 0 }: ModelSpec, patience = DEFAULT_PATIENCE): number {
-  return Math.ceil(stall_seconds * 1000) || patience.stallMs;
+function directCall(provider: DirectProvider, spec: ModelSpec): Call {
+  const call = provider.open(spec);
+  return async (request, step) => {
+    const result = await call(request, step);
+    if (!('failure' in result)) return result;
+    const { kind, message, status } = result.failure;
+    throw new ProviderError(kind, message, { status });
+  };
 }
 
-async function connect(spec: ModelSpec, endpoint: Endpoint, stallMs: number): Promise<Connection> {
-  const [sdk, pricer] = await Promise.all([
-    splitModelId(spec.id).protocol === 'anthropic' ? import('./http/anthropic.ts') : import('./http/openai.ts'),
-    findPricer(spec.id, endpoint.url),
-  ]);
-  return { client: sdk.connect(endpoint, stallMs), pricer };
+async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpoint, stallMs: number): Promise<Call> {
+  const options = { stream: spec.stream ?? false, chain: spec.previous_response_id ?? false };
+  const path = typeof provider.path === 'string' ? provider.path : provider.path(splitModelId(spec.id).name, options);
+  const { transportFor } = await import('./http/transport.ts');
+  // A reply that is not streamed is silent for as long as the model thinks.
+  const post = await postFor(provider, endpoint, transportFor(endpoint, options.stream ? stallMs : 0));
+  const pricer = await findPricer(spec.id, endpoint.url);
+
+  function readReply(body: JsonObject, turn: number): ModelReply {
+    const reply = provider.readReply(body, turn);
+    if (options.chain && reply.message.raw && reply.responseId) reply.message.raw.responseId = reply.responseId;
+    return reply;
+  }
+
+  return async (request, step) => {
+    const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
+    const attempt: Attempt = {
+      wire: provider,
+      pricer,
+      // Half a surrogate pair is not Unicode, and vendors refuse the whole request for it.
+      body: mapStrings(provider.requestBody(request, options), (text) => text.toWellFormed()),
+      prompt: request,
+      turn,
+      send(body, received) {
+        const send = (signal: AbortSignal) => post(path, stringifyJson(body), signal);
+        const wantsStream = options.stream && provider.foldStream !== undefined;
+        return exchange({ provider, send, wantsStream, received, signal: step.signal });
+      },
+      read: (body) => readReply(body, turn),
+    };
+    return attemptCall(attempt, step);
+  };
 }
 
+/** A provider's code may be the user's, so whatever it throws is one call's failure and not a crash. */
+function blameProvider(error: unknown): never {
+  if (error instanceof ProviderError || error instanceof BudgetSpent) throw error;
+  throw new ProviderError('rejected', `its provider threw: ${describeError(error)}`);
+}
+
+export function stallMsOf({ stall_seconds = 0 }: ModelSpec, defaultMs = DEFAULT_RETRY_OPTIONS.stallMs): number {
+  return Math.ceil(stall_seconds * 1000) || defaultMs;
+}
+
+/** Adds the model's id and what to check, and removes secrets. */
 export function explain(failure: ModelFailure, spec: ModelSpec, endpoint: Endpoint, env: Env): ModelFailure {
   const { url, urlSource, keyVariable, proxy } = endpoint;
   // Servers echo keys. They go before the message is cut, since half a key would no longer be found.
@@ -89,5 +124,5 @@ export function explain(failure: ModelFailure, spec: ModelSpec, endpoint: Endpoi
     auth: ` (${keyAdvice(keyVariable)})`,
     unreachable: ` (check ${urlSource}${proxy ? `, ${proxy.variable}` : ''} and the server at ${new URL(url).origin})`,
   };
-  return { ...failure, message: `${spec.id}: ${said}${advice[failure.kind] ?? ''}` };
+  return { ...failure, message: `${spec.id}: ${said}${(url !== NO_SERVER.url && advice[failure.kind]) || ''}` };
 }

@@ -4,6 +4,7 @@ import { servedChat } from './openai-chat/server.ts';
 import { servedResponses } from './openai-responses/server.ts';
 import type { ServedWire } from './server-side.ts';
 
+/** The protocols that the gateway serves to other programs. */
 export const SERVED: Readonly<Record<Protocol, ServedWire>> = {
   anthropic: servedAnthropic,
   openai: servedResponses,

@@ -1,11 +1,17 @@
-import type { Protocol } from '../core/model/message.ts';
-import { anthropicWire } from './anthropic/client.ts';
-import { chatWire } from './openai-chat/client.ts';
-import { responsesWire } from './openai-responses/client.ts';
-import type { Wire } from './provider.ts';
+import type { Provider } from '../core/model/provider.ts';
+import { vendorOf } from '../core/model/vendors.ts';
+import type { ModelSpec } from '../core/spec/model.ts';
 
-export const WIRES: Readonly<Record<Protocol, Wire>> = {
-  anthropic: anthropicWire,
-  openai: responsesWire,
-  'openai-chat': chatWire,
-};
+/** Gives one export of a user's module. */
+export type ImportExport = (moduleRef: string) => Promise<unknown>;
+
+/** What each folder's `provider.ts` exports: the provider, or a function that finds it. */
+interface ProviderFile {
+  provider: Provider | ((spec: ModelSpec, importExport?: ImportExport) => Promise<Provider>);
+}
+
+/** Loads the provider that `VENDORS` names for a model. Only then is its SDK read. */
+export async function loadProvider(spec: ModelSpec, importExport?: ImportExport): Promise<Provider> {
+  const { provider }: ProviderFile = await import(`./${vendorOf(spec.id).folder}/provider.ts`);
+  return typeof provider === 'function' ? provider(spec, importExport) : provider;
+}

@@ -4,14 +4,14 @@ import type { ModelFailure } from '../core/model/model.ts';
 import type { StepContext } from '../core/step-context.ts';
 import { ProviderError } from './provider-error.ts';
 
-export interface Patience {
+export interface RetryOptions {
   /** The first wait. Each further one is twice as long, up to 32 times this. */
   backoffMs: number;
   /** How long a stream may stay silent. */
   stallMs: number;
 }
 
-export const DEFAULT_PATIENCE: Patience = { backoffMs: 100, stallMs: 180_000 };
+export const DEFAULT_RETRY_OPTIONS: RetryOptions = { backoffMs: 100, stallMs: 180_000 };
 
 /** A server that fails 30% of requests exhausts these on 2 calls in a million. */
 const DEFAULT_RETRIES = 10;
@@ -31,7 +31,9 @@ const CANCELLED: { failure: ModelFailure } = { failure: { kind: 'transient', mes
 export class Retrier {
   readonly #retries: number;
   readonly #backoffMs: number;
+  /** With anything, even an error. */
   #hasAnswered = false;
+  /** With a usable reply. */
   #hasReplied = false;
   #failedCalls = 0;
 
@@ -44,7 +46,7 @@ export class Retrier {
     let stalls = 0;
     for (let retried = 0; !step.signal.aborted; retried++) {
       try {
-        const reply = await inTurn(attempt, step);
+        const reply = await throttled(attempt, step);
         this.#hasAnswered = this.#hasReplied = true;
         this.#failedCalls = 0;
         return reply;
@@ -82,31 +84,31 @@ export class Retrier {
   }
 
   #waitMs({ details: { status, retryAfterMs } }: ProviderError, retried: number): number {
-    const isRateLimit = isStrain(status) && retryAfterMs === undefined;
-    const backoffMs = this.#backoffMs * (isRateLimit ? RATE_LIMIT_FACTOR : 1) * 2 ** Math.min(retried, 5);
-    // The random part keeps trials that failed together from coming back together.
+    const hasNoAdvice = isRateLimit(status) && retryAfterMs === undefined;
+    const backoffMs = this.#backoffMs * (hasNoAdvice ? RATE_LIMIT_FACTOR : 1) * 2 ** Math.min(retried, 5);
+    // Jitter keeps trials that failed together from coming back together.
     return Math.max(retryAfterMs ?? 0, backoffMs / 2) + (Math.random() * backoffMs) / 2;
   }
 }
 
-function isStrain(status: number | undefined): boolean {
+function isRateLimit(status: number | undefined): boolean {
   return status === 429 || status === 529;
 }
 
-/** One attempt, once the provider has room for it. */
-async function inTurn<T>(attempt: () => Promise<T>, step: StepContext): Promise<T> {
-  const place = step.enter?.();
-  const leave = place instanceof Promise ? await step.offClock(place) : place;
+/** One attempt, once the throttle allows it. */
+async function throttled<T>(attempt: () => Promise<T>, step: StepContext): Promise<T> {
+  const slot = step.enter?.();
+  const release = slot instanceof Promise ? await step.offClock(slot) : slot;
   try {
     if (step.signal.aborted) throw new ProviderError('transient', 'the call was cancelled');
     const reply = await attempt();
-    leave?.('answered');
+    release?.('answered');
     return reply;
   } catch (error) {
     const { status, retryAfterMs = 0 } =
       error instanceof ProviderError && error.kind === 'transient' ? error.details : {};
-    const isPushedBack = (isStrain(status) || retryAfterMs > 0) && retryAfterMs <= MAX_RETRY_AFTER_MS;
-    leave?.(isPushedBack ? { retryAfterMs } : undefined);
+    const isPushedBack = (isRateLimit(status) || retryAfterMs > 0) && retryAfterMs <= MAX_RETRY_AFTER_MS;
+    release?.(isPushedBack ? { retryAfterMs } : undefined);
     throw error;
   }
 }

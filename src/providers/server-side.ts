@@ -2,6 +2,7 @@ import { shortHash } from '../base/hash.ts';
 import { type Json, type JsonObject, stringifyJson } from '../base/json/json.ts';
 import type { Message } from '../core/model/message.ts';
 import type { ModelReply } from '../core/model/model.ts';
+import type { WireFormat } from '../core/model/provider.ts';
 import type { ToolDefinition } from '../core/tool.ts';
 import { objectsOf, textOf } from './fields.ts';
 
@@ -16,8 +17,9 @@ export interface ServedRequest {
   follows?: string | undefined;
 }
 
-/** The server's side of one protocol, as `Wire` is the client's. */
+/** The server's side of one protocol, as `WireFormat` is the client's. */
 export interface ServedWire {
+  wire: WireFormat & { path: string };
   readRequest(body: JsonObject): ServedRequest;
   readReply(body: JsonObject, turn: number): ModelReply;
   /** The body that the vendor would have sent in answer to `request`. */
@@ -62,7 +64,7 @@ export function spokenMessage(item: JsonObject): Message {
   return { role: 'user', text: isInstruction(item) ? `[${textOf(item.role)}] ${text}` : text };
 }
 
-/** Parts the instructions that open a list of messages from the conversation. */
+/** Separates the instructions that open a list of messages from the conversation. */
 export function splitInstructions(items: readonly JsonObject[], first?: Json) {
   const count = items.findIndex((item) => !isInstruction(item));
   const opening = count === -1 ? items : items.slice(0, count);
@@ -80,7 +82,7 @@ export function nameResults(messages: Message[]): Message[] {
   return messages;
 }
 
-/** Keeps those of `fields` that say something, for the replay to give the program what the vendor gave it. */
+/** Records the non-empty `fields` with the reply, so that a replay gives the program what the vendor gave it. */
 export function keepBeside(reply: ModelReply, fields: Record<string, Json | undefined>): ModelReply {
   const kept = Object.entries(fields).flatMap(([key, value]) => (value ? [[key, value] as const] : []));
   if (reply.message.raw && kept.length > 0) reply.message.raw.beside = Object.fromEntries(kept);

@@ -7,8 +7,10 @@ const MIN_SUSPECT_CHARS = 16_000;
 const CALL_MARKUP =
   /<\|?tool_call|<function[=_]|\[TOOL_CALLS\]|<\|python_tag\|>|tool▁call|^\s*\{\s*"name":\s*"[\w-]+",\s*"(arguments|parameters)":/;
 
+export type SentPrompt = Pick<ModelRequest, 'system' | 'tools' | 'messages'>;
+
 /** Signs of a badly set up server, which would otherwise look like a weak model. */
-export function setupWarnings(request: ModelRequest, { message, usage }: ModelReply): string[] {
+export function setupWarnings(request: SentPrompt, { message, usage }: ModelReply): string[] {
   const warnings: string[] = [];
   const chars = request.messages.reduce((sum, { text }) => sum + text.length, request.system?.length ?? 0);
   if (usage?.input && chars > Math.max(MIN_SUSPECT_CHARS, usage.input * MAX_CHARS_PER_TOKEN)) {

@@ -1,12 +1,11 @@
 import { describe, expect, test } from 'vitest';
-import { WIRES } from '../../src/providers/registry.ts';
 import { SERVED } from '../../src/providers/registry-served.ts';
 import { renderReply, sseText } from '../providers/synthetic-replies.ts';
 import { ANTHROPIC_KEY, modelServer } from '../support/model-server.ts';
 import { LOOP, lacksSandbox, withProgram } from './support.ts';
 
 describe.for(['anthropic', 'openai', 'openai-chat'])('the %s protocol', (protocol) => {
-  const [wire, served] = [WIRES[protocol], SERVED[protocol]];
+  const [wire, served] = [SERVED[protocol].wire, SERVED[protocol]];
   const message = { role: 'assistant', text: 'Looking 🙂', calls: [{ id: 'c1', name: 'find', args: { q: 'a' } }] };
 
   test('reads back the request that our own client writes', () => {
@@ -35,9 +34,9 @@ test('signed thinking survives being streamed again', () => {
     { type: 'thinking', thinking: '', signature: 'sig' },
     { type: 'redacted_thinking', data: 'x' },
   ];
-  const reply = WIRES.anthropic.readReply({ content, stop_reason: 'end_turn' }, 1);
+  const reply = SERVED.anthropic.wire.readReply({ content, stop_reason: 'end_turn' }, 1);
   const events = SERVED.anthropic.unfold(SERVED.anthropic.renderReply(reply, {}));
-  expect(WIRES.anthropic.foldStream(events).content).toEqual(content);
+  expect(SERVED.anthropic.wire.foldStream(events).content).toEqual(content);
 });
 
 describe.skipIf(lacksSandbox)('the gateway', () => {

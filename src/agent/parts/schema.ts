@@ -1,5 +1,5 @@
 import * as z from 'zod';
-import { type ModelSpec, modelSchema } from '../../core/spec/model.ts';
+import { type ModelSpec, modelSchema, scorerIdSchema } from '../../core/spec/model.ts';
 import { countSchema, moduleRefSchema, onceValid } from '../../core/spec/parts.ts';
 import { toolNameSchema } from '../../core/spec/tool.ts';
 import { insidePathSchema } from '../../core/spec/workspace.ts';
@@ -10,15 +10,9 @@ const text = z.string().min(1);
 const names = z.array(namePatternSchema);
 const probability = z.number().min(0).max(1).optional();
 
-const scorerId = z
-  .string()
-  .regex(
-    /^(stub|(anthropic|openai|openai-chat|typesafe)\/\S+)$/,
-    'a model here is stub, anthropic/ID, openai/ID, openai-chat/ID or typesafe/ID',
-  );
 const scorer = z.union([
-  scorerId.transform((id): ModelSpec => ({ id })),
-  modelSchema.options[1].extend({ id: scorerId }),
+  scorerIdSchema.transform((id): ModelSpec => ({ id })),
+  modelSchema.options[1].extend({ id: scorerIdSchema }),
 ]);
 
 const mode = z.enum(['default', 'read-only', 'accept-edits', 'never-ask']);

@@ -21,9 +21,9 @@ export function lineMarker(mark: Mark): (piece: string) => string {
 }
 
 /** `fetch`, with marks taken off what is sent, and put on the JSON bodies and event streams that come back. */
-export function markingFetch(mark: Mark): typeof fetch {
+export function markingFetch(mark: Mark, send: typeof fetch = fetch): typeof fetch {
   return async (url, init) => {
-    const response = await fetch(
+    const response = await send(
       url,
       typeof init?.body === 'string' ? { ...init, body: unmarkLongIntegers(init.body) } : init,
     );

@@ -1,4 +1,4 @@
-import type { Usage } from './usage.ts';
+import { costAt, type Price, type Usage } from './usage.ts';
 
 /** What a provider reported for one attempt at a model call. */
 export interface Bill {
@@ -6,7 +6,12 @@ export interface Bill {
   listCostUsd: number | null;
 }
 
-/** A model step's link to the run's money. */
+/** What a call cost: by the user's own `price` where the model has one, else by the list price. Null is unknown. */
+export function costOf({ price }: { price?: Price | undefined }, { usage, listCostUsd }: Bill): number | null {
+  return price ? usage && costAt(price, usage) : listCostUsd;
+}
+
+/** Connects a model step to the run's cost cap. */
 export interface Billing {
   /** Set where what is left of `--max-cost` pays for a shorter reply than the request allows. */
   readonly maxOutputTokens: number | undefined;

@@ -23,7 +23,8 @@ export type Protocol = 'anthropic' | 'openai' | 'openai-chat';
 
 /** A reply in the vendor's own shape, sent back untouched so that signed reasoning stays valid. */
 export interface VendorContent {
-  protocol: Protocol;
+  /** A `Protocol`, or another provider's own name for its protocol. */
+  protocol: string;
   content: Json;
   /** Set when later requests chain on this reply instead of resending it. */
   responseId?: string;

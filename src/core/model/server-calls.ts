@@ -1,12 +1,12 @@
 import { jsonOrText, objectOf, objectsOf, textOf } from '../../base/fields.ts';
 import { isRecord, type Json, type JsonObject, stringifyJson } from '../../base/json/json.ts';
 import type { ModelCallEvent } from '../event.ts';
-import type { AssistantMessage, Protocol, ServerCall } from './message.ts';
+import type { AssistantMessage, ServerCall } from './message.ts';
 
 /** The Responses calls that wait for the client to run them. */
 const CLIENT_CALL = /^(function|custom_tool|computer|local_shell|shell|apply_patch)_call$/;
 
-const READERS: Record<Protocol, (content: Json, message: AssistantMessage) => ServerCall[]> = {
+const READERS: Record<string, (content: Json, message: AssistantMessage) => ServerCall[]> = {
   anthropic: fromBlocks,
   openai: fromItems,
   'openai-chat': fromChatMessage,
@@ -15,7 +15,7 @@ const READERS: Record<Protocol, (content: Json, message: AssistantMessage) => Se
 /** Read from the vendor's own content, which every recording holds. */
 export function serverCallsOf(message: AssistantMessage): ServerCall[] {
   const { raw, serverCalls } = message;
-  return serverCalls ?? (raw ? READERS[raw.protocol](raw.content, message) : []);
+  return serverCalls ?? (raw && READERS[raw.protocol]?.(raw.content, message)) ?? [];
 }
 
 type ReplyEvent = Pick<ModelCallEvent, 'message' | 'agent' | 'turn' | 'atMs' | 'durationMs'>;

@@ -1,7 +1,8 @@
 import * as z from 'zod';
 import { ConfigError } from '../../base/error.ts';
 import { FINISHES } from '../model/finish.ts';
-import { countSchema, delaySchema, jsonObjectSchema, jsonSchema } from './parts.ts';
+import { VENDORS, type Vendor } from '../model/vendors.ts';
+import { countSchema, delaySchema, jsonObjectSchema, jsonSchema, moduleRefSchema } from './parts.ts';
 
 const scriptedCall = z.strictObject({ call: z.string().min(1), args: jsonSchema.optional() });
 
@@ -41,12 +42,24 @@ export type ScriptStep = z.infer<typeof scriptStepSchema>;
 
 const usdPerMillion = z.number().min(0);
 
-export const modelIdSchema = z
-  .string()
-  .regex(/^(stub|(anthropic|openai|openai-chat)\/\S+)$/, 'a model is stub, anthropic/ID, openai/ID or openai-chat/ID');
+function idSchema(vendors: readonly [string, Vendor][], subject: string) {
+  const prefixes = vendors.flatMap(([name]) => (name === 'stub' ? [] : name));
+  const forms = prefixes.map((prefix) => `${prefix}/ID`);
+  const message = `${subject} is stub, ${forms.slice(0, -1).join(', ')} or ${forms.at(-1)}`;
+  return z.string().regex(new RegExp(`^(stub|(${prefixes.join('|')})\\/\\S+)$`), message);
+}
+
+const vendors = Object.entries(VENDORS);
+export const modelIdSchema = idSchema(
+  vendors.filter(([, { scoresOnly }]) => !scoresOnly),
+  'a model',
+);
+/** For a guard or a router. */
+export const scorerIdSchema = idSchema(vendors, 'a model here');
 
 const longForm = z.strictObject({
   id: modelIdSchema,
+  provider: moduleRefSchema.optional().describe('For custom/ID: the module that exports its provider.'),
   stream: z.boolean().optional().describe('Ask for a streamed reply.'),
   base_url: z
     .url({ protocol: /^https?$/ })
@@ -83,15 +96,14 @@ export type ModelSpec = z.infer<typeof longForm>;
 
 export const modelSchema = z.union([modelIdSchema.transform((id): ModelSpec => ({ id })), longForm]);
 
-/** TypeSafe's Jev answers fixed questions only, so it can be a guard or a router and nothing else. */
-export function isJev(spec: ModelSpec): boolean {
-  return spec.id.startsWith('typesafe/');
-}
-
 /** For a model that is named on the command line. Throws `ConfigError`. */
 export function checkModelFlag(flag: string, id: string): void {
   const problem = modelIdSchema.safeParse(id).error?.issues[0];
   if (problem) throw new ConfigError(`${flag} ${id}: ${problem.message}`);
+}
+
+export function isCustom(spec: ModelSpec): boolean {
+  return spec.id.startsWith('custom/');
 }
 
 export function isStub(spec: ModelSpec): boolean {

@@ -4,9 +4,9 @@ import { shortHash } from '../../base/hash.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { StepKind, Steps } from '../../core/journal.ts';
-import { type Bill, BudgetSpent } from '../../core/model/bill.ts';
+import { type Bill, BudgetSpent, costOf } from '../../core/model/bill.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
-import { costAt, NO_USAGE } from '../../core/model/usage.ts';
+import { NO_USAGE } from '../../core/model/usage.ts';
 import { isScrubbed } from '../../core/secrets/hidden.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { type TrialRecord, trialKey } from '../../core/trial.ts';
@@ -161,10 +161,6 @@ export class Meter {
       account.commit(costUsd, wasCutShort);
     }
   }
-}
-
-function costOf({ price }: ModelSpec, { usage, listCostUsd }: Bill): number | null {
-  return price ? usage && costAt(price, usage) : listCostUsd;
 }
 
 function spendOf(spec: ModelSpec, { thread }: Call, reply: Bill): Spend {

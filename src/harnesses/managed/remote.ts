@@ -6,7 +6,7 @@ import { type JsonObject, mapStrings } from '../../base/json/json.ts';
 import type { StepContext } from '../../core/step-context.ts';
 import { readAnthropicUsage } from '../../providers/anthropic/client.ts';
 import { objectOf } from '../../providers/fields.ts';
-import { asProviderError } from '../../providers/http/exchange.ts';
+import { asProviderError } from '../../providers/http/failures.ts';
 import { Feed } from './feed.ts';
 import { once, type Service } from './service.ts';
 import type { Setup } from './setup.ts';

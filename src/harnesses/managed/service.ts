@@ -1,4 +1,3 @@
-import type { ClientOptions } from '@anthropic-ai/sdk';
 import { Agents } from '@anthropic-ai/sdk/resources/beta/agents/agents';
 import { Environments } from '@anthropic-ai/sdk/resources/beta/environments/environments';
 import { Sessions } from '@anthropic-ai/sdk/resources/beta/sessions/sessions';
@@ -7,14 +6,14 @@ import { markingFetch } from '../../base/json/integers-stream.ts';
 import type { ModelFailure } from '../../core/model/model.ts';
 import type { Env } from '../../core/run.ts';
 import type { ModelSpec } from '../../core/spec/model.ts';
+import { anthropicClient } from '../../providers/anthropic/sdk.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
-import { Client } from '../../providers/http/anthropic.ts';
-import { asProviderError } from '../../providers/http/exchange.ts';
-import { dispatcherFor } from '../../providers/http/transport.ts';
+import { asProviderError } from '../../providers/http/failures.ts';
+import { transportFor } from '../../providers/http/transport.ts';
 import { findPricer, type Pricer } from '../../providers/prices.ts';
 import { ProviderError } from '../../providers/provider-error.ts';
 import { explain } from '../../providers/provider-model.ts';
-import { DEFAULT_PATIENCE, Retrier } from '../../providers/retry.ts';
+import { DEFAULT_RETRY_OPTIONS, Retrier } from '../../providers/retry.ts';
 
 /** How long a request may take, and a stream stay silent before it is opened afresh. */
 export const PATIENCE_MS = 30_000;
@@ -37,15 +36,9 @@ export interface Service {
 
 export async function openService(spec: ModelSpec, env: Env): Promise<Service> {
   const endpoint = endpointOf(spec, env);
-  // Node's own `fetch`, since events are needed as they arrive. It would take the key along on a redirect.
-  const fetchOptions = { redirect: 'manual', ...(endpoint.proxy && { dispatcher: dispatcherFor(endpoint, 0) }) };
-  const options = {
-    fetch: markingFetch(markCalls),
-    fetchOptions: fetchOptions as ClientOptions['fetchOptions'],
-    timeout: PATIENCE_MS,
-  };
-  const client = new Client(endpoint, { ...options, streamIdleTimeout: PATIENCE_MS });
-  const retrier = new Retrier(spec.retries, DEFAULT_PATIENCE.backoffMs);
+  const fetch = markingFetch(markCalls, transportFor(endpoint, 0));
+  const client = anthropicClient(endpoint, fetch, { timeout: PATIENCE_MS, streamIdleTimeout: PATIENCE_MS });
+  const retrier = new Retrier(spec.retries, DEFAULT_RETRY_OPTIONS.backoffMs);
   return {
     agents: new Agents(client),
     environments: new Environments(client),

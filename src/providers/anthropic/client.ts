@@ -2,14 +2,14 @@ import type { Json, JsonObject } from '../../base/json/json.ts';
 import type { Finish } from '../../core/model/finish.ts';
 import type { AssistantMessage, Message, ToolCall, ToolMessage } from '../../core/model/message.ts';
 import type { ModelReply, ModelRequest } from '../../core/model/model.ts';
+import type { WireFormat, WireOptions } from '../../core/model/provider.ts';
 import { countOf, joinParts, jsonOrText, listOf, objectOf, objectsOf, textOf } from '../fields.ts';
-import type { Wire, WireOptions } from '../provider.ts';
 import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, type TokenCounts, updateCounts } from '../replies.ts';
 import { mendCalls, rawContent, splitModelId, toolsField, visibleText } from '../requests.ts';
 import { renderContent } from './parts.ts';
 
-export const anthropicWire: Wire = {
+export const anthropicWire = {
   path: '/v1/messages',
   requestBody,
   foldStream,
@@ -19,7 +19,7 @@ export const anthropicWire: Wire = {
   outputLimit: (request) => ({ field: 'max_tokens', least: thinkingBudget(request) + 1 }),
   sideCalls,
   surcharges,
-};
+} satisfies WireFormat;
 
 /** Messages is the one protocol that demands a limit. */
 const DEFAULT_MAX_TOKENS = 16_384;

@@ -17,7 +17,7 @@ import {
 } from '../server-side.ts';
 import { anthropicWire, assistantBlocks } from './client.ts';
 
-export const servedAnthropic: ServedWire = { readRequest, readReply, renderReply, unfold };
+export const servedAnthropic: ServedWire = { wire: anthropicWire, readRequest, readReply, renderReply, unfold };
 
 const STOP_REASONS: Record<Finish, string> = {
   done: 'end_turn',

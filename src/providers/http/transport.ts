@@ -1,32 +1,115 @@
-import { Agent, type Dispatcher, errors, Pool, ProxyAgent } from 'undici';
+import { pipeline, type Readable } from 'node:stream';
+import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
+import { type Dispatcher, errors, request } from 'undici';
+import type { Fetch } from '../../core/model/provider.ts';
 import type { Endpoint } from '../endpoint.ts';
-import { ProviderError } from '../provider-error.ts';
-import { MAX_REPLY_BYTES } from './reply-limit.ts';
+import { jsonOrText } from '../fields.ts';
+import { ProviderError, readError } from '../provider-error.ts';
+import { dispatcherFor } from './dispatcher.ts';
+import { asProviderError, RequestFailed } from './failures.ts';
 
-/** The connections to one endpoint. They wait for headers without end, since the trial's deadline decides. */
-export function dispatcherFor({ proxy }: Endpoint, stallMs: number): Dispatcher {
-  const options = { headersTimeout: 0, bodyTimeout: stallMs, maxResponseSize: MAX_REPLY_BYTES };
-  if (!proxy) return new Agent(options);
-  return new ProxyAgent({ ...options, uri: proxy.url, clientFactory: tunnels });
+/** A stream spends some 300 bytes on each token, so the longest replies come to tens of megabytes. */
+const MAX_REPLY_MB = 128;
+const MAX_REDIRECTS = 5;
+const REDIRECT_STATUSES = [301, 302, 307, 308];
+const STATUSES_WITHOUT_BODY = [204, 205];
+/** The only headers that follow a redirect to another server. Any other may hold a key. */
+const PUBLIC_HEADER = /^(accept|content-type|user-agent|anthropic-(version|beta))$/;
+
+type RequestOptions = Parameters<typeof request>[1] & { headers: Record<string, string> };
+
+/**
+ * The one way to a vendor, for the loop, the gateway's relay and hosted agents. Unlike Node's `fetch`, it leaves the
+ * deadline to the caller's signal, fails a body that is silent for `stallMs` (0 for never), limits a reply's size, and
+ * rejects on an HTTP error status. Read what it throws with `asProviderError`.
+ */
+export function transportFor(endpoint: Endpoint, stallMs: number): Fetch {
+  const dispatcher = dispatcherFor(endpoint.proxy, stallMs);
+  return async (url, { method = 'GET', headers, body, signal } = {}) => {
+    const options = {
+      dispatcher,
+      method: method as Dispatcher.HttpMethod,
+      headers: Object.fromEntries(headers instanceof Headers ? headers : new Headers(headers)),
+      body: body as string | undefined,
+      signal,
+    };
+    try {
+      const response = toResponse(await followRedirects(String(url), options, MAX_REDIRECTS));
+      if (response.ok) return response;
+      throw readError(jsonOrText(await response.text()), response.status, retryAfterMs(response.headers));
+    } catch (error) {
+      throw signal?.aborted ? error : new RequestFailed(asProviderError(error));
+    }
+  };
 }
 
-/** undici reports a refused tunnel as an abort, and dials again without end when the proxy hangs up. */
-function tunnels(origin: URL, options: object): Dispatcher {
-  const pool = new Pool(origin, options);
-  const open = pool.connect.bind(pool);
-  const fail = (why: string) => Promise.reject(new ProviderError('unreachable', `cannot connect: ${why}`));
-  return Object.assign(pool, {
-    async connect(request: Dispatcher.ConnectOptions) {
-      const tunnel = await open(request).catch((error: Error) => fail(error.message));
-      if (tunnel.statusCode === 200) return tunnel;
-      tunnel.socket.destroy();
-      return fail(`the proxy answered with HTTP ${tunnel.statusCode}`);
+/** undici's own redirects would take a key in a custom header along to any server. */
+async function followRedirects(
+  url: string,
+  options: RequestOptions,
+  hopsLeft: number,
+): Promise<Dispatcher.ResponseData> {
+  const response = await request(url, options);
+  const { location } = response.headers;
+  if (hopsLeft === 0 || !REDIRECT_STATUSES.includes(response.statusCode) || typeof location !== 'string')
+    return response;
+  await response.body.dump();
+  const next = new URL(location, url);
+  const isSameServer = next.origin === new URL(url).origin;
+  const kept = Object.entries(options.headers).filter(([name]) => isSameServer || PUBLIC_HEADER.test(name));
+  return followRedirects(next.href, { ...options, headers: Object.fromEntries(kept) }, hopsLeft - 1);
+}
+
+function toResponse({ statusCode: status, headers, body }: Dispatcher.ResponseData): Response {
+  const { 'content-encoding': encoding, ...others } = headers;
+  // `Headers` refuses characters beyond Latin-1, which servers do send.
+  const readable = Object.entries(others).map(([name, value]): [string, string] => [
+    name,
+    String(value).replace(/[^ -~]/g, '?'),
+  ]);
+  const hasBody = status !== 304 && !STATUSES_WITHOUT_BODY.includes(status);
+  return new Response(hasBody ? limited(decompressed(body, String(encoding))) : null, { status, headers: readable });
+}
+
+/** No compression is asked for, but some gateways compress regardless. The flush options allow an empty body. */
+function decompressed(body: Readable, encoding: string): Readable {
+  if (!/^br$|gzip|deflate/.test(encoding)) return body;
+  const decompress =
+    encoding === 'br'
+      ? createBrotliDecompress({ finishFlush: constants.BROTLI_OPERATION_FLUSH })
+      : createUnzip({ finishFlush: constants.Z_SYNC_FLUSH });
+  return pipeline(body, decompress, () => {});
+}
+
+/** The body as a web stream, which fails with a `ProviderError` when it stalls or grows too large. */
+function limited(body: Readable): ReadableStream<Uint8Array> {
+  // An error before the first read would otherwise be unhandled. The iterator still reports it.
+  const chunks: AsyncIterator<Buffer> = body.on('error', () => {})[Symbol.asyncIterator]();
+  let bytes = 0;
+  return new ReadableStream({
+    async pull(stream) {
+      const { done, value } = await chunks.next().catch((error) => Promise.reject(asStall(error)));
+      if (done) return stream.close();
+      bytes += value.byteLength;
+      if (bytes <= MAX_REPLY_MB * 2 ** 20) return stream.enqueue(value);
+      body.destroy();
+      throw new ProviderError('rejected', `the reply is larger than the limit of ${MAX_REPLY_MB} MB`);
     },
+    cancel: () => void body.destroy(),
   });
 }
 
-/** For a failure in reading a body. */
-export function asStall(error: unknown): unknown {
+function asStall(error: unknown): unknown {
   if (!(error instanceof errors.BodyTimeoutError)) return error;
   return new ProviderError('transient', 'the stream stalled', { stalled: true });
+}
+
+function retryAfterMs(headers: Headers): number | undefined {
+  const after = headers.get('retry-after') ?? '';
+  const readings = [
+    Number.parseFloat(headers.get('retry-after-ms') ?? ''),
+    after ? Number(after) * 1000 : Number.NaN,
+    Date.parse(after) - Date.now(),
+  ];
+  return readings.find(Number.isFinite);
 }

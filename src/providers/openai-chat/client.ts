@@ -2,15 +2,15 @@ import { isRecord, type Json, type JsonObject } from '../../base/json/json.ts';
 import type { Finish } from '../../core/model/finish.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../core/model/message.ts';
 import type { ModelReply, ModelRequest } from '../../core/model/model.ts';
+import type { WireFormat, WireOptions } from '../../core/model/provider.ts';
 import { joinParts, objectOf, objectsOf, textOf } from '../fields.ts';
-import type { Wire, WireOptions } from '../provider.ts';
 import { ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, readOpenAiUsage } from '../replies.ts';
 import { argumentsText, namedSchema, rawContent, splitModelId, toolsField, visibleText } from '../requests.ts';
 import { renderContent, withResultMedia } from './parts.ts';
 import { chatUsageIn, foldChatStream } from './stream.ts';
 
-export const chatWire: Wire = {
+export const chatWire = {
   path: '/chat/completions',
   requestBody,
   foldStream: foldChatStream,
@@ -18,7 +18,7 @@ export const chatWire: Wire = {
   usageIn: chatUsageIn,
   readUsage: (reported) => readCounts(reported).usage,
   outputLimit,
-};
+} satisfies WireFormat;
 
 const readCounts = (reported: Json | undefined) => readOpenAiUsage(reported, 'prompt_tokens', 'completion_tokens');
 

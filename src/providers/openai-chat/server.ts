@@ -18,7 +18,7 @@ import {
 } from '../server-side.ts';
 import { chatWire, renderAssistant } from './client.ts';
 
-export const servedChat: ServedWire = { readRequest, readReply, renderReply, unfold };
+export const servedChat: ServedWire = { wire: chatWire, readRequest, readReply, renderReply, unfold };
 
 const FINISH_REASONS: Partial<Record<Finish, string>> = {
   truncated: 'length',

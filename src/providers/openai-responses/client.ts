@@ -2,8 +2,8 @@ import type { Json, JsonObject } from '../../base/json/json.ts';
 import type { Finish } from '../../core/model/finish.ts';
 import type { AssistantMessage, Message, ToolCall } from '../../core/model/message.ts';
 import type { ModelReply, ModelRequest } from '../../core/model/model.ts';
+import type { WireFormat, WireOptions } from '../../core/model/provider.ts';
 import { countOf, joinParts, listOf, objectOf, objectsOf, textOf } from '../fields.ts';
-import type { Wire, WireOptions } from '../provider.ts';
 import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, readOpenAiUsage, updateCounts } from '../replies.ts';
 import {
@@ -17,7 +17,7 @@ import {
 } from '../requests.ts';
 import { renderContent } from './parts.ts';
 
-export const responsesWire: Wire = {
+export const responsesWire = {
   path: '/responses',
   requestBody,
   foldStream,
@@ -26,7 +26,7 @@ export const responsesWire: Wire = {
   readUsage: (reported) => readCounts(reported).usage,
   outputLimit: () => ({ field: 'max_output_tokens', least: 16 }),
   surcharges,
-};
+} satisfies WireFormat;
 
 const readCounts = (reported: Json | undefined) => readOpenAiUsage(reported, 'input_tokens', 'output_tokens');
 

@@ -20,7 +20,7 @@ import {
 } from '../server-side.ts';
 import { responsesWire } from './client.ts';
 
-export const servedResponses: ServedWire = { readRequest, readReply, renderReply, unfold };
+export const servedResponses: ServedWire = { wire: responsesWire, readRequest, readReply, renderReply, unfold };
 
 const INCOMPLETE: Partial<Record<Finish, string>> = { truncated: 'max_output_tokens', refusal: 'content_filter' };
 

@@ -5,8 +5,9 @@ import { canonicalJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { TrialEvent } from '../../core/event.ts';
 import type { AskJudge, JudgeRequest } from '../../core/grader.ts';
+import { costOf } from '../../core/model/bill.ts';
 import { endsTheRun, type Model, type ModelFailure } from '../../core/model/model.ts';
-import { addCost, costAt } from '../../core/model/usage.ts';
+import { addCost } from '../../core/model/usage.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import { transcriptHash } from '../../core/transcript-content.ts';
@@ -128,7 +129,7 @@ export class Judging {
   }
 
   #asker(model: Model, { system, output }: JudgeRequest, source: StepSource, isPaid: boolean): AskJudge {
-    const { id, params, price } = model.spec;
+    const { id, params } = model.spec;
     const journal = new ClockedJournal(source);
     return async (content) => {
       if (isPaid && this.#deadEnds.has(id)) throw this.#deadEnds.get(id);
@@ -150,8 +151,8 @@ export class Judging {
         if (endsTheRun(answer.failure)) this.#deadEnds.set(id, error);
         throw error;
       }
-      const { listCostUsd, warnings: _, ...reply } = answer;
-      const costUsd = price ? reply.usage && costAt(price, reply.usage) : listCostUsd;
+      const { listCostUsd: _, warnings: __, ...reply } = answer;
+      const costUsd = costOf(model.spec, answer);
       this.events.push({ type: 'model_call', ...call, ...reply, costUsd });
       if (isPaid) this.paidUsd = addCost(this.paidUsd === undefined ? 0 : this.paidUsd, costUsd);
       return answer;

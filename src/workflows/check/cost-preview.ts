@@ -1,8 +1,9 @@
 import { limitsOf } from '../../agent/config.ts';
 import { costsMoney, modelsOf } from '../../agent/requirements.ts';
 import { entryOf } from '../../base/maps.ts';
+import { costOf } from '../../core/model/bill.ts';
 import type { ModelRequest, ModelResult } from '../../core/model/model.ts';
-import { addCost, costAt, roundUsd } from '../../core/model/usage.ts';
+import { addCost, roundUsd } from '../../core/model/usage.ts';
 import type { Env } from '../../core/run.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { trialKey } from '../../core/trial.ts';
@@ -54,7 +55,7 @@ export class CostPreview {
       const spec = specs.find((one) => one.id === model);
       // An earlier judge's recording stays beside the present one's.
       if (part && !spec) return;
-      cost = addCost(cost, costOf(step.output as ModelResult | undefined, spec));
+      cost = addCost(cost, recordedCost(step.output as ModelResult | undefined, spec));
     }
     byTrial.set(id.trial, cost);
   }
@@ -97,10 +98,10 @@ function meanOf(costs: ReadonlyMap<number, number | null> | undefined): number |
 }
 
 /** A recording of a model that the agent no longer has says nothing of the present one's cost. */
-function costOf(reply: ModelResult | undefined, spec: ModelSpec | undefined): number | null {
+function recordedCost(reply: ModelResult | undefined, spec: ModelSpec | undefined): number | null {
   if (!spec) return null;
   if (!reply || 'failure' in reply || isStub(spec)) return 0;
-  return spec.price ? reply.usage && costAt(spec.price, reply.usage) : reply.listCostUsd;
+  return costOf(spec, reply);
 }
 
 async function unpricedModels(cells: readonly Cell[], env: Env): Promise<string[]> {

@@ -1,8 +1,8 @@
 import { type Json, type JsonObject, stringifyJson } from '../../base/json/json.ts';
 import type { ModelReply, ModelRequest } from '../../core/model/model.ts';
+import type { HttpProvider } from '../../core/model/provider.ts';
 import { NO_USAGE, type Usage } from '../../core/model/usage.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../fields.ts';
-import type { Wire } from '../provider.ts';
 import { ProviderError, throwIfError } from '../provider-error.ts';
 import { splitModelId } from '../requests.ts';
 
@@ -10,15 +10,12 @@ import { splitModelId } from '../requests.ts';
  * TypeSafe's Jev, after the types of @typesafe-ai/sdk 0.7.0. Each member of the output schema becomes a question,
  * and the answers come back as the JSON that any other model would write.
  */
-export const jevWire: Wire = {
+export const provider: HttpProvider = {
   path: '/v1/systemone',
   requestBody,
   readReply,
-  readUsage,
   usageIn: ([body]) => objectOf(objectOf(body).usage),
-  foldStream() {
-    throw new ProviderError('rejected', 'the reply is a stream, which this endpoint does not send; check the base URL');
-  },
+  readUsage,
 };
 
 function requestBody({ model, params, system, output, messages }: ModelRequest): JsonObject {

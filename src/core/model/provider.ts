@@ -1,0 +1,68 @@
+import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { ModelSpec } from '../spec/model.ts';
+import type { Model, ModelFailure, ModelReply, ModelRequest } from './model.ts';
+import type { Usage } from './usage.ts';
+
+/** Turns a model request into a reply. Recording, replay and graders are the same for every provider. */
+export type Provider = HttpProvider | DirectProvider;
+
+/** Speaks one protocol over Retake's transport, which brings the proxy, redirects, retries, limits and prices. */
+export interface HttpProvider extends WireFormat {
+  /** The headers that authorise one request. Default: the key as a bearer token. */
+  sign?(request: UnsignedRequest): Record<string, string> | Promise<Record<string, string>>;
+  /** In place of `sign`, for a vendor's SDK. It must send with `fetch`, which rejects on an HTTP error status. */
+  connect?(server: Server, fetch: Fetch): Post | Promise<Post>;
+  /** Classifies a reply with an HTTP error status. Default, and on `undefined`: by its status and its words. */
+  readError?(body: Json | undefined, status: number): ModelFailure | undefined;
+}
+
+/** Answers by its own means, as the stub does. */
+export interface DirectProvider {
+  open(spec: ModelSpec): Model['call'];
+}
+
+/** Encodes requests and decodes replies. It does no input or output. */
+export interface WireFormat {
+  /** Relative to the base URL. A function gets the model's name without its prefix. */
+  readonly path: string | ((model: string, options: WireOptions) => string);
+  requestBody(request: ModelRequest, options: WireOptions): JsonObject;
+  /** Throws for a body that is no reply. `turn` is for making up ids for calls that have none. Priced afterwards. */
+  readReply(body: JsonObject, turn: number): ModelReply;
+  /** Joins the data of server-sent events into the body of an unstreamed reply. Throws if the stream was cut. */
+  foldStream?(events: readonly Json[]): JsonObject;
+  /** The `usage` field that the events or bodies of a failed attempt add up to, so that it too is billed. */
+  usageIn?(received: readonly Json[]): JsonObject;
+  /** Reads what `usageIn` gives. */
+  readUsage?(reported: Json | undefined): Usage | null;
+  /** The field of this request that limits the reply's tokens, and the least that it may be. */
+  outputLimit?(request: JsonObject): { field: string; least: number };
+  /** Further model calls that the vendor made for this reply and bills on top. `model` is set if it is another one. */
+  sideCalls?(body: JsonObject): { model: string | undefined; usage: Usage }[];
+  /** What is billed beyond the four token counts, in the units of the price catalogue. */
+  surcharges?(body: JsonObject): Record<string, number>;
+}
+
+export interface WireOptions {
+  stream: boolean;
+  /** Have the vendor store replies, and send only what is new. */
+  chain: boolean;
+}
+
+export interface Server {
+  /** The base URL. */
+  url: string;
+  key: string | undefined;
+  /** The user's further headers, for every request. */
+  headers: Record<string, string>;
+}
+
+export interface UnsignedRequest {
+  url: URL;
+  body: string;
+  key: string | undefined;
+}
+
+export type Fetch = (url: string | URL | Request, init?: RequestInit) => Promise<Response>;
+
+/** Sends JSON text to a path under the base URL. */
+export type Post = (path: string, body: string, signal: AbortSignal) => Promise<Response>;

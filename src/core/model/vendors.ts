@@ -1,0 +1,45 @@
+/** What must be known of a vendor before its code is loaded: to check a suite, and to find its server. */
+export interface Vendor {
+  /** The folder under `providers/` whose `provider.ts` exports its `provider`. */
+  folder: string;
+  /** Absent where it has no server of its own. */
+  server?: VendorServer;
+  /** It answers fixed questions only, so it can be a guard or a router and nothing else. */
+  scoresOnly?: boolean;
+  /** It can store replies and chain on them. */
+  chains?: boolean;
+}
+
+export interface VendorServer {
+  url: string;
+  /** It reads `PREFIX_API_KEY`, `PREFIX_BASE_URL` and `PREFIX_CUSTOM_HEADERS`. */
+  prefix: string;
+  /** Holds the key where `PREFIX_API_KEY` is not set. */
+  otherKeyVariable?: string;
+  /** Headers, each with the variable that sets it. */
+  headerVariables?: Record<string, string>;
+}
+
+const ANTHROPIC = { prefix: 'ANTHROPIC', url: 'https://api.anthropic.com', otherKeyVariable: 'ANTHROPIC_AUTH_TOKEN' };
+const OPENAI = {
+  prefix: 'OPENAI',
+  url: 'https://api.openai.com/v1',
+  headerVariables: { 'openai-organization': 'OPENAI_ORG_ID', 'openai-project': 'OPENAI_PROJECT_ID' },
+};
+
+/** The registry of providers, by the first part of a model's id. A new vendor is one folder and one line here. */
+export const VENDORS: Readonly<Record<string, Vendor>> = {
+  stub: { folder: 'stub' },
+  anthropic: { folder: 'anthropic', server: ANTHROPIC },
+  openai: { folder: 'openai-responses', server: OPENAI, chains: true },
+  'openai-chat': { folder: 'openai-chat', server: OPENAI },
+  typesafe: { folder: 'typesafe', server: { prefix: 'TYPESAFE', url: 'https://api.typesafe.ai' }, scoresOnly: true },
+  custom: { folder: 'custom' },
+};
+
+/** For an id that its schema has accepted. */
+export function vendorOf(id: string): Vendor {
+  const vendor = VENDORS[id.replace(/\/.*/s, '')];
+  if (!vendor) throw new Error(`no provider serves ${id}`);
+  return vendor;
+}

@@ -1,0 +1,9 @@
+import { OpenAI } from 'openai';
+import type { Fetch, Post, Server } from '../../core/model/provider.ts';
+import { postWith, sdkOptions, withoutVariable } from '../http/sdk.ts';
+
+/** For both of OpenAI's protocols. */
+export function connect(server: Server, fetch: Fetch): Post {
+  const options = { ...sdkOptions(server, fetch), adminAPIKey: null, organization: null, project: null };
+  return postWith(withoutVariable('OPENAI_CUSTOM_HEADERS', () => new OpenAI(options)));
+}
