@@ -14,14 +14,14 @@ test("the manual's provider records, and replays without its code, its server or
   const suite = suiteOf({ model, tools: { look: { returns: 'late' } } }, { expect: [{ contains: 'Late' }] });
   const site = project({ ...suite, 'evals/acme.ts': EXAMPLE });
   const recorded = await site.run(['--record', '--max-cost', '5'], { ACME: key });
-  expect(recorded.rows, recorded.output).toMatchObject([{ status: 'pass', cost_usd: 0.00007 }]);
+  expect(recorded.rows, recorded.output).toMatchObject([{ status: 'passed', cost_usd: 0.00007 }]);
   expect(server.requests[1]).toMatchObject({ path: '/generate', headers: { 'x-acme-key': key } });
   expect(server.requests[1].body.turns.at(-1)).toMatchObject({ role: 'tool', text: 'late' });
   expect(globSync('{fixtures,reports}/**', { cwd: site.dir }).map(site.read).join()).not.toContain(key);
 
   await server.close();
   site.write('evals/acme.ts', "throw new Error('loaded');");
-  expect((await site.run()).rows).toMatchObject([{ status: 'pass', source: 'replay' }]);
+  expect((await site.run()).rows).toMatchObject([{ status: 'passed', source: 'replay' }]);
 });
 
 const DIRECT = `const reply = { message: { role: 'assistant', text: 'Hi', calls: [] }, finish: 'done', usage: null, listCostUsd: 0 };
@@ -36,7 +36,7 @@ test('a provider may answer by its own means, and its faults are errors that nam
   const { code, rows } = await project({ ...suiteOf({}, ...tasks), 'evals/direct.mjs': DIRECT }).run(['--live']);
   expect(code).toBe(3);
   expect(rows.toSorted((a, b) => a.task.localeCompare(b.task))).toMatchObject([
-    { status: 'pass' },
+    { status: 'passed' },
     { status: 'error', error: { message: expect.stringContaining('invalid finish') } },
     { status: 'error', error: { message: expect.stringContaining('boom') } },
   ]);
