@@ -17,12 +17,8 @@ export function runRenderer(summary: RunSummary, runRef: string, rows: Rows = (r
   const open = async () => (await import('../store/reader.ts')).openRun(resolve(runRef), process.cwd());
   return async function* (format, maxBytes) {
     switch (format) {
-      case 'text': {
-        const style = styleFor(process.stdout, process.env);
-        const baseline =
-          summary.baseline && (await import('../reporters/terminal-diff.ts')).renderDiff(summary.baseline, style);
-        return yield renderSummary(summary, { style, runRef, baseline });
-      }
+      case 'text':
+        return yield renderSummary(summary, { style: styleFor(process.stdout, process.env), runRef });
       case 'json':
         return yield `${plainJson(summary, 2)}\n`;
       case 'markdown':

@@ -5,10 +5,12 @@ import { clip, cutToHeadAndTail } from '../base/text.ts';
 import { EXIT, type RunManifest } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { command } from './commands.ts';
-import { verdictReason } from './diff-words.ts';
-import { failureReasons, placeName, resultCounts, resultTitle } from './result-words.ts';
+import { verdictReason } from './report/diff-words.ts';
+import { formatText } from './report/text.ts';
+import { failureReasons, taskName } from './result-words.ts';
+import { resultCounts, resultTitle } from './run-report.ts';
 import { checkFinding, checkRule } from './score-figures.ts';
-import { PLAIN, plainLine, plainText } from './style.ts';
+import { plainLine, plainText } from './style.ts';
 
 const MAX_MESSAGE_CHARS = 500;
 const MAX_BODY_CHARS = 8000;
@@ -41,11 +43,11 @@ export async function* junitReport(
   const missed = summary.gate.checks.filter(({ result }) => result === 'missed');
   const { baseline } = summary;
   const gating = baseline ? [...baseline.tasks.broke, ...tasksBeyondBaseline(baseline)] : [];
-  const unexcused = new Set(gating.map((task) => placeName(task, summary)));
+  const unexcused = new Set(gating.map((task) => taskName(task, summary)));
   function excuseOf(row: TrialRow): string | undefined {
     const stakes = rules.stakesOf(row);
     if (stakes === 'single' && baseline)
-      return unexcused.has(placeName(row, summary)) ? undefined : 'the baseline decides';
+      return unexcused.has(taskName(row, summary)) ? undefined : 'the baseline decides';
     const isBehindMiss = missed.some(
       ({ suite, task, variant }) => suite === row.suite && variant === row.variant && (task ?? row.task) === row.task,
     );
@@ -99,7 +101,7 @@ function* gateCases(summary: RunSummary): Generator<TestCase> {
   for (const check of summary.gate.checks) {
     const tag = !check.gates ? 'skipped' : check.result === 'missed' ? 'failure' : 'error';
     const problem = check.result === 'met' ? undefined : ({ tag, message: checkFinding(check) } as const);
-    yield gateCase(`${placeName(check, summary)}: ${checkRule(check)}`, problem);
+    yield gateCase(`${taskName(check, summary)}: ${checkRule(check)}`, problem);
   }
   if (summary.baseline?.gates) {
     const { verdict, settle } = summary.baseline;
@@ -111,7 +113,7 @@ function* gateCases(summary: RunSummary): Generator<TestCase> {
   }
   // A run can fall short with no case to show for it: trials that never ran, or none that was graded.
   if (!summary.complete || (exitCodeOf(summary) > EXIT.failed && summary.errors + summary.pending === 0)) {
-    const message = `${resultTitle(summary, PLAIN)}: ${resultCounts(summary, PLAIN)}`;
+    const message = `${resultTitle(summary).title}: ${formatText(resultCounts(summary))}`;
     yield gateCase('the run could be evaluated', { tag: 'error', message });
   }
 }

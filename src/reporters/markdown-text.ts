@@ -43,8 +43,8 @@ export function list(items: readonly string[]): string {
 }
 
 /** Joins blocks, the most important first, leaving out whole any that would pass `maxBytes`. */
-export function document(blocks: readonly (string | false | undefined)[], maxBytes: number): string {
-  const present = blocks.filter((block): block is string => Boolean(block));
+export function document(blocks: readonly string[], maxBytes: number): string {
+  const present = blocks.filter(Boolean);
   let room = maxBytes - Buffer.byteLength(`${CUT_NOTE}\n`);
   const kept = present.filter((block) => {
     const bytes = Buffer.byteLength(`${block}\n\n`);
@@ -52,5 +52,11 @@ export function document(blocks: readonly (string | false | undefined)[], maxByt
     room -= bytes;
     return true;
   });
-  return `${[...kept, ...(kept.length < present.length ? [CUT_NOTE] : [])].join('\n\n')}\n`;
+  const all = kept.length < present.length ? [...kept, CUT_NOTE] : kept;
+  // A blank line between list items would make GitHub space them out.
+  const gapAfter = (block: string, next = '') => (/(^|\n)- .*$/.test(block) && next.startsWith('- ') ? '\n' : '\n\n');
+  return `${all
+    .map((block, at) => block + gapAfter(block, all[at + 1]))
+    .join('')
+    .trimEnd()}\n`;
 }

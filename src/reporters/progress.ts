@@ -3,8 +3,9 @@ import { plural } from '../base/text.ts';
 import { formatCount, formatDuration } from '../core/figures.ts';
 import type { Env } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
-import { formatStatuses } from './score-figures.ts';
+import { statusCounts } from './score-figures.ts';
 import { isTerminal, type OutputStream, type Style, styleFor, visibleLength } from './style.ts';
+import { painted } from './terminal-text.ts';
 
 const BAR_EVERY_MS = 100;
 const LINE_EVERY_MS = 15_000;
@@ -33,7 +34,7 @@ export function createProgress(stream: OutputStream, env: Env): Progress {
     const style = styleFor(stream, env);
     const elapsed = formatDuration(drawnAt - startedAt);
     if (hasBar) stream.write(CLEAR_LINE + barLine(totals, total, elapsed, style));
-    else stream.write(`${fraction(totals, total)} trials after ${elapsed}: ${formatStatuses(totals, style)}\n`);
+    else stream.write(`${fraction(totals, total)} trials after ${elapsed}: ${painted(statusCounts(totals), style)}\n`);
   }
 
   return {
@@ -64,7 +65,7 @@ function fraction({ trials }: Totals, total: number): string {
 
 /** Always narrower than the window: a line that wraps cannot be redrawn. */
 function barLine(totals: Totals, total: number, elapsed: string, style: Style): string {
-  const text = `${fraction(totals, total)}  ${formatStatuses(totals, style)}  ${style.dim(elapsed)}`;
+  const text = `${fraction(totals, total)}  ${painted(statusCounts(totals), style)}  ${style.dim(elapsed)}`;
   const columns = Math.min(BAR_COLUMNS, style.width - visibleLength(text) - 2);
   if (columns < 4) return fraction(totals, total).slice(0, style.width - 1);
   const filled = Math.floor(columns * Math.min(1, totals.trials / Math.max(1, total)));

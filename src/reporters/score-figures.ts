@@ -3,7 +3,8 @@ import type { RunSummary } from '../analysis/summary/summary.ts';
 import type { Check } from '../analysis/summary/thresholds.ts';
 import { plural } from '../base/text.ts';
 import { formatCost, formatCount, formatPercent, formatUsage, joinPresent } from '../core/figures.ts';
-import type { Style } from './style.ts';
+import type { Text } from './report/model.ts';
+import { joinText, toned } from './report/text.ts';
 
 export const NO_FIGURE = '–';
 
@@ -27,13 +28,13 @@ export function formatChance(p: number): string {
 }
 
 /** `4 passed, 1 failed`: every status that occurred. */
-export function formatStatuses({ passed, failed, errors, pending, ungraded }: Totals, style: Style): string {
-  return joinPresent(
+export function statusCounts({ passed, failed, errors, pending, ungraded }: Totals): Text {
+  return joinText(
     [
-      (passed > 0 ? style.green : String)(`${formatCount(passed)} passed`),
-      failed > 0 && style.red(`${formatCount(failed)} failed`),
-      errors > 0 && style.yellow(plural(errors, 'error')),
-      pending > 0 && style.yellow(`${formatCount(pending)} pending`),
+      { text: `${formatCount(passed)} passed`, tone: passed > 0 ? 'good' : undefined },
+      failed > 0 && toned('bad', `${formatCount(failed)} failed`),
+      errors > 0 && toned('warn', plural(errors, 'error')),
+      pending > 0 && toned('warn', `${formatCount(pending)} pending`),
       ungraded > 0 && `${formatCount(ungraded)} ungraded`,
     ],
     ', ',
@@ -49,10 +50,6 @@ export function checkRule({ metric, k, limit }: Check): string {
     cost_per_pass_usd: `cost a pass at most ${formatCost(limit)}`,
     critical: 'critical task',
   }[metric];
-}
-
-export function checkText(check: Check): string {
-  return `${checkRule(check)}; ${checkFinding(check)}`;
 }
 
 /** What was measured, or why that decides nothing. */

@@ -1,144 +1,124 @@
-import type { Example, Group } from '../analysis/summary/groups.ts';
-import type { ErrorCause, Failure, RunSummary, Warning } from '../analysis/summary/summary.ts';
-import type { Check } from '../analysis/summary/thresholds.ts';
-import { plural } from '../base/text.ts';
-import { joinPresent } from '../core/figures.ts';
-import { command, recordCommand, resumeCommand, showCommand } from './commands.ts';
-import { checkMark, ERROR_TITLES, gradeLabel, placeName, resultCounts, resultTitle } from './result-words.ts';
-import { checkText, spendLines } from './score-figures.ts';
-import { renderScoreTable } from './score-table.ts';
+import type { RunDiff } from '../analysis/compare/diff-types.ts';
+import type { RunSummary } from '../analysis/summary/summary.ts';
+import { cutToHeadAndTail, plural } from '../base/text.ts';
+import { formatCount, joinPresent } from '../core/figures.ts';
+import { command } from './commands.ts';
+import { diffReport } from './report/diff.ts';
+import type { Block, CauseGroup, Fact, FailureGroup, Limits, ListItem, Part, Report, Text } from './report/model.ts';
+import { blocksOf, PARTS } from './report/model.ts';
+import { TONE_MARKS, toned } from './report/text.ts';
+import { runReport } from './run-report.ts';
 import { diffLines, indent, labelled, paragraphs, plainLine, type Style, wrapWords } from './style.ts';
-import { comparedVariants, comparisonNotes, renderMetrics, rubricMetrics, variantMetrics } from './variant-table.ts';
+import { tableLines } from './terminal-table.ts';
+import { painted } from './terminal-text.ts';
 
-const MAX_FAILURES = 20;
-const MAX_CAUSES = 10;
-const MAX_WARNINGS = 5;
-const MAX_CHECKS = 20;
+const LIMITS: Limits = {
+  failures: 20,
+  causes: 10,
+  warnings: 5,
+  thresholds: 20,
+  brokenTasks: 20,
+  otherTasks: 10,
+  configChanges: 20,
+  shifts: 30,
+  repeatsScores: false,
+};
+const MAX_DIFF_CHARS = 4000;
 
-export interface SummaryOptions {
-  style: Style;
-  /** The run as `evals show` takes it. */
-  runRef: string;
-  /** The comparison with a baseline, already rendered. */
-  baseline?: string | undefined;
-}
-type Report = SummaryOptions & { summary: RunSummary };
+/** The details come first and the verdict last, where it stays on the screen. A part not named here goes on top. */
+const ORDER: Part[] = [
+  ...(['failures', 'errors', 'warnings', 'scores', 'rubric', 'variants', 'baseline', 'thresholds', 'facts'] as const),
+  ...(['configuration', 'tasks', 'shifts', 'findings', 'next'] as const),
+];
 
-/** The details come first and the verdict last, where it stays on the screen. Ends with a line feed. */
-export function renderSummary(summary: RunSummary, options: SummaryOptions): string {
-  const { style } = options;
-  const report = { ...options, summary };
-  const failures = summary.failures.slice(0, MAX_FAILURES);
-  const causes = summary.error_causes.slice(0, MAX_CAUSES);
-  const blocks = [
-    ...failures.map((failure) => failureLines(failure, report)),
-    leftOut(summary.failed, failures, 'more failed trial', report),
-    ...causes.map((cause) => causeLines(cause, report)),
-    leftOut(summary.errors, causes, 'more error', report),
-    ...summary.warnings.slice(0, MAX_WARNINGS).map((warning) => warningLines(warning, report)),
-    summary.warnings.length > MAX_WARNINGS ? [style.dim('… and more warnings, which --json lists.')] : [],
-    ...figureBlocks(report),
-    options.baseline ? [options.baseline.trimEnd()] : [],
-    gateLines(report),
-    closingLines(report),
-  ];
-  return `${paragraphs(blocks)}\n`;
+/** `runRef` is the run as `evals show` takes it. Ends with a line feed. */
+export function renderSummary(summary: RunSummary, { style, runRef }: { style: Style; runRef: string }): string {
+  return `${reportText(runReport(summary, runRef, LIMITS), style)}\n`;
 }
 
-function figureBlocks({ summary, style }: Report): string[][] {
-  const compared = comparedVariants(summary);
-  const others = summary.variants.filter((variant) => !compared.includes(variant));
-  const rubric = rubricMetrics(others);
-  const notes = () => comparisonNotes(summary, plainLine).flatMap((note) => wrapWords(note, style));
-  return [
-    // With one suite, the table of variants says it all.
-    summary.suites.length > compared.length ? [renderScoreTable(summary, style)] : [],
-    rubric.length > 0 ? [renderMetrics(rubric, others, style)] : [],
-    compared.length > 0 ? [renderMetrics(variantMetrics(summary), compared, style), ...notes()] : [],
-  ];
+/** Ends with a line feed. */
+export function renderDiff(diff: RunDiff, style: Style): string {
+  return `${reportText(diffReport(diff, LIMITS), style)}\n`;
 }
 
-function gateLines({ summary, style }: Report): string[] {
-  const { checks, capability_suites } = summary.gate;
-  const line = (check: Check) => `${checkMark(check, style)} ${taskName(check, summary)}: ${checkText(check)}`;
-  return [
-    ...checks.slice(0, MAX_CHECKS).map(line),
-    ...(checks.length > MAX_CHECKS ? [style.dim('… and more checks, which --json lists.')] : []),
-    ...(capability_suites.length > 0 ? [`Capability, not gating: ${plainLine(capability_suites.join(', '))}`] : []),
-  ].flatMap((text) => wrapWords(text, style));
-}
-
-function failureLines({ grades, count, examples: [first] }: Failure, report: Report): string[] {
-  if (!first) return [];
-  const { style, summary, runRef } = report;
-  const trials = count > 1 ? plural(count, 'trial') : trialNumber(first, summary);
-  const reasons = grades.flatMap((grade) =>
-    labelled(style.red(`${plainLine(gradeLabel(grade))}:`), grade.reason, style),
-  );
-  return [
-    `${style.red('✗')} ${joinPresent([style.bold(taskName(first, summary)), trials])}`,
-    ...indent([...reasons, style.cyan(showCommand(summary, runRef, first))]),
-  ];
-}
-
-function causeLines(cause: ErrorCause, report: Report): string[] {
-  const { style, summary, runRef } = report;
-  const [first] = cause.examples;
-  const hasTranscript = cause.kind !== 'interrupted' && (cause.kind !== 'drift' || !!first?.turn);
-  return [
-    ...labelled(style.yellow(`! ${style.bold(`${ERROR_TITLES[cause.kind]}:`)}`), cause.message, style),
-    ...indent([
-      ...(cause.diff ? diffLines(cause.diff, style) : []),
-      ...memberLines(cause, report),
-      ...(first && hasTranscript ? [style.cyan(showCommand(summary, runRef, first))] : []),
+function reportText(report: Report, style: Style): string {
+  const { tone, title, detail, isReason } = report.verdict;
+  const verdict = painted([{ text: title, tone, isStrong: true }, '  ', detail], style);
+  const parts = PARTS.toSorted((a, b) => ORDER.indexOf(a) - ORDER.indexOf(b)).map((part) =>
+    blocksOf(report, [part]).flatMap((block, index) => [
+      ...(index > 0 && block.kind === 'list' ? [''] : []),
+      ...blockLines(block, style),
     ]),
+  );
+  return paragraphs([...parts, isReason ? wrapWords(verdict, style) : [verdict]]);
+}
+
+function blockLines(block: Block, style: Style): string[] {
+  const wrapped = (text: Text) => wrapWords(painted(text, style), style);
+  const more = (text: Text) => (text ? [painted(toned('muted', text), style)] : []);
+  switch (block.kind) {
+    case 'paragraph':
+      return [painted(block.text, style)];
+    case 'notes':
+      return block.notes.flatMap(wrapped);
+    case 'cautions':
+      return block.cautions.flatMap((caution) => wrapped(toned('warn', ['! ', caution])));
+    case 'table':
+      return block.asLines?.flatMap(wrapped) ?? tableLines(block, style);
+    case 'facts':
+      return block.facts.flatMap((fact) => factLines(fact, style));
+    case 'command':
+      return [`${block.label}: ${style.cyan(command(block.command))}`];
+    case 'diff':
+      return diffLines(cutToHeadAndTail(block.diff, MAX_DIFF_CHARS), style);
+    case 'list':
+      return [
+        style.bold(block.total ? `${block.title} (${formatCount(block.total)})` : block.title),
+        ...indent([...block.items.flatMap((item) => itemLines(item, style)), ...more(block.more)]),
+      ];
+    case 'failures':
+      return [paragraphs([...block.groups.map((group) => failureLines(group, style)), more(block.more)])];
+    case 'causes':
+      return [paragraphs([...block.groups.map((group) => causeLines(group, style)), more(block.more)])];
+    case 'report':
+      return [reportText(block.report, style)];
+  }
+}
+
+function factLines(fact: Fact, style: Style): string[] {
+  const label = style.dim(fact.label.padEnd(8));
+  if ('message' in fact) return labelled(label, fact.message, style);
+  return [`${label} ${'command' in fact ? style.cyan(command(fact.command)) : painted(fact.text, style)}`];
+}
+
+function itemLines({ tone, name, text, details }: ListItem, style: Style): string[] {
+  // Wrapped text leaves room for indents by itself; a table must be told of the two that it gets here.
+  const styleOf = (block: Block) => (block.kind === 'table' ? { ...style, width: style.width - 4 } : style);
+  return [
+    painted([tone ? toned(tone, TONE_MARKS[tone]) : '·', ' ', name, text], style),
+    ...indent(details.flatMap((block) => blockLines(block, styleOf(block)))),
   ];
 }
 
-function warningLines(warning: Warning, report: Report): string[] {
-  const { style } = report;
-  return [...labelled(style.yellow('! Warning:'), warning.message, style), ...indent(memberLines(warning, report))];
-}
-
-function memberLines({ count, examples }: Group<object>, { summary }: Report): string[] {
-  const places = examples.map((example) =>
-    joinPresent(
-      [`in ${taskName(example, summary)}`, trialNumber(example, summary), !!example.turn && `turn ${example.turn}`],
-      ', ',
-    ),
+function failureLines(group: FailureGroup, style: Style): string[] {
+  const reasons = group.reasons.flatMap(({ label, reason }) =>
+    labelled(style.red(`${plainLine(label)}:`), reason, style),
   );
-  return count > examples.length ? [...places, `and ${plural(count - examples.length, 'more trial')}`] : places;
-}
-
-function taskName(place: Example | Check, summary: RunSummary): string {
-  return plainLine(placeName(place, summary));
-}
-
-function trialNumber({ trial }: Example, summary: RunSummary): string | false {
-  return summary.trials_per_task > 1 && `trial ${trial}`;
-}
-
-function leftOut(total: number, shown: readonly Group<object>[], noun: string, { style, runRef }: Report): string[] {
-  const rest = shown.reduce((left, { count }) => left - count, total);
-  return rest > 0 ? [style.dim(`… and ${plural(rest, noun)}, in ${plainLine(runRef)}/trials.jsonl`)] : [];
-}
-
-function closingLines(report: Report): string[] {
-  const { summary, style, runRef } = report;
-  const label = (text: string) => style.dim(text.padEnd(8));
-  const isHaltExplained = summary.error_causes
-    .slice(0, MAX_CAUSES)
-    .some(({ message }) => message === summary.halted?.message);
   return [
-    ...spendLines(summary).map(([name, text]) => `${label(name)} ${text}`),
-    `${label('Run')} ${plainLine(runRef)}`,
-    ...(summary.halted && summary.halted.kind !== 'interrupted' && !isHaltExplained
-      ? labelled(label('Stopped'), summary.halted.message, style)
-      : []),
-    ...(summary.resumable ? [`${label('Resume')} ${style.cyan(resumeCommand(summary, runRef))}`] : []),
-    ...(summary.error_kinds.drift ? [`${label('Record')} ${style.cyan(recordCommand(summary))}`] : []),
-    ...(summary.pending > 0 ? [`${label('Label')} ${style.cyan(command(['review', runRef]))}`] : []),
-    '',
-    `${style.bold(resultTitle(summary, style))}  ${resultCounts(summary, style)}`,
+    `${style.red('✗')} ${joinPresent([style.bold(painted(group.name, style)), painted(group.note, style)])}`,
+    ...indent([...reasons, style.cyan(command(group.command))]),
+  ];
+}
+
+function causeLines(group: CauseGroup, style: Style): string[] {
+  const unnamed = group.count - group.examples.length;
+  return [
+    ...labelled(style.yellow(`! ${style.bold(`${group.title}:`)}`), group.message, style),
+    ...indent([
+      ...(group.diff ? diffLines(group.diff, style) : []),
+      ...group.examples.map(({ name, position }) => joinPresent([`in ${painted(name, style)}`, position], ', ')),
+      ...(unnamed > 0 ? [`and ${plural(unnamed, 'more trial')}`] : []),
+      ...(group.command ? [style.cyan(command(group.command))] : []),
+    ]),
   ];
 }

@@ -121,7 +121,7 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
 
     test('opens two runs side by side at the turn where they part', async () => {
       const page = await open(await addressFor(await withRegression(), ['run-1', 'run-2']));
-      await textOf(page, '.facts').toContain('regressed');
+      await textOf(page, '.facts').toMatch(/regressed.*1 task broke/s);
       await page.getByRole('link', { name: 'tidy' }).first().click();
       await textsOf(page, '.parting').toEqual(['They part at turn 6']);
       await textsOf(page, '.parts .call > header code').toEqual(['look', 'drop']);
@@ -212,8 +212,8 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
     const shop = project({ 'evals/shop.yaml': suite });
     await shop.run();
     const page = await open(`${(await view(shop)).entry}#/runs/run-1/scores`);
-    await textOf(page, '.card').toMatch(/shop · blind\s+pass_rate\s+90.0%\s+0%\s+missed/);
-    await textOf(page, '.card').toMatch(/blind against sighted\s+worse\s+−100.0/);
+    await textOf(page, '.card').toMatch(/✗ shop \[blind\]: pass rate at least 90.0%; got 0%/);
+    await textOf(page, '.card').toMatch(/blind against sighted\s+worse\s+-100.0 pts/);
   });
 
   test('labels from the keyboard, blind until then, and the label decides the trial', async () => {

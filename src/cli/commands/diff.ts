@@ -5,7 +5,7 @@ import { diffExitCode } from '../../analysis/summary/exit-code.ts';
 import { ConfigError } from '../../base/error.ts';
 import type { ExitCode } from '../../core/run.ts';
 import { plainJson, plainLine, styleFor } from '../../reporters/style.ts';
-import { renderDiff } from '../../reporters/terminal-diff.ts';
+import { renderDiff } from '../../reporters/terminal.ts';
 import { examples } from '../arguments.ts';
 import { warn } from '../complaints.ts';
 import { addReportOptions, appendStepSummary, checkReports, type ReportFlags, writeReports } from '../reports.ts';
@@ -44,7 +44,7 @@ async function run(refA: string, refB: string, flags: DiffFlags): Promise<ExitCo
   async function* render(format: DiffFormat, maxBytes?: number): AsyncGenerator<string> {
     if (format === 'json') yield `${plainJson(diff, 2)}\n`;
     else if (format === 'text') yield renderDiff(diff, styleFor(process.stdout, process.env));
-    else yield (await import('../../reporters/markdown-diff.ts')).renderDiffMarkdown(diff, maxBytes);
+    else yield (await import('../../reporters/markdown.ts')).renderDiffMarkdown(diff, maxBytes);
   }
   await appendStepSummary(render);
   await writeReports(flags, render, FORMATS);

@@ -1,14 +1,16 @@
-import type { Check } from '../../analysis/summary/thresholds.ts';
-import type { VariantComparison } from '../../analysis/summary/variant-comparisons.ts';
-import { formatCost, formatCount, joinPresent } from '../../core/figures.ts';
-import { formatP, formatPoints, formatRate } from './format.ts';
+import { formatCount } from '../../core/figures.ts';
+import { comparisonNotes } from '../../reporters/report/variant-table.ts';
+import { formatChance, formatPoints, orNone } from '../../reporters/score-figures.ts';
+import type { Overview } from '../api.ts';
 import { Card, Pill, Table } from './parts.tsx';
+import { Notes } from './report.tsx';
 
-export function Comparisons({ comparisons }: { comparisons: VariantComparison[] }) {
+export function Comparisons({ summary }: { summary: Overview }) {
+  const { comparisons } = summary;
   if (comparisons.length === 0) return null;
   return (
     <Card title="Is the gap real?" note="over the tasks that both variants have graded">
-      <Table head={['Variant', 'Finding', 'Points', '95% interval', 'p', 'Tasks']}>
+      <Table head={['Variant', 'Finding', 'Difference', '95% interval', 'Chance', 'Tasks']}>
         {comparisons.map(({ variant, against, finding, delta, interval, p_value, tasks }) => (
           <tr key={`${variant} ${against}`}>
             <td>
@@ -17,39 +19,14 @@ export function Comparisons({ comparisons }: { comparisons: VariantComparison[] 
             <td>
               <Pill state={finding} />
             </td>
-            <td>{delta === null ? '–' : formatPoints(delta)}</td>
+            <td>{orNone(delta, formatPoints)}</td>
             <td class="muted">{interval?.map(formatPoints).join(' to ')}</td>
-            <td>{p_value === null ? '–' : formatP(p_value)}</td>
+            <td>{orNone(p_value, formatChance)}</td>
             <td>{formatCount(tasks)}</td>
           </tr>
         ))}
       </Table>
-    </Card>
-  );
-}
-
-function figureOf({ metric }: Check, value: number | null): string {
-  if (metric === 'critical') return `${value ?? '–'} failed`;
-  return metric.endsWith('usd') ? formatCost(value) : formatRate(value);
-}
-
-export function Thresholds({ checks }: { checks: Check[] }) {
-  if (checks.length === 0) return null;
-  return (
-    <Card title="Thresholds">
-      <Table head={['Of', 'Measure', 'Limit', 'Value', 'Result']}>
-        {checks.map((check, place) => (
-          <tr key={place}>
-            <td class="main-cell">{joinPresent([check.suite, check.task, check.variant])}</td>
-            <td>{joinPresent([check.metric, !!check.k && `k = ${check.k}`], ', ')}</td>
-            <td>{figureOf(check, check.limit)}</td>
-            <td>{figureOf(check, check.value)}</td>
-            <td>
-              <Pill state={check.result} /> {!check.gates && <span class="muted small">does not decide the run</span>}
-            </td>
-          </tr>
-        ))}
-      </Table>
+      <Notes notes={comparisonNotes(summary)} />
     </Card>
   );
 }

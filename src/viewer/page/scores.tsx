@@ -1,27 +1,34 @@
 import type { Scores } from '../../analysis/summary/scores.ts';
 import type { SuiteSummary, VariantSummary } from '../../analysis/summary/summary.ts';
-import { plural } from '../../base/text.ts';
 import { formatCost, formatCount } from '../../core/figures.ts';
+import { blocksOf } from '../../reporters/report/model.ts';
+import { runParts } from '../../reporters/report/run.ts';
 import { addressOf } from '../address.ts';
-import type { Overview } from '../api.ts';
 import { CostQuality } from './charts/cost-quality.tsx';
 import { seriesClass } from './charts/frame.tsx';
-import { Comparisons, Thresholds } from './findings.tsx';
+import { Comparisons } from './findings.tsx';
 import { formatInterval, formatRate } from './format.ts';
 import { useTitle } from './hooks.ts';
 import { Card, Table } from './parts.tsx';
 import { Behaviour, Criteria } from './profile.tsx';
-import { trialAddress } from './route.ts';
+import { Blocks, NO_LIMITS } from './report.tsx';
 import { RunHeader, type RunProps } from './run-header.tsx';
 
 export function ScoresView({ run, index }: RunProps) {
   useTitle(`Scores · ${run}`);
   const { summary } = index;
+  // Failed trials have the grid, so the index holds no groups of them.
+  const report = { parts: runParts({ ...summary, failures: [] }, run, NO_LIMITS) };
+  const thresholds = blocksOf(report, ['thresholds']);
   const colourOf = (variant: string) => seriesClass(summary.variants.findIndex(({ name }) => name === variant));
   return (
     <>
       <RunHeader title="Scores" index={index} />
-      <Thresholds checks={summary.gate.checks} />
+      {thresholds.length > 0 && (
+        <Card title="Thresholds">
+          <Blocks blocks={thresholds} runs={{ run }} />
+        </Card>
+      )}
       <Card title="Pass rate by variant" note="with 95% intervals">
         <RateTable
           head="Variant"
@@ -38,7 +45,7 @@ export function ScoresView({ run, index }: RunProps) {
         </Card>
         <Behaviour run={run} summary={summary} />
       </div>
-      <Comparisons comparisons={summary.comparisons} />
+      <Comparisons summary={summary} />
       <Criteria variants={summary.variants} />
       {summary.suites.length > summary.variants.length && (
         <Card title="Pass rate by suite">
@@ -53,8 +60,7 @@ export function ScoresView({ run, index }: RunProps) {
           />
         </Card>
       )}
-      <Causes run={run} title="Errors" groups={summary.error_causes} />
-      <Causes run={run} title="Warnings" groups={summary.warnings} />
+      <Blocks blocks={blocksOf(report, ['errors', 'warnings'])} runs={{ run }} />
     </>
   );
 }
@@ -104,22 +110,5 @@ function IntervalBar({ scores }: { scores: Scores }) {
       </span>
       <span class="muted">{formatInterval(scores)}</span>
     </div>
-  );
-}
-
-function Causes({ run, title, groups }: { run: string; title: string; groups: Overview['warnings'] }) {
-  if (groups.length === 0) return null;
-  return (
-    <Card title={title}>
-      <Table head={['Cause', 'Count', 'First seen in']}>
-        {groups.map(({ message, count, examples: [first] }) => (
-          <tr key={message}>
-            <td class="main-cell">{message}</td>
-            <td>{plural(count, 'trial')}</td>
-            <td>{first && <a href={trialAddress(run, first)}>{first.task}</a>}</td>
-          </tr>
-        ))}
-      </Table>
-    </Card>
   );
 }

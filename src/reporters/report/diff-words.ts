@@ -1,18 +1,15 @@
-import type { RunDiff, TaskChange } from '../analysis/compare/diff-types.ts';
-import type { Shift, Shifts } from '../analysis/compare/shifts.ts';
-import { stringifyJson } from '../base/json/json.ts';
-import { plural } from '../base/text.ts';
-import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../core/figures.ts';
-import { formatChance, formatPoints, orNone } from './score-figures.ts';
+import type { RunDiff, TaskChange } from '../../analysis/compare/diff-types.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { plural } from '../../base/text.ts';
+import { formatCount } from '../../core/figures.ts';
+import { formatChance, formatPoints } from '../score-figures.ts';
+import type { Tone } from './model.ts';
 
-/** Makes outside text safe in one format. */
-type Quote = (text: string) => string;
-
-export const VERDICT_TITLES: Record<RunDiff['verdict'], string> = {
-  regressed: '✗ Regressed',
-  improved: '✓ Improved',
-  unchanged: '✓ Unchanged',
-  inconclusive: '? Inconclusive',
+export const VERDICTS: Record<RunDiff['verdict'], { tone: Tone; title: string }> = {
+  regressed: { tone: 'bad', title: '✗ Regressed' },
+  improved: { tone: 'good', title: '✓ Improved' },
+  unchanged: { tone: 'good', title: '✓ Unchanged' },
+  inconclusive: { tone: 'warn', title: '? Inconclusive' },
 };
 
 const LIST_TITLES: Record<keyof RunDiff['tasks'], string> = {
@@ -30,7 +27,7 @@ const LIST_TITLES: Record<keyof RunDiff['tasks'], string> = {
   flaky: 'Flaky',
 };
 
-/** The lists that hold a task, the gravest first. */
+/** The lists that are not empty, the most serious first. */
 export function taskLists({ tasks }: RunDiff): { key: keyof RunDiff['tasks']; title: string; tasks: TaskChange[] }[] {
   const keys = Object.keys(LIST_TITLES) as (keyof RunDiff['tasks'])[];
   const idOf = ({ suite, task, variant }: TaskChange) => stringifyJson([suite, task, variant]);
@@ -40,20 +37,6 @@ export function taskLists({ tasks }: RunDiff): { key: keyof RunDiff['tasks']; ti
   return keys
     .filter((key) => lists[key].length > 0)
     .map((key) => ({ key, title: LIST_TITLES[key], tasks: lists[key] }));
-}
-
-export function changedTaskName({ suite, task, variant }: TaskChange, diff: RunDiff): string {
-  return `${suite} › ${task}${diff.b.variants.length > 1 ? ` [${variant}]` : ''}`;
-}
-
-export function taskLine(task: TaskChange, diff: RunDiff, quote: Quote): string {
-  const tally = (side: TaskChange['a']) => orNone(side, ({ passes, trials }) => `${passes}/${trials}`);
-  return joinPresent([
-    `${quote(changedTaskName(task, diff))} ${tally(task.a)} → ${tally(task.b)}`,
-    task.changed && `${task.changed.join(' and ')} changed`,
-    task.newly_failing && `newly failing: ${quote(task.newly_failing.join(', '))}`,
-    task.error && quote(task.error),
-  ]);
 }
 
 /** The figures behind a verdict, a sentence each. */
@@ -72,7 +55,9 @@ export function diffFindings({ delta, interval, p_value, compared, smallest_visi
 }
 
 /** What a reader must know before trusting the verdict. */
-export function diffCautions({ a, b, graders_changed, tasks }: RunDiff): string[] {
+export function diffCautions(diff: RunDiff): string[] {
+  const { a, b, graders_changed, tasks, gaps, unexcused } = diff;
+  const isNotTheReason = (text: string) => diff.delta !== null && !verdictReason(diff).includes(text);
   const failingAdded = tasks.added.filter(({ b: tally }) => tally && tally.passes < tally.trials).length;
   return [
     graders_changed && 'The graders or the judge changed, so a difference may be theirs and not the agent’s.',
@@ -83,7 +68,13 @@ export function diffCautions({ a, b, graders_changed, tasks }: RunDiff): string[
     tasks.uncompared.length > 0 &&
       `The verdict leaves out ${plural(tasks.uncompared.length, 'task')} that a run could not grade.`,
     failingAdded > 0 && `The verdict leaves out ${plural(failingAdded, 'added task')} with failures.`,
+    ...gaps.filter(isNotTheReason).map((gap) => `No all-clear: ${gap}.`),
+    unexcused > 0 && isNotTheReason(unexcusedText(diff)) && `${unexcusedText(diff)}.`,
   ].filter((caution) => caution !== false);
+}
+
+function unexcusedText({ unexcused }: RunDiff): string {
+  return `${plural(unexcused, 'failure')} in tasks that A lacks`;
 }
 
 /** Why the verdict is what it is. */
@@ -104,33 +95,10 @@ export function verdictReason(diff: RunDiff): string {
   }
   if (delta === null) return 'no task was graded in both runs';
   if (gaps.length > 0) return gaps.join('; ');
-  if (unexcused > 0) return `${plural(unexcused, 'failure')} in tasks that A lacks`;
+  if (unexcused > 0) return unexcusedText(diff);
   if (unresolved.length > 0) return `${plural(unresolved.length, 'task')} unresolved, so B may be worse`;
   if (compared.sampled === 0) return 'nothing that was compared broke, but not everything could be compared';
   return drop === null
     ? 'too few trials to show an overall drop of any size, so B may be worse'
     : 'no regression was shown, and none is ruled out; more trials would tell';
-}
-
-/** Label, A and B of each mean that moved by enough to show. */
-export function shiftRows(shifts: Shifts, quote: Quote): string[][] {
-  const row = (label: string, { a, b }: Shift, format: (value: number) => string) => [
-    label,
-    orNone(a, format),
-    orNone(b, format),
-  ];
-  const mean = (value: number) => value.toFixed(2);
-  return [
-    ...Object.entries(shifts.criteria).map(([name, { interval, ...shift }]) => {
-      const range = interval ? ` (95%: ${interval.map(formatPoints).join(' to ')})` : '';
-      return row(`Score on ${quote(name)}${range}`, shift, formatPercent);
-    }),
-    row('Turns', shifts.turns, mean),
-    row('Tokens', shifts.tokens, (tokens) => formatCount(Math.round(tokens))),
-    row('Cost', shifts.cost_usd, formatCost),
-    row('Latency', shifts.latency_ms, formatDuration),
-    row('Denied calls', shifts.denials, mean),
-    ...Object.entries(shifts.stops).map(([stop, shift]) => row(`Stop: ${quote(stop)}`, shift, formatPercent)),
-    ...Object.entries(shifts.tools).map(([tool, shift]) => row(`Calls of ${quote(tool)}`, shift, mean)),
-  ].filter(([, a, b]) => a !== b);
 }

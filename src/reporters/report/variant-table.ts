@@ -1,25 +1,33 @@
-import type { CriterionSummary } from '../analysis/summary/profile.ts';
-import type { RunSummary, VariantSummary } from '../analysis/summary/summary.ts';
-import type { VariantComparison } from '../analysis/summary/variant-comparisons.ts';
-import { plural } from '../base/text.ts';
-import { STOP_REASONS } from '../core/event.ts';
-import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../core/figures.ts';
-import { formatChance, formatInterval, formatPoints, NO_FIGURE, orNone } from './score-figures.ts';
-import { plainLine, type Style } from './style.ts';
-import { type Column, renderTable, wrapName } from './table.ts';
+import type { CriterionSummary } from '../../analysis/summary/profile.ts';
+import type { RunSummary, VariantSummary } from '../../analysis/summary/summary.ts';
+import type { VariantComparison } from '../../analysis/summary/variant-comparisons.ts';
+import { plural } from '../../base/text.ts';
+import { STOP_REASONS } from '../../core/event.ts';
+import { formatCost, formatCount, formatDuration, formatPercent, joinPresent } from '../../core/figures.ts';
+import { formatChance, formatInterval, formatPoints, NO_FIGURE, orNone } from '../score-figures.ts';
+import type { Table, Text, Tone } from './model.ts';
+import { joinText, quote, toned } from './text.ts';
 
 const MAX_CRITERIA = 40;
-const LABEL_WIDTH = 23;
-const LEAST_CELL_WIDTH = 10;
-/** A column's border and padding. */
-const FRAME = 3;
+const FINDING_TONES: Record<string, Tone> = { worse: 'bad', better: 'good', mixed: 'warn' };
 
-/** One line of the table, which has a column for each variant. */
-export interface Metric {
-  label: string;
-  /** A criterion's label is the user's text. */
-  isName?: boolean;
+/** One row of a table that has a column for each variant. */
+interface Metric {
+  label: Text;
   text(variant: VariantSummary): string;
+}
+
+export const variantTable = (summary: RunSummary) => metricTable(variantMetrics(summary), comparedVariants(summary));
+export const rubricTable = (variants: readonly VariantSummary[]) => metricTable(rubricMetrics(variants), variants);
+
+function metricTable(metrics: readonly Metric[], variants: readonly VariantSummary[]): Table {
+  const cell = (text: string) => (FINDING_TONES[text] ? toned(FINDING_TONES[text], text) : text);
+  return {
+    kind: 'table',
+    maySplit: true,
+    columns: [{ title: '', isName: true }, ...variants.map(({ name }) => ({ title: quote(name) }))],
+    rows: metrics.map(({ label, text }) => [label, ...variants.map(text).map(cell)]),
+  };
 }
 
 /** The variants that ran the same tasks as another. Suites that merely use different models are no comparison. */
@@ -28,7 +36,7 @@ export function comparedVariants({ variants, comparisons }: RunSummary): Variant
   return variants.filter(({ name }) => names.has(name));
 }
 
-export function variantMetrics(summary: RunSummary): Metric[] {
+function variantMetrics(summary: RunSummary): Metric[] {
   const variants = comparedVariants(summary);
   const comparison = (text: (found: VariantComparison) => string) => (variant: VariantSummary) =>
     orNone(
@@ -78,15 +86,14 @@ function repeatMetrics(variants: readonly VariantSummary[]): Metric[] {
 }
 
 /** The mean score, then each criterion. Empty where no rubric was used. */
-export function rubricMetrics(variants: readonly VariantSummary[]): Metric[] {
+function rubricMetrics(variants: readonly VariantSummary[]): Metric[] {
   const names = [...new Set(variants.flatMap(({ criteria }) => Object.keys(criteria)))];
   if (names.length === 0 && variants.every(({ mean_score }) => mean_score === null)) return [];
   return [
     { label: 'Mean score', text: ({ mean_score }) => orNone(mean_score, formatPercent) },
     ...names.slice(0, MAX_CRITERIA).map(
       (name): Metric => ({
-        label: name,
-        isName: true,
+        label: quote(name),
         text: ({ criteria }) => orNone(Object.hasOwn(criteria, name) ? criteria[name] : undefined, criterionText),
       }),
     ),
@@ -98,42 +105,15 @@ function criterionText({ passed, failed, open, mean_score }: CriterionSummary): 
   return orNone(score, formatPercent) + (open > 0 ? `\n${formatCount(open)} open` : '');
 }
 
-/** Variants that do not fit side by side go on in further bands, so no figure is lost in a narrow window. */
-export function renderMetrics(metrics: readonly Metric[], variants: readonly VariantSummary[], style: Style): string {
-  const label = (metric: Metric) => wrapName(`${metric.isName ? '· ' : ''}${plainLine(metric.label)}`, LABEL_WIDTH);
-  const widest = (texts: string[]) =>
-    Math.max(...texts.flatMap((text) => text.split('\n')).map(({ length }) => length));
-  const room = style.width - 1 - FRAME - widest(metrics.map(label));
-  const figures = metrics.map(({ text }) => ' '.repeat(widest(variants.map(text))));
-  const most = Math.max(1, Math.floor(room / (FRAME + Math.max(LEAST_CELL_WIDTH, widest(figures)))));
-  const bands = Math.ceil(variants.length / most);
-  const perBand = Math.ceil(variants.length / bands);
-  const nameWidth = Math.max(LEAST_CELL_WIDTH, Math.floor(room / perBand) - FRAME);
-  const paints = new Map([
-    ['worse', style.red],
-    ['better', style.green],
-    ['mixed', style.yellow],
-  ]);
-  const column = (variant: VariantSummary): Column<Metric> => ({
-    title: wrapName(plainLine(variant.name), nameWidth),
-    text: ({ text }) => text(variant),
-    paint: ({ text }) => paints.get(text(variant)),
-  });
-  return Array.from({ length: bands }, (_, band) => {
-    const columns = variants.slice(band * perBand, (band + 1) * perBand).map(column);
-    return renderTable([{ title: '', text: label, isName: true }, ...columns], metrics, style);
-  }).join('\n');
-}
-
-/** What the differences are measured from, and each that is real. `name` makes a variant's name safe to show. */
-export function comparisonNotes({ comparisons, adaptive }: RunSummary, name: (text: string) => string): string[] {
+/** What the differences are measured from, then a sentence for each that is more than chance. */
+export function comparisonNotes({ comparisons, adaptive }: Pick<RunSummary, 'comparisons' | 'adaptive'>): Text[] {
   const references = [...new Set(comparisons.map(({ against }) => against))];
   const from =
-    references.length === 1 ? name(references[0] as string) : 'the first variant, or the one before ablation';
+    references.length === 1 ? quote(references[0] as string) : 'the first variant, or the one before ablation';
   const sampled = comparisons.filter(({ p_value }) => p_value !== null).length;
-  const method = joinPresent(
+  const method = joinText(
     [
-      `Differences are from ${from}.`,
+      ['Differences are from ', from, '.'],
       comparisons.some(({ p_value, interval }) => p_value === null && interval) && 'Stub trials are compared exactly.',
       adaptive && 'An adaptive run does not test sampled differences; `evals diff` does.',
       sampled > 1 && `Findings allow for ${sampled} comparisons.`,
@@ -148,7 +128,14 @@ export function comparisonNotes({ comparisons, adaptive }: RunSummary, name: (te
       p_value !== null && `overall ${formatChance(p_value)}`,
     ];
     const relation = finding === 'mixed' ? 'differs both ways from' : `is ${finding} than`;
-    return `${name(variant)} ${relation} ${name(against)}. Of ${plural(tasks, 'task')}: ${joinPresent(evidence, ', ')}.`;
+    return [
+      [
+        quote(variant),
+        ` ${relation} `,
+        quote(against),
+        `. Of ${plural(tasks, 'task')}: ${joinPresent(evidence, ', ')}.`,
+      ],
+    ];
   });
   return [method, ...real];
 }

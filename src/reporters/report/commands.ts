@@ -1,0 +1,26 @@
+import type { RunSummary } from '../../analysis/summary/summary.ts';
+import type { TrialId } from '../../core/trial.ts';
+import type { Command } from './model.ts';
+
+/** The command that shows one trial's transcript, with only the options that this run needs to single it out. */
+export function showCommand(summary: RunSummary, runRef: string, { suite, task, variant, trial }: TrialId): Command {
+  const options = [
+    ...(summary.suites.some(({ name }) => name !== suite) ? ['--suite', suite] : []),
+    ...(summary.variants.length > 1 ? ['--variant', variant] : []),
+    ...(summary.trials_per_task > 1 ? ['--trial', String(trial)] : []),
+  ];
+  const readsAsOption = runRef.startsWith('-') || task.startsWith('-');
+  return readsAsOption ? ['show', ...options, '--', runRef, task] : ['show', runRef, task, ...options];
+}
+
+/** `--record` keeps a cassette that still replays, so drift in the real tools needs `--record-all`. */
+export function recordCommand({ selection, mode, regraded }: RunSummary): Command {
+  if (regraded) return ['grade', ...regraded, '--record'];
+  return ['run', ...selection, mode === 'verify' ? '--record-all' : '--record'];
+}
+
+export function resumeCommand({ halted, needs_queue_url }: RunSummary, runRef: string): Command {
+  const queue = needs_queue_url ? ['--queue', 'QUEUE_URL'] : [];
+  const cap = halted?.kind === 'budget' ? ['--max-cost', 'HIGHER_USD'] : [];
+  return ['run', '--resume', runRef, ...queue, ...cap];
+}
