@@ -44,13 +44,19 @@ export function readMediaFile({ mediaHash }: MediaPart, path: string): Buffer | 
   return bytes && shortHash(bytes) === mediaHash ? bytes : undefined;
 }
 
-/** Throws `HarnessError` when no known file still holds them. */
-export function bytesOf(part: MediaPart): Buffer {
+/** Undefined when no known file still holds them. */
+export function findBytes(part: MediaPart): Buffer | undefined {
   for (const path of filesByHash.get(part.mediaHash) ?? []) {
     const bytes = readMediaFile(part, path);
     if (bytes) return bytes;
   }
-  throw new HarnessError(`the file of ${labelOf(part)} is missing or has changed`);
+  return undefined;
+}
+
+export function bytesOf(part: MediaPart): Buffer {
+  const bytes = findBytes(part);
+  if (!bytes) throw new HarnessError(`the file of ${labelOf(part)} is missing or has changed`);
+  return bytes;
 }
 
 /** Gives `parent` a copy of each part that it lacks. Throws `HarnessError`. */

@@ -21,7 +21,8 @@ const SIGNATURES: [MediaType, RegExp][] = [
 /** An image or a document as a tool hands it over. */
 export interface RawMedia {
   type: MediaPart['type'];
-  bytes: Uint8Array;
+  /** From a worker, an `ArrayBuffer`: code that walks a message would visit each byte of a `Uint8Array`. */
+  bytes: Uint8Array | ArrayBuffer;
   name?: string | undefined;
 }
 
@@ -29,13 +30,13 @@ export interface RawMedia {
 export function resultOfParts(status: ToolResult['status'], given: readonly (string | RawMedia)[]): ToolResult {
   let parts: ContentPart[];
   try {
-    checkTotal(given.map((part) => (typeof part === 'string' ? 0 : part.bytes.length)));
+    checkTotal(given.map((part) => (typeof part === 'string' ? 0 : part.bytes.byteLength)));
     parts = given.map((part) => (typeof part === 'string' ? { type: 'text', text: part } : describeMedia(part)));
   } catch (error) {
     return { status: 'failed', output: `The tool ran, but its result cannot be used: ${describeError(error)}.` };
   }
   for (const [index, part] of parts.entries()) {
-    if (part.type !== 'text') holdMedia(part, (given[index] as RawMedia).bytes);
+    if (part.type !== 'text') holdMedia(part, new Uint8Array((given[index] as RawMedia).bytes));
   }
   const { text, media } = joinParts(parts);
   return { status, output: text, ...(media && { media }) };
@@ -59,7 +60,8 @@ export function checkTotal(sizes: readonly number[], what = 'the images and docu
 }
 
 /** The format is read from the bytes, since vendors refuse a part whose stated type is wrong. */
-function describeMedia({ type, bytes, name: given }: RawMedia): MediaPart {
+function describeMedia({ type, bytes: raw, name: given }: RawMedia): MediaPart {
+  const bytes = new Uint8Array(raw);
   // A name stands in the part's label, which must read the same inside JSON and on one line.
   const name = given
     ?.replace(/[^\p{L}\p{N} ._-]/gu, '_')

@@ -5,6 +5,7 @@ import { safeFileName } from '../base/file-name.ts';
 import { shortHash } from '../base/hash.ts';
 import { formatPath, isRecord, parseJson, stringifyJson } from '../base/json/json.ts';
 import { replaceFile } from '../base/replace-file.ts';
+import { saveMedia } from '../core/media-files.ts';
 import type { TrialId } from '../core/trial.ts';
 import {
   CASSETTE_FORMAT,
@@ -14,6 +15,7 @@ import {
   type StepLine,
   schemaOfLine,
 } from './cassette-format.ts';
+import { cassettesFolderOf, findMediaFiles, mediaOfLines } from './cassette-media.ts';
 import type { CodeStamp } from './code-stamp.ts';
 import { upgradeLine } from './version-1.ts';
 
@@ -55,6 +57,7 @@ export function writeCassette(
   });
   const text = [header, ...lines, stringifyJson({ end: lines.length })].join('\n');
   try {
+    saveMedia(mediaOfLines(lines), cassettesFolderOf(path));
     mkdirSync(dirname(path), { recursive: true });
     replaceFile(path, [`${text}\n`]);
   } catch (error) {
@@ -78,6 +81,8 @@ export function readCassette(path: string): Cassette | undefined {
   const lines = texts.slice(1).map((line, index) => parseLine(line, index + 2));
   if (lines.pop()?.end !== lines.length) throw damaged('lines are missing or have been added');
   const checked = lines.map((line, index) => checkLine(line, index + 2));
+  const lost = findMediaFiles(mediaOfLines(texts), path);
+  if (lost) throw damaged(`${lost} is missing or has changed`);
   return { id: shortHash(text), code, lines: version === 1 ? checked.map(upgradeLine) : checked };
 }
 

@@ -3,7 +3,7 @@ import type { StepKind } from '../core/journal.ts';
 import { FINISHES } from '../core/model/finish.ts';
 import { FAILURE_KINDS } from '../core/model/model.ts';
 import { countSchema, jsonObjectSchema, jsonSchema } from '../core/spec/parts.ts';
-import { storedFilesSchema as files, storedReplySchema } from '../core/stored-parts.ts';
+import { storedFilesSchema as files, storedMediaSchema as media, storedReplySchema } from '../core/stored-parts.ts';
 import { codeStampSchema } from './code-stamp.ts';
 
 export const CASSETTE_FORMAT = 'retake-cassette';
@@ -22,7 +22,7 @@ const settingsLine = z.object({ thread: z.string(), settings: jsonObjectSchema }
 const storedMessage = z.union([
   z.object({ reply_of: z.int() }),
   z.object({ role: z.literal('tool'), callId: z.string(), name: z.string(), isError: z.boolean(), output_of: z.int() }),
-  z.object({ role: z.enum(['user', 'assistant', 'tool']), text: z.string() }),
+  z.object({ role: z.enum(['user', 'assistant', 'tool']), text: z.string(), media }),
 ]);
 export type StoredMessage = z.infer<typeof storedMessage>;
 
@@ -46,6 +46,7 @@ const OUTPUTS = {
   tool: z.object({
     status: z.enum(['ok', 'failed', 'invalid']),
     output: z.string(),
+    media,
     files,
     link: z.object({ to: z.string(), isRefused: z.boolean() }).optional(),
   }),

@@ -11,8 +11,11 @@ export type Normaliser = (value: unknown) => unknown;
 export function createNormaliser(redactor: Redactor, masks: readonly string[] = []): Normaliser {
   if (masks.length === 0) return redactor.value;
   const patterns = masks.map((mask) => compileRegex(mask, 'g'));
-  const mask = (text: string) =>
-    patterns.reduce((masked, pattern) => masked.replace(pattern, '<masked>'), redactor.text(text));
+  const mask = (text: string, field?: string) =>
+    // A mask that is meant for ids must not hide that an image has changed.
+    field === 'mediaHash'
+      ? text
+      : patterns.reduce((masked, pattern) => masked.replace(pattern, '<masked>'), redactor.text(text));
   return (value) => withinTimeLimit('the search for `agent.masks`', PATTERN_LIMIT_MS, () => mapStrings(value, mask));
 }
 

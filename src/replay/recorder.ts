@@ -60,7 +60,7 @@ export class Recorder {
   #storeMessage(message: Message): StoredMessage {
     const reply = this.#stepOfReply.get(message);
     if (reply) return { reply_of: reply };
-    if (message.role !== 'tool') return message;
+    if (message.role !== 'tool' || message.media) return message;
     const { role, callId, name, text, isError } = message;
     const output = this.#stepOfOutput.get(text);
     return output ? { role, callId, name, isError, output_of: output } : message;

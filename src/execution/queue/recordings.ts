@@ -3,9 +3,15 @@ import { basename, dirname, join } from 'node:path';
 import { stringifyJson } from '../../base/json/json.ts';
 import { entryOf, groupBy } from '../../base/maps.ts';
 import { replaceFile } from '../../base/replace-file.ts';
+import type { MediaPart } from '../../core/content.ts';
+import type { TrialEvent } from '../../core/event.ts';
+import { saveMedia } from '../../core/media-files.ts';
+import { mediaOfEvents } from '../../core/transcript-content.ts';
 import type { TrialId } from '../../core/trial.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
+import { findMediaFiles, mediaOfLines } from '../../replay/cassette-media.ts';
 import { CODE_INDEX, type CodeIndex, confirmationSchema } from '../../replay/code-index.ts';
+import { packMedia, unpackMedia } from './media.ts';
 
 /** File names with their text. */
 type Files = Record<string, string>;
@@ -22,11 +28,15 @@ export class Recordings {
     this.#root = root;
   }
 
-  read(id: TrialId): Files {
+  /** With the images and documents that they, or `events`, refer to. */
+  read(id: TrialId, events: readonly TrialEvent[] = []): Files {
     const path = cassettePath(this.#root, id);
     const folder = dirname(path);
     const names = entryOf(this.#listings, folder, () => list(folder)).get(basename(path)) ?? [];
     const files = Object.fromEntries(names.map((name) => [name, readFileSync(join(folder, name), 'utf8')]));
+    const media = Object.values(files).flatMap(mediaIn);
+    findMediaFiles(media, path);
+    Object.assign(files, packMedia([...media, ...mediaOfEvents(events)]));
     const confirmation = this.#codeIndex.find(id);
     return confirmation ? { ...files, [CODE_INDEX]: stringifyJson(confirmation) } : files;
   }
@@ -34,12 +44,23 @@ export class Recordings {
   /** Takes only files that are this trial's. */
   write(id: TrialId, files: Files): void {
     const path = cassettePath(this.#root, id);
+    const hasCome = unpackMedia(files);
     for (const [name, text] of Object.entries(files)) {
       if (name === CODE_INDEX) this.#codeIndex.add(id, confirmationSchema.parse(JSON.parse(text)));
       if (ownerOf(name) !== basename(path)) continue;
+      saveMedia(mediaIn(text).filter(hasCome), this.#root);
       mkdirSync(dirname(path), { recursive: true });
       replaceFile(join(dirname(path), name), [text]);
     }
+  }
+}
+
+/** Empty for a damaged cassette, which its own trial reports. */
+function mediaIn(cassette: string): MediaPart[] {
+  try {
+    return mediaOfLines(cassette.split('\n'));
+  } catch {
+    return [];
   }
 }
 

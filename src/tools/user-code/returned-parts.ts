@@ -20,8 +20,8 @@ function mediaOf(item: unknown): RawMedia | undefined {
   if (!isRecord(item)) return undefined;
   for (const type of ['image', 'document'] as const) {
     const given = item[type];
-    const bytes = given instanceof ArrayBuffer ? new Uint8Array(given) : given;
-    if (bytes instanceof Uint8Array)
+    const bytes = given instanceof Uint8Array ? new Uint8Array(given).buffer : given;
+    if (bytes instanceof ArrayBuffer)
       return { type, bytes, name: item.name === undefined ? undefined : String(item.name) };
   }
   return undefined;
