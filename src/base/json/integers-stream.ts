@@ -14,7 +14,7 @@ export function lineMarker(mark: Mark): (piece: string) => string {
     const end = piece.lastIndexOf('\n') + 1;
     const whole = end > 0 ? rest + piece.slice(0, end) : '';
     rest = end > 0 ? piece.slice(end) : rest + piece;
-    // The reader refuses a line past its own limit, but only one that it is given.
+    // Pass on an overlong line unmarked, so that the library can apply its own size limit.
     if (rest.length > MAX_HELD_CHARS) return whole + rest;
     return whole.replace(/[^\n]+/g, mark);
   };
