@@ -1,5 +1,5 @@
 import type { UserMessageEvent } from './event.ts';
-import type { Stretch, Tape, Turn } from './turns.ts';
+import type { AgentTranscript, Turn, TurnEvents } from './turns.ts';
 
 /** One reply of the script that would play a transcript again. */
 export interface Cue {
@@ -17,7 +17,7 @@ export interface Dialogue {
 }
 
 /** Subagents are left out, as is a last user message that got no reply. */
-export function dialogueOf({ opening, turns }: Tape): Dialogue {
+export function dialogueOf({ opening, turns }: AgentTranscript): Dialogue {
   const dialogue: Dialogue = { prompt: saidIn(opening), followUps: [], cues: [] };
   for (const [index, turn] of turns.entries()) {
     const isLast = index === turns.length - 1;
@@ -30,7 +30,7 @@ export function dialogueOf({ opening, turns }: Tape): Dialogue {
   return dialogue;
 }
 
-function saidIn({ others }: Stretch): string {
+function saidIn({ others }: TurnEvents): string {
   return others
     .filter((event): event is UserMessageEvent => event.type === 'user_message' && event.from !== 'harness')
     .flatMap(({ text }) => text || [])

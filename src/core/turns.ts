@@ -2,63 +2,63 @@ import { isRecord, type JsonObject } from '../base/json/json.ts';
 import type { AgentStartEvent, AgentStopEvent, ModelCallEvent, ToolCallEvent, TrialEvent } from './event.ts';
 
 /** What an agent did from one reply up to the next. */
-export interface Stretch {
+export interface TurnEvents {
   /** Everything in order, the agent's stop included. A subagent stands where it started. */
-  steps: (TrialEvent | Tape)[];
+  steps: (TrialEvent | AgentTranscript)[];
   calls: ToolCallEvent[];
   /** Calls that the vendor ran itself. */
   serverCalls: ToolCallEvent[];
-  subagents: Tape[];
+  subagents: AgentTranscript[];
   /** User messages, compactions, model calls that are not turns, and notes. */
   others: TrialEvent[];
 }
 
-export interface Turn extends Stretch {
+export interface Turn extends TurnEvents {
   reply: ModelCallEvent;
   /** The reply's index among the trial's events. */
   place: number;
 }
 
 /** One agent's part of a transcript, by turn. */
-export interface Tape {
+export interface AgentTranscript {
   start: AgentStartEvent;
   /** What came before the first reply. */
-  opening: Stretch;
+  opening: TurnEvents;
   turns: Turn[];
   /** Absent where the trial broke off. */
   stop?: AgentStopEvent;
 }
 
 /** Groups events by agent and turn: the agent first, then its subagents at any depth. Empty for a trial that never started. */
-export function readTapes(events: readonly TrialEvent[]): Tape[] {
-  const tapes = new Map<string | undefined, Tape>();
-  const emptyStretch = (): Stretch => ({ steps: [], calls: [], serverCalls: [], subagents: [], others: [] });
-  const latest = (tape: Tape) => tape.turns.at(-1) ?? tape.opening;
+export function readAgentTranscripts(events: readonly TrialEvent[]): AgentTranscript[] {
+  const transcripts = new Map<string | undefined, AgentTranscript>();
+  const noEvents = (): TurnEvents => ({ steps: [], calls: [], serverCalls: [], subagents: [], others: [] });
+  const latest = (transcript: AgentTranscript) => transcript.turns.at(-1) ?? transcript.opening;
   for (const [place, event] of events.entries()) {
-    const tape = tapes.get(event.agent);
-    if (!tape) {
+    const transcript = transcripts.get(event.agent);
+    if (!transcript) {
       if (event.type !== 'agent_start') continue;
-      const started: Tape = { start: event, opening: emptyStretch(), turns: [] };
-      const parent = tapes.get(event.parent);
+      const started: AgentTranscript = { start: event, opening: noEvents(), turns: [] };
+      const parent = transcripts.get(event.parent);
       if (parent) {
         latest(parent).subagents.push(started);
         latest(parent).steps.push(started);
       }
-      tapes.set(event.agent, started);
+      transcripts.set(event.agent, started);
     } else if (isTurn(event)) {
-      tape.turns.push({ reply: event, place, ...emptyStretch() });
+      transcript.turns.push({ reply: event, place, ...noEvents() });
     } else {
-      addEvent(tape, latest(tape), event);
+      addEvent(transcript, latest(transcript), event);
     }
   }
-  return [...tapes.values()];
+  return [...transcripts.values()];
 }
 
-function addEvent(tape: Tape, stretch: Stretch, event: TrialEvent): void {
-  stretch.steps.push(event);
-  if (event.type === 'tool_call') stretch[event.server ? 'serverCalls' : 'calls'].push(event);
-  else if (event.type === 'agent_stop') tape.stop = event;
-  else stretch.others.push(event);
+function addEvent(transcript: AgentTranscript, turnEvents: TurnEvents, event: TrialEvent): void {
+  turnEvents.steps.push(event);
+  if (event.type === 'tool_call') turnEvents[event.server ? 'serverCalls' : 'calls'].push(event);
+  else if (event.type === 'agent_stop') transcript.stop = event;
+  else turnEvents.others.push(event);
 }
 
 /** Some harnesses have tools that take bare text. Ours take an object, which then holds the text as `input`. */

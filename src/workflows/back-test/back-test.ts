@@ -7,7 +7,7 @@ import { addCost } from '../../core/model/usage.ts';
 import type { RunManifest } from '../../core/run.ts';
 import { wasExecuted } from '../../core/tool.ts';
 import type { TrialRecord, TrialRow } from '../../core/trial.ts';
-import { argsOf, isAgentSpend, isTurn, readTapes, type Tape } from '../../core/turns.ts';
+import { type AgentTranscript, argsOf, isAgentSpend, isTurn, readAgentTranscripts } from '../../core/turns.ts';
 import { findDrift } from '../../replay/drift.ts';
 import { type Playback, playBack } from './playback.ts';
 
@@ -17,7 +17,7 @@ export interface BackTest {
   limits?: Partial<Limits> | undefined;
 }
 
-type Tapes = [Tape, ...Tape[]];
+type Transcripts = [AgentTranscript, ...AgentTranscript[]];
 
 /**
  * Plays a trial as it was, then under the policy, then under the caps. The last two are apart, so that calls are
@@ -29,7 +29,7 @@ export async function replayTrial(
   test: BackTest,
 ): Promise<TrialReplay> {
   const { suite, task, variant, trial } = row;
-  const [main, ...subagents] = readTapes(events);
+  const [main, ...subagents] = readAgentTranscripts(events);
   const result: TrialReplay = {
     suite,
     task,
@@ -43,14 +43,14 @@ export async function replayTrial(
     unchecked: [],
   };
   if (!main || row.tool_calls === null) return result;
-  const tapes: Tapes = [main, ...subagents];
+  const transcripts: Transcripts = [main, ...subagents];
   const isImported = row.source === 'import';
   const harness = manifest.suites.find(({ name }) => name === suite)?.variants[variant]?.harness ?? 'reference';
   const isForeign = isImported || harness !== 'reference';
-  const turns = tapes.flatMap((tape) => tape.turns);
+  const turns = transcripts.flatMap((transcript) => transcript.turns);
   result.turns = turns.length;
   result.tool_calls = turns.reduce((count, { calls }) => count + calls.length, 0);
-  const drift = driftOf(tapes, await playBack(tapes, { isForeign }), isForeign);
+  const drift = driftOf(transcripts, await playBack(transcripts, { isForeign }), isForeign);
   if (drift) return { ...result, status: 'drift', drift };
 
   const { policy } = test;
@@ -58,13 +58,13 @@ export async function replayTrial(
   const unknown = unknownMeasures(row, events).filter((cap) => limits[cap] !== undefined);
   // If the log does not mark its turns, the number that we rebuilt is not the real one.
   if (row.model_calls === null) delete limits.max_turns;
-  const capped = Object.keys(limits).length > 0 ? await playBack(tapes, { limits, isForeign }) : undefined;
+  const capped = Object.keys(limits).length > 0 ? await playBack(transcripts, { limits, isForeign }) : undefined;
   const stopped = capped && capStop(row, events, capped);
   const stopPlace = stopped ? events.findIndex((event) => isTurn(event) && !capped.played.has(event)) : events.length;
 
   let decided: Playback['decisions'];
   try {
-    decided = policy ? (await playBack(tapes, { policy, isForeign })).decisions : [];
+    decided = policy ? (await playBack(transcripts, { policy, isForeign })).decisions : [];
   } catch (error) {
     // A rule reads an argument that was scrubbed, so it cannot be decided.
     if (!(error instanceof HarnessError)) throw error;
@@ -81,25 +81,29 @@ export async function replayTrial(
     ...result,
     status: stopped || Number.isFinite(changePlace) ? 'changed' : 'unchanged',
     stopped: stopped && { ...stopped, hypothetical: changePlace < stopPlace },
-    over_limit: callsOverLimit(tapes, limits),
+    over_limit: callsOverLimit(transcripts, limits),
     unchecked: stopped ? [] : unknown,
   };
 }
 
-function driftOf(tapes: Tapes, { events, stop, ranOut }: Playback, isForeign: boolean): TrialReplay['drift'] {
+function driftOf(
+  transcripts: Transcripts,
+  { events, stop, ranOut }: Playback,
+  isForeign: boolean,
+): TrialReplay['drift'] {
   const differ = (what: string, recorded: unknown, played: unknown) => {
     const drift = findDrift(recorded, played, (value) => value);
     return drift && { message: `${what} differs from the transcript`, diff: drift.diff };
   };
-  for (const tape of tapes) {
-    const stretches = tape.turns.flatMap(({ reply, calls, others }) => [reply, ...calls, ...others]);
-    const recorded = movesOf([...tape.opening.calls, ...tape.opening.others, ...stretches]);
-    const played = movesOf(events.get(tape) ?? []);
-    const drift = differ(`what ${tape.start.agent ?? 'the loop'} does`, recorded, played);
+  for (const transcript of transcripts) {
+    const turnEvents = transcript.turns.flatMap(({ reply, calls, others }) => [reply, ...calls, ...others]);
+    const recorded = movesOf([...transcript.opening.calls, ...transcript.opening.others, ...turnEvents]);
+    const played = movesOf(events.get(transcript) ?? []);
+    const drift = differ(`what ${transcript.start.agent ?? 'the loop'} does`, recorded, played);
     if (drift) return drift;
   }
   // Any other ending came from a cap, a provider or another harness, which a transcript does not hold.
-  const recordedStop = tapes[0].stop?.stop;
+  const recordedStop = transcripts[0].stop?.stop;
   const isLoopsOwn = recordedStop === 'success' || (!ranOut && stop.stop !== 'success');
   if (isForeign || !recordedStop || !isLoopsOwn) return undefined;
   return differ('the ending', recordedStop, ranOut ? 'another turn' : stop.stop);
@@ -162,19 +166,19 @@ function unknownMeasures(row: TrialRow, events: readonly TrialEvent[]): (keyof L
 }
 
 /** These limits end no trial, and a transcript cannot say what the model would have made of them. */
-function callsOverLimit(tapes: Tapes, limits: Partial<Limits>): TrialReplay['over_limit'] {
+function callsOverLimit(transcripts: Transcripts, limits: Partial<Limits>): TrialReplay['over_limit'] {
   const { max_tool_output_chars = Infinity, tool_timeout_seconds = Infinity } = limits;
   const { max_subagents = Infinity, max_subagent_depth = Infinity } = limits;
-  const calls = tapes
+  const calls = transcripts
     .flatMap(({ turns }) => turns.flatMap((turn) => turn.calls))
     .filter(({ status }) => wasExecuted(status));
   const depths = new Map<string | undefined, number>();
-  for (const { start } of tapes) depths.set(start.agent, (depths.get(start.parent) ?? -1) + 1);
+  for (const { start } of transcripts) depths.set(start.agent, (depths.get(start.parent) ?? -1) + 1);
   const counts = {
     max_tool_output_chars: calls.filter((call) => (call.fullChars ?? call.output.length) > max_tool_output_chars)
       .length,
     tool_timeout_seconds: calls.filter(({ durationMs }) => durationMs > tool_timeout_seconds * 1000).length,
-    max_subagents: tapes.length - 1 - max_subagents,
+    max_subagents: transcripts.length - 1 - max_subagents,
     max_subagent_depth: [...depths.values()].filter((depth) => depth > max_subagent_depth).length,
   };
   return Object.fromEntries(Object.entries(counts).filter(([, count]) => count > 0));

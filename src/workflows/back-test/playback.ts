@@ -15,7 +15,7 @@ import type { Journal, LiveStep, StepKind, StepResult, Steps } from '../../core/
 import type { ToolCall } from '../../core/model/message.ts';
 import type { ModelResult } from '../../core/model/model.ts';
 import type { StepContext } from '../../core/step-context.ts';
-import { argsOf, isAgentSpend, type Stretch, type Tape, type Turn } from '../../core/turns.ts';
+import { type AgentTranscript, argsOf, isAgentSpend, type Turn, type TurnEvents } from '../../core/turns.ts';
 
 export interface PlaybackRules {
   policy?: Policy | undefined;
@@ -28,13 +28,13 @@ export interface PlaybackRules {
 /** A recorded call as the loop is given it. */
 export interface ServedCall {
   recorded: ToolCallEvent;
-  tape: Tape;
+  transcript: AgentTranscript;
   turn: Turn;
 }
 
 export interface Playback {
-  /** What the loop did with each tape. */
-  events: Map<Tape, TrialEvent[]>;
+  /** What the loop did with each transcript. */
+  events: Map<AgentTranscript, TrialEvent[]>;
   /** The recorded model calls that were reached. */
   played: Set<ModelCallEvent>;
   decisions: (ServedCall & { gate: GateDecision })[];
@@ -53,12 +53,15 @@ function refuse(): never {
 
 const AS_RECORDED: GateDecision = { decision: 'allow', rule: 'recording' };
 
-/** Takes the reference loop through a transcript. `tapes` are those of one trial, the agent's own first. */
-export async function playBack([main, ...subagents]: [Tape, ...Tape[]], rules: PlaybackRules): Promise<Playback> {
+/** Takes the reference loop through a transcript. `transcripts` are those of one trial, the agent's own first. */
+export async function playBack(
+  [main, ...subagents]: [AgentTranscript, ...AgentTranscript[]],
+  rules: PlaybackRules,
+): Promise<Playback> {
   const state = new BackTestState(rules);
   const { stop, ranOut } = await state.play(main);
   // A subagent whose call the policy refused has calls of its own to be decided.
-  if (rules.policy) for (const tape of subagents) if (!state.events.has(tape)) await state.play(tape);
+  if (rules.policy) for (const transcript of subagents) if (!state.events.has(transcript)) await state.play(transcript);
   return { events: state.events, played: state.played, decisions: state.gate.decisions, stop, ranOut };
 }
 
@@ -113,12 +116,12 @@ class WatchedGate extends Gate {
   }
 
   /** Nobody is asked about a call that cannot run, and a call to an unknown tool is never decided. */
-  #wouldMeet({ decision }: GateDecision, { recorded, tape }: ServedCall): boolean {
+  #wouldMeet({ decision }: GateDecision, { recorded, transcript }: ServedCall): boolean {
     const { isForeign } = this.#rules;
     if (recorded.gate) return true;
     if (recorded.status === 'skipped') return isForeign;
     if (recorded.status !== 'invalid') return true;
-    return decision === 'deny' && (isForeign || tape.start.tools.some(({ name }) => name === recorded.name));
+    return decision === 'deny' && (isForeign || transcript.start.tools.some(({ name }) => name === recorded.name));
   }
 }
 
@@ -140,18 +143,18 @@ class BackTestState {
     this.gate = new WatchedGate(rules, this.journal);
   }
 
-  async play(tape: Tape): Promise<Pick<Playback, 'stop' | 'ranOut'>> {
-    const scripted = new ScriptedAgent(tape, this);
-    this.events.set(tape, scripted.events);
+  async play(transcript: AgentTranscript): Promise<Pick<Playback, 'stop' | 'ranOut'>> {
+    const scripted = new ScriptedAgent(transcript, this);
+    this.events.set(transcript, scripted.events);
     return { stop: await scripted.run(), ranOut: scripted.ranOut };
   }
 
-  async playSubagents({ subagents }: Stretch): Promise<void> {
-    for (const tape of subagents) if (!this.events.has(tape)) await this.play(tape);
+  async playSubagents({ subagents }: TurnEvents): Promise<void> {
+    for (const transcript of subagents) if (!this.events.has(transcript)) await this.play(transcript);
   }
 
   /** Compactions, guards and the like are not run again, but they were paid for. */
-  chargeSideCalls({ others }: Stretch): void {
+  chargeSideCalls({ others }: TurnEvents): void {
     for (const event of others.filter(isAgentSpend)) {
       this.budget.charge(event.usage, event.costUsd);
       this.journal.pass(event);
@@ -164,22 +167,22 @@ class BackTestState {
 class ScriptedAgent {
   readonly events: TrialEvent[] = [];
   ranOut = false;
-  readonly #tape: Tape;
+  readonly #transcript: AgentTranscript;
   readonly #state: BackTestState;
   readonly #agent: Agent;
   readonly #prompt: TrialEvent | undefined;
-  #stretch: Stretch;
+  #current: TurnEvents;
   #turns = 0;
 
-  constructor(tape: Tape, state: BackTestState) {
-    const { agent: id, name, system, model } = tape.start;
+  constructor(transcript: AgentTranscript, state: BackTestState) {
+    const { agent: id, name, system, model } = transcript.start;
     const { limits, budget, journal, gate } = state;
-    const names = new Set(tape.turns.flatMap(({ calls }) => calls.map((call) => call.name)));
+    const names = new Set(transcript.turns.flatMap(({ calls }) => calls.map((call) => call.name)));
     const tools = [...names].map((tool) => this.#tool(tool));
-    this.#tape = tape;
+    this.#transcript = transcript;
     this.#state = state;
-    this.#stretch = tape.opening;
-    this.#prompt = tape.opening.others.find(({ type }) => type === 'user_message');
+    this.#current = transcript.opening;
+    this.#prompt = transcript.opening.others.find(({ type }) => type === 'user_message');
     this.#agent = {
       id,
       name,
@@ -197,36 +200,40 @@ class ScriptedAgent {
       conversation: new Conversation(),
       emit: (event) => this.events.push(event),
       goesOn: async () => {
-        await state.playSubagents(this.#stretch);
-        return this.#turns < tape.turns.length || this.#stretch.others.some(({ type }) => type === 'user_message');
+        await state.playSubagents(this.#current);
+        return (
+          this.#turns < transcript.turns.length || this.#current.others.some(({ type }) => type === 'user_message')
+        );
       },
     };
   }
 
   async run(): Promise<AgentStopEvent> {
-    this.#state.chargeSideCalls(this.#stretch);
-    await this.#state.playSubagents(this.#stretch);
+    this.#state.chargeSideCalls(this.#current);
+    await this.#state.playSubagents(this.#current);
     return runAgent(this.#agent, this.#prompt?.type === 'user_message' ? this.#prompt.text : '');
   }
 
   #reply(): ModelResult {
-    for (const event of this.#stretch.others) {
+    for (const event of this.#current.others) {
       if (event.type === 'user_message' && event !== this.#prompt) tell(this.#agent, event.text, event.from);
       if (event.type === 'compact_boundary') this.#agent.conversation.restart(this.#agent.conversation.requests);
     }
-    const turn = this.#tape.turns[this.#turns++];
+    const turn = this.#transcript.turns[this.#turns++];
     if (!turn) {
       this.ranOut = true;
       return { failure: { kind: 'rejected', message: 'the transcript ends here' } };
     }
     const { reply } = turn;
-    const wentOn = this.#turns < this.#tape.turns.length || this.#tape.stop?.stop !== 'error_context_overflow';
+    const wentOn =
+      this.#turns < this.#transcript.turns.length || this.#transcript.stop?.stop !== 'error_context_overflow';
     const wasCompacted = reply.finish === 'context_overflow' && wentOn;
-    this.#stretch = turn;
+    this.#current = turn;
     this.#state.played.add(reply);
     this.#state.journal.pass(reply);
     this.#state.chargeSideCalls(turn);
-    for (const recorded of turn.serverCalls) this.#state.gate.decideOffer({ recorded, turn, tape: this.#tape });
+    for (const recorded of turn.serverCalls)
+      this.#state.gate.decideOffer({ recorded, turn, transcript: this.#transcript });
     return {
       message: { ...reply.message, serverCalls: [], calls: this.#callsOf(turn) },
       // Other harnesses go on after a reply that was cut off or refused; ours never does.
@@ -241,9 +248,9 @@ class ScriptedAgent {
   #callsOf(turn: Turn): ToolCall[] {
     return turn.reply.message.calls.flatMap((asked, index) => {
       const recorded = turn.calls[index];
-      if (recorded?.callId !== asked.id) return this.#tape.stop ? asked : [];
+      if (recorded?.callId !== asked.id) return this.#transcript.stop ? asked : [];
       const args = { ...argsOf(recorded) };
-      this.#state.gate.served.set(args, { recorded, turn, tape: this.#tape });
+      this.#state.gate.served.set(args, { recorded, turn, transcript: this.#transcript });
       return { id: asked.id, name: recorded.name, args };
     });
   }
@@ -256,7 +263,7 @@ class ScriptedAgent {
       answer: async (args) => {
         const recorded = this.#state.gate.served.get(args)?.recorded;
         if (!recorded) return { status: 'failed', output: 'The transcript holds no result for this call.' };
-        await this.#state.playSubagents(this.#stretch);
+        await this.#state.playSubagents(this.#current);
         this.#state.journal.pass(recorded);
         return { status: recorded.status, output: recorded.output };
       },

@@ -3,7 +3,7 @@ import { StallWatch } from '../../agent/stall-watch.ts';
 import { type Cue, dialogueOf } from '../../core/dialogue.ts';
 import type { StopReason, ToolCallEvent } from '../../core/event.ts';
 import type { ScriptStep } from '../../core/spec/model.ts';
-import type { Tape } from '../../core/turns.ts';
+import type { AgentTranscript } from '../../core/turns.ts';
 import { createToolNamer, fakeOf, scriptedArgs } from '../../suite/recorded-tools.ts';
 
 type Namer = (name: string) => string;
@@ -11,10 +11,10 @@ type Namer = (name: string) => string;
 const NO_PROMPT = '(The transcript does not hold the prompt. Write it here.)';
 
 /** The agent and the task, less id and graders, under which the stub does again what the transcript holds. */
-export function draftTask(tape: Tape) {
-  const { prompt, followUps, cues } = dialogueOf(tape);
-  const { system, tools: offered } = tape.start;
-  const calls = tape.turns.flatMap((turn) => turn.calls);
+export function draftTask(transcript: AgentTranscript) {
+  const { prompt, followUps, cues } = dialogueOf(transcript);
+  const { system, tools: offered } = transcript.start;
+  const calls = transcript.turns.flatMap((turn) => turn.calls);
   const nameOf = createToolNamer([...offered, ...calls].map(({ name }) => name));
   // A tool that the model made up stays unknown.
   const names = new Set([...offered, ...calls.filter(({ status }) => status !== 'invalid')].map(({ name }) => name));
@@ -25,13 +25,15 @@ export function draftTask(tape: Tape) {
   }));
   const fakes = tools.map(({ name, definition, calls }) => [name, fakeOf(definition, calls)]);
   const { policy, approvals } = permissionsOf(tools);
-  const script = cues.map((cue, index) => stepOf(cue, nameOf, index === cues.length - 1 ? tape.stop?.stop : undefined));
+  const script = cues.map((cue, index) =>
+    stepOf(cue, nameOf, index === cues.length - 1 ? transcript.stop?.stop : undefined),
+  );
   return {
     agent: {
       system: system || undefined,
       tools: fakes.length > 0 ? Object.fromEntries(fakes) : undefined,
       policy,
-      limits: limitsFor(cues, calls, tape.stop?.stop),
+      limits: limitsFor(cues, calls, transcript.stop?.stop),
     },
     task: { prompt: prompt || NO_PROMPT, follow_ups: followUps.length > 0 ? followUps : undefined, approvals, script },
     graders: proposeGraders(tools, calls.length),

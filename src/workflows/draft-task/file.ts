@@ -9,7 +9,7 @@ import type { Env } from '../../core/run.ts';
 import { createRedactor, findSecrets } from '../../core/secrets/redact.ts';
 import { mediaOfEvents } from '../../core/transcript-content.ts';
 import type { TrialRow } from '../../core/trial.ts';
-import { readTapes } from '../../core/turns.ts';
+import { readAgentTranscripts } from '../../core/turns.ts';
 import { DEFAULT_SUITES } from '../../plan/options.ts';
 import type { StoredRun, StoredTrial } from '../../store/reader.ts';
 import { loadSuites } from '../../suite/load.ts';
@@ -29,15 +29,15 @@ const PORTABLE_GRADERS = 'contains equals matches number stop attempted executed
 /** Writes a stored trial as a suite of one task, to a file that does not exist yet, and names it. Throws `ConfigError`. */
 export async function writeTaskFile({ run, row, events }: StoredTrial, options: TaskFileOptions): Promise<string> {
   const { cwd, env } = options;
-  const [tape] = readTapes(events);
-  if (!tape || row.tool_calls === null) {
+  const [transcript] = readAgentTranscripts(events);
+  if (!transcript || row.tool_calls === null) {
     throw new ConfigError(`${run.ref} holds no transcript of ${row.task}, so there is nothing to make a task from.`);
   }
   const [part] = mediaOfEvents(events);
   if (part) {
     throw new ConfigError(`${row.task} holds ${labelOf(part)}, and a drafted task can hold only text.`);
   }
-  const { agent, task, graders } = draftTask(tape);
+  const { agent, task, graders } = draftTask(transcript);
   const own = await portableGraders(run, row, cwd);
   const script = task.script.length > 0 ? task.script : undefined;
   const suite = { agent, tasks: [{ id: row.task, ...task, script, expect: own.length > 0 ? own : graders }] };

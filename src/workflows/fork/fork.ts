@@ -9,7 +9,7 @@ import { isStub } from '../../core/spec/model.ts';
 import { readTranscript } from '../../core/transcript.ts';
 import { isJudgeEvent } from '../../core/transcript-content.ts';
 import type { TrialRecord } from '../../core/trial.ts';
-import { isTurn, readTapes } from '../../core/turns.ts';
+import { isTurn, readAgentTranscripts } from '../../core/turns.ts';
 import { execute, type RunResult } from '../../execution/execute.ts';
 import type { Crew } from '../../execution/executor.ts';
 import { prepareEstimates } from '../../execution/spend/estimates.ts';
@@ -39,14 +39,16 @@ const NO_USAGE_WARNING = 'the replayed turns have no recorded usage, so token an
 /** Replays a stored trial up to a turn, and goes on from there into a new run. Throws `ConfigError` before any spend. */
 export async function forkTrial({ run, row, events }: StoredTrial, options: ForkOptions): Promise<RunResult> {
   const { cwd = process.cwd(), turn, change, out, maxCost, concurrency, traces, env, signal, observer } = options;
-  const [tape] = readTapes(events);
+  const [transcript] = readAgentTranscripts(events);
   if (row.fork) throw new ConfigError(`cannot fork: ${run.ref} is itself a fork. Fork its parent, ${row.fork.run}`);
-  if (!tape || row.tool_calls === null)
+  if (!transcript || row.tool_calls === null)
     throw new ConfigError(`cannot fork: ${run.ref} holds no transcript of ${row.task}`);
   const isImported = row.source === 'import';
-  const { cell, plan } = await planFork(run, row, tape, options, cwd);
-  const parent = isImported ? asOurOwn(tape, turn) : { events: events.filter((event) => !isJudgeEvent(event)), tape };
-  const prefix = cutPrefix(parent.events, parent.tape, turn, change);
+  const { cell, plan } = await planFork(run, row, transcript, options, cwd);
+  const parent = isImported
+    ? asOurOwn(transcript, turn)
+    : { events: events.filter((event) => !isJudgeEvent(event)), transcript };
+  const prefix = cutPrefix(parent.events, parent.transcript, turn, change);
   const replies = prefix.events.filter((event) => event.type === 'model_call');
   const point: ForkPoint = { prefix, replies, change, agent: cell.agent, isImported };
   const { suite, task, variant, trial } = row;

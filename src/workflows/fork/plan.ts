@@ -5,7 +5,7 @@ import type { TrialEvent } from '../../core/event.ts';
 import type { ForkChange } from '../../core/fork.ts';
 import { checkModelFlag, modelIdSchema } from '../../core/spec/model.ts';
 import type { TrialRow } from '../../core/trial.ts';
-import { argsOf, readTapes, type Tape } from '../../core/turns.ts';
+import { type AgentTranscript, argsOf, readAgentTranscripts } from '../../core/turns.ts';
 import { type Cell, type Plan, planRun } from '../../plan/plan.ts';
 import type { StoredRun } from '../../store/reader.ts';
 import { loadSuites } from '../../suite/load.ts';
@@ -20,9 +20,15 @@ export interface ForkChoice {
 }
 
 /** The parent's task and agent as the suite has them today, with the change made. Throws `ConfigError`. */
-export async function planFork(run: StoredRun, row: TrialRow, tape: Tape, choice: ForkChoice, cwd: string) {
+export async function planFork(
+  run: StoredRun,
+  row: TrialRow,
+  transcript: AgentTranscript,
+  choice: ForkChoice,
+  cwd: string,
+) {
   const { suite, task: written } = await findTask(run, row, choice.with, cwd);
-  const { prompt, followUps } = dialogueOf(tape);
+  const { prompt, followUps } = dialogueOf(transcript);
   const isImported = row.source === 'import';
   const task = isImported ? { ...written, prompt: prompt || written.prompt, follow_ups: followUps } : written;
   const plan = planRun([{ ...suite, tasks: [task] }], isImported ? {} : optionsFor(suite, row.variant));
@@ -82,13 +88,16 @@ function withChange(parent: Cell, { change, trials = 1 }: ForkChoice): Cell {
 }
 
 /** An imported transcript as our loop would have had it, under the names and arguments that `evals task` gives. */
-export function asOurOwn(tape: Tape, upToTurn: number): { events: TrialEvent[]; tape: Tape } {
+export function asOurOwn(
+  transcript: AgentTranscript,
+  upToTurn: number,
+): { events: TrialEvent[]; transcript: AgentTranscript } {
   const nameOf = createToolNamer(
-    [...tape.start.tools, ...tape.turns.flatMap(({ calls }) => calls)].map(({ name }) => name),
+    [...transcript.start.tools, ...transcript.turns.flatMap(({ calls }) => calls)].map(({ name }) => name),
   );
-  const events: TrialEvent[] = [tape.start];
+  const events: TrialEvent[] = [transcript.start];
   let turns = 0;
-  for (const { turn, goesOn } of dialogueOf(tape).cues) {
+  for (const { turn, goesOn } of dialogueOf(transcript).cues) {
     if (!turn && turns < upToTurn) {
       throw new ConfigError(`cannot fork after turn ${turns}: the user spoke there while the agent was at work`);
     }
@@ -101,5 +110,5 @@ export function asOurOwn(tape: Tape, upToTurn: number): { events: TrialEvent[]; 
     };
     events.push({ ...turn.reply, message, finish: goesOn ? 'paused' : 'done' }, ...calls);
   }
-  return { events, tape: readTapes(events)[0] as Tape };
+  return { events, transcript: readAgentTranscripts(events)[0] as AgentTranscript };
 }

@@ -4,7 +4,7 @@ import type { ModelCallEvent, ToolCallEvent, TrialEvent } from '../../core/event
 import type { ForkChange } from '../../core/fork.ts';
 import { withoutRaw } from '../../core/model/server-calls.ts';
 import { wasExecuted } from '../../core/tool.ts';
-import { isTurn, type Tape, type Turn } from '../../core/turns.ts';
+import { type AgentTranscript, isTurn, type Turn } from '../../core/turns.ts';
 
 /** The part of a transcript that a fork replays. */
 export interface Prefix {
@@ -19,7 +19,12 @@ export interface Prefix {
  * A fork parts from its parent within `turn`, at the thing that is changed: after the calls for a tool result,
  * before them for an approval, and otherwise before the reply. Throws `ConfigError` where there is no such place.
  */
-export function cutPrefix(events: readonly TrialEvent[], { turns }: Tape, number: number, change: ForkChange): Prefix {
+export function cutPrefix(
+  events: readonly TrialEvent[],
+  { turns }: AgentTranscript,
+  number: number,
+  change: ForkChange,
+): Prefix {
   const turn = turns[number - 1];
   const asksIn = (part: readonly TrialEvent[]) =>
     part.filter((event): event is ToolCallEvent => event.type === 'tool_call' && event.gate?.approval !== undefined);

@@ -16,7 +16,7 @@ export function withKeptGrades(graded: TrialRow, stored: TrialRow, task: Task): 
       return false;
     if (!isTaskKnown) return true;
     const isImported = stored.source === 'import' && grader !== 'not' && !Object.hasOwn(GRADERS, grader);
-    // A score that could not be read gives way to the user's own checks.
+    // An imported score that could not be read is dropped once the user's own graders apply.
     return isImported && (verdict !== 'unknown' || task.expect.length === 0);
   };
   const kept = stored.grades.filter(isKept);

@@ -10,7 +10,7 @@ import type {
   UserMessageEvent,
   WarningEvent,
 } from '../../../core/event.ts';
-import { readTapes, type Tape } from '../../../core/turns.ts';
+import { type AgentTranscript, readAgentTranscripts } from '../../../core/turns.ts';
 
 export type ModelEvent = ModelCallEvent | ModelFailureEvent;
 
@@ -45,13 +45,13 @@ export const isJudgeCall = (event: TrialEvent): event is ModelEvent & { purpose:
 
 /** Lays out a trial's turns, with each subagent under the call that started it. Judges and the outcome are left out. */
 export function threadOf(events: readonly TrialEvent[]): Thread {
-  const [main] = readTapes(events);
+  const [main] = readAgentTranscripts(events);
   // A router's call and warnings come before the agent starts, and a trial may break off there.
   const early = events.slice(0, main && events.indexOf(main.start));
   return layOut(main, early);
 }
 
-function layOut(agent: Tape | undefined, early: readonly TrialEvent[] = []): Thread {
+function layOut(agent: AgentTranscript | undefined, early: readonly TrialEvent[] = []): Thread {
   const thread: Thread = { start: agent?.start, entries: [] };
   for (const step of [...early, ...(agent?.opening.steps ?? [])]) addEntry(thread, step);
   for (const { reply, steps } of agent?.turns ?? []) {
@@ -61,7 +61,7 @@ function layOut(agent: Tape | undefined, early: readonly TrialEvent[] = []): Thr
   return thread;
 }
 
-function addEntry(thread: Thread, step: TrialEvent | Tape): void {
+function addEntry(thread: Thread, step: TrialEvent | AgentTranscript): void {
   if (!('type' in step)) addStep(thread, { type: 'subagent', thread: layOut(step) });
   else if (step.type === 'outcome' || step.type === 'agent_start' || isJudgeCall(step)) return;
   else if (step.type === 'tool_call') addCall(thread, step);
