@@ -24,7 +24,7 @@ export interface Admitted {
   onceKey: string | undefined;
 }
 
-export interface Settled extends Partial<Admitted> {
+export interface AnsweredCall extends Partial<Admitted> {
   call: ToolCall;
   status: CallStatus;
   output: string;
@@ -41,7 +41,7 @@ export function idempotencyKey({ trial }: Agent, { name, args }: ToolCall): stri
 }
 
 /** Takes a call through the hook, the policy, its schema, the guard and the approver, in that order. */
-export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | Settled> {
+export async function admit(agent: Agent, asked: ToolCall): Promise<Admitted | AnsweredCall> {
   let call = agent.tools.unwrap(asked);
   const { name, id } = call;
   const tool = agent.tools.find(name);
@@ -91,7 +91,7 @@ export function decideOnReach(agent: Agent, { call, tool, args, gate }: Omit<Adm
   );
 }
 
-async function clear(agent: Agent, admitted: Admitted): Promise<Admitted | Settled> {
+async function clear(agent: Agent, admitted: Admitted): Promise<Admitted | AnsweredCall> {
   const { call, tool, args, onceKey } = admitted;
   const { guard } = agent.parts;
   let { gate } = admitted;
@@ -104,7 +104,7 @@ async function clear(agent: Agent, admitted: Admitted): Promise<Admitted | Settl
     if (!scored) return { call, status: 'skipped', output: 'Not run: the guard could not be asked.' };
     gate = stricter(gate, scored);
   }
-  gate = await agent.gate.settle(call.name, args, gate);
+  gate = await agent.gate.resolveAsk(call.name, args, gate);
   const denial = denialOf(call.name, gate);
   if (denial) return { call, gate, status: 'denied', output: denial };
   if (onceKey) agent.trial.onceCalls.set(onceKey, undefined);

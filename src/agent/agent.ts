@@ -6,14 +6,14 @@ import type { ToolShelf } from './tool-catalog.ts';
 
 /** What an agent shares with its subagents, besides the budget. */
 export interface TrialState {
-  /** Tells this trial from every other. */
+  /** Unique to this trial. */
   key: string;
   /** All that the user has asked for. */
   requests: string[];
   /** Calls to run-once tools by idempotency key, each with its result once that is known. */
   onceCalls: Map<string, ToolCallEvent | undefined>;
   subagentsStarted: number;
-  /** Told what each call changed in the workspace, live and on replay. */
+  /** Called with what each call changed in the workspace, live and on replay. */
   noteChanges?: ((changes: readonly FileChange[]) => void) | undefined;
 }
 

@@ -37,7 +37,7 @@ export class Budget {
     if (usage) this.#tokens += usage.input + usage.output;
   }
 
-  /** For time that was not the agent's. */
+  /** Takes time that was not the agent's off its clock. */
   excuse(ms: number): void {
     this.#excusedMs += ms;
   }

@@ -23,7 +23,7 @@ import { namesFromParts, strayNames } from './unknown-names.ts';
 
 export interface TrialSetup {
   name: string;
-  /** Tells this trial from every other. */
+  /** Unique to this trial. */
   trialKey: string;
   config: AgentConfig;
   task: {
@@ -100,7 +100,7 @@ export async function assemble(setup: TrialSetup): Promise<{ agent: Agent; memor
   return { agent, memory };
 }
 
-/** When the model stops, the verifier speaks first and then the user. */
+/** When the model stops, the verifier is asked first, and then the simulated user. */
 function afterAnswer(agent: Agent, task: TrialSetup['task'], memory: Memory | undefined): Agent['goesOn'] {
   const verify = agent.parts.verifier && createVerifier(agent, agent.parts.verifier);
   const nextFromUser = createUser(agent, task.prompt, task.follow_ups ?? []);

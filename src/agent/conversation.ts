@@ -25,10 +25,10 @@ export class Conversation {
   requests: Message[] = [];
   /** The rules file as the model last saw it. */
   rules: string | undefined;
-  /** Gives what heads each fresh start besides the requests. */
+  /** Gives the text that opens the conversation after each compaction, besides the user's requests. */
   briefing: (() => string | undefined) | undefined;
   isBriefed = false;
-  /** The provider has said so, whatever our own count. */
+  /** Set when the provider has said that the context is full, whatever our own count. */
   isFull = false;
   readonly #screened = new WeakSet<Message>();
   #sent = 0;
@@ -66,7 +66,7 @@ export class Conversation {
       if ('media' in rewritten) rewritten.media = mediaNamedIn(rewritten.text, rewritten.media);
       this.#screened.add(rewritten);
       this.messages[this.messages.lastIndexOf(message)] = rewritten;
-      // Or compaction would bring back what a hook took out.
+      // Rewrite the kept requests too, or compaction would bring back what a hook took out.
       this.requests = this.requests.map((request) => (request === message ? rewritten : request));
     }
   }

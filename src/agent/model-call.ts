@@ -15,7 +15,9 @@ import { type Scope, warn } from './scope.ts';
 
 type Prompt = Omit<ModelRequest, 'model' | 'params'>;
 
-/** One model call through the journal, charged to the budget and told as an event. Without a purpose it is a turn. */
+/**
+ * One model call through the journal, charged to the budget and emitted as an event. Without a purpose it is a turn.
+ */
 export async function callModel(
   scope: Scope,
   { options, system, tools, output, messages, cache }: Prompt,
@@ -90,8 +92,8 @@ export function endingOfFailure({ budget }: Scope, { failure, purpose }: ModelFa
 }
 
 /**
- * A model call that is no turn. Undefined when a cap or the provider has ended the trial: an outage of a guard says
- * nothing of the agent. A reply that was cut off or refused comes back with no text.
+ * A model call outside the turns, such as a guard's. Undefined when a cap or the provider has ended the trial: an
+ * outage of a guard says nothing of the agent. A reply that was cut off or refused comes back with no text.
  */
 export async function consult(
   scope: Scope,

@@ -22,7 +22,7 @@ export interface World {
   today(): string;
 }
 
-/** What every part needs of the agent that it serves. */
+/** What every part (memory, guard, hooks and so on) needs of its agent. */
 export interface Scope {
   /** A subagent's id; undefined for the agent itself. */
   id: string | undefined;

@@ -3,7 +3,7 @@ import { mediaNamedIn } from '../core/content.ts';
 import type { GateDecision, ToolCallEvent } from '../core/event.ts';
 import type { ToolCall } from '../core/model/message.ts';
 import { type FileChange, type Tool, wasExecuted } from '../core/tool.ts';
-import { type Admitted, admit, decideOnReach, idempotencyKey, type Settled } from './admission.ts';
+import { type Admitted, type AnsweredCall, admit, decideOnReach, idempotencyKey } from './admission.ts';
 import type { Agent } from './agent.ts';
 import { runHook } from './parts/hooks.ts';
 import { accessOf, decideOnFile } from './policy/file-rules.ts';
@@ -13,8 +13,8 @@ import { note, stepTimeoutMs } from './scope.ts';
 
 /** Gives each call exactly one result, in the order asked. Calls are admitted one by one, and then run together. */
 export async function answerCalls(agent: Agent, calls: readonly ToolCall[]): Promise<ToolCallEvent[]> {
-  const results: (Settled | Promise<Settled>)[] = [];
-  const admissions: (Admitted | Settled)[] = [];
+  const results: (AnsweredCall | Promise<AnsweredCall>)[] = [];
+  const admissions: (Admitted | AnsweredCall)[] = [];
   for (const call of calls) admissions.push(await admit(agent, call));
 
   for (const admission of admissions) {
@@ -29,20 +29,20 @@ export async function answerCalls(agent: Agent, calls: readonly ToolCall[]): Pro
     }
   }
   const events: ToolCallEvent[] = [];
-  for (const settled of await Promise.all(results)) {
-    events.push(report(agent, agent.parts.hooks?.after_tool ? await screen(agent, settled) : settled));
+  for (const answered of await Promise.all(results)) {
+    events.push(report(agent, agent.parts.hooks?.after_tool ? await screen(agent, answered) : answered));
   }
   return events;
 }
 
-/** For the calls of a reply that cannot be trusted. */
+/** Answers, without running them, the calls of a reply that cannot be trusted. */
 export function skipCalls(agent: Agent, calls: readonly ToolCall[], why: string): ToolCallEvent[] {
   return calls.map((call) =>
     report(agent, { call: agent.tools.unwrap(call), status: 'skipped', output: `Not run: ${why}.` }),
   );
 }
 
-async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
+async function execute(agent: Agent, admitted: Admitted): Promise<AnsweredCall> {
   const { journal, budget } = agent;
   const { call, tool, args, gate, onceKey } = admitted;
   const atMs = journal.nowMs;
@@ -53,7 +53,7 @@ async function execute(agent: Agent, admitted: Admitted): Promise<Settled> {
     const answered = await tool.answer(args, agent, call.id);
     return { ...admitted, ...answered, atMs, durationMs: journal.nowMs - atMs };
   }
-  // An earlier call of the same reply may have made a link since this one was admitted.
+  // An earlier call of the same reply may have made a symbolic link since this one was admitted.
   const now = decideOnReach(agent, admitted);
   if (now !== gate) {
     const denial: GateDecision = { decision: 'deny', rule: now.rule };
@@ -122,23 +122,25 @@ async function changesAfterTimeout({ journal }: Agent, tool: Tool): Promise<File
 }
 
 /** The status stays as it is: whatever the model is told, the tool has run. */
-async function screen(agent: Agent, settled: Settled): Promise<Settled> {
-  const { call, status, output } = settled;
-  if (!wasExecuted(status)) return settled;
+async function screen(agent: Agent, answered: AnsweredCall): Promise<AnsweredCall> {
+  const { call, status, output } = answered;
+  if (!wasExecuted(status)) return answered;
   const { reject, rewrite } = await runHook(
     agent,
     'after_tool',
     { name: call.name, args: call.args, status, output },
     call.id,
   );
-  if (reject) return { ...settled, output: `The call ran, but its output was withheld: ${reject}`, media: undefined };
-  return rewrite === undefined ? settled : { ...settled, output: rewrite, media: mediaNamedIn(rewrite, settled.media) };
+  if (reject) return { ...answered, output: `The call ran, but its output was withheld: ${reject}`, media: undefined };
+  return rewrite === undefined
+    ? answered
+    : { ...answered, output: rewrite, media: mediaNamedIn(rewrite, answered.media) };
 }
 
-function report(agent: Agent, settled: Settled): ToolCallEvent {
-  const { call, tool, status, gate, files, onceKey, repeats } = settled;
+function report(agent: Agent, answered: AnsweredCall): ToolCallEvent {
+  const { call, tool, status, gate, files, onceKey, repeats } = answered;
   const { onceCalls } = agent.trial;
-  let { output, media } = settled;
+  let { output, media } = answered;
   const fullChars = output.length;
   // Our own explanations are not the tool's output, and a small cap must not garble them.
   const isOutput = (status === 'ok' || status === 'failed') && !(tool && 'isWhole' in tool);
@@ -155,7 +157,7 @@ function report(agent: Agent, settled: Settled): ToolCallEvent {
   }
   const event: ToolCallEvent = {
     type: 'tool_call',
-    atMs: settled.atMs ?? agent.journal.nowMs,
+    atMs: answered.atMs ?? agent.journal.nowMs,
     turn: agent.turn,
     callId: call.id,
     name: call.name,
@@ -166,7 +168,7 @@ function report(agent: Agent, settled: Settled): ToolCallEvent {
     fullChars: isCut ? fullChars : undefined,
     gate,
     files,
-    durationMs: settled.durationMs ?? 0,
+    durationMs: answered.durationMs ?? 0,
   };
   if (status === 'ok' || status === 'failed') agent.gate.noteOutput(call.name, tool?.traits);
   // A call that failed or timed out may have had its effect all the same.

@@ -12,7 +12,7 @@ const HOUSEKEEPING = { effect: 'read', isHousekeeping: true } as const;
 const USE_TOOL = 'use_tool';
 
 /**
- * One agent's tools, and what of them stays out of its context: definitions until they are wanted, and long outputs.
+ * One agent's tools, and what is kept out of its context: definitions until they are loaded, and long outputs.
  * A loaded definition arrives as a result, so the list that heads each request never changes.
  */
 export class ToolShelf {
@@ -61,7 +61,7 @@ export class ToolShelf {
     if (!this.#files) return cut;
     // Named for its content, so that a repeated result still looks repeated.
     const file = `outputs/${shortHash(output).slice(0, 8)}.txt`;
-    // Or a repeated output would not be the latest.
+    // Delete first, so that a repeated output becomes the newest entry.
     this.#files.delete(file);
     this.#files.set(file, output);
     note(scope, 'context', 'offload', `${output.length} characters moved to ${file}`, { callId, data: { file } });

@@ -68,7 +68,7 @@ export class ReplayTotals {
   stopped = 0;
   readonly saved: Saving = { turns: 0, tokens: 0, cost_usd: 0 };
   readonly over_limit: Record<string, number> = {};
-  /** By cap, the trials that it could not be held against. */
+  /** By cap, the trials whose transcripts lack the figures to check it. */
   readonly unchecked: Record<string, number> = {};
   readonly #byRule = new Map<string, RuleCount>();
 

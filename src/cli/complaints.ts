@@ -27,7 +27,7 @@ export function watchOutput(): void {
       process.exitCode = code || EXIT.unevaluated;
     });
   });
-  // There is nowhere left to say that this one failed.
+  // If stderr fails, there is nowhere left to report it.
   process.stderr.on('error', () => {});
 }
 

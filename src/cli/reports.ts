@@ -91,7 +91,7 @@ export async function writeReports<Formats extends Format>(
     try {
       const kind = formatOfFile(file, formats);
       await pipeline(render(kind), createWriteStream(draft));
-      // Again, as the run itself may have put a file there.
+      // Check again, as the run itself may have put a file there.
       checkReplaceable(file, kind);
       await rename(draft, file);
     } catch (error) {

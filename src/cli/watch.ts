@@ -30,7 +30,7 @@ export async function watch(named: readonly string[], given: Options, run: Run):
   const isChosen = taskFilter(filters);
   const hasWork = ({ suite }: Attempt) => suite?.tasks.some((task) => isChosen(suite, task));
   const filesOf = (suites: readonly Attempt[]) => suites.map(({ source }) => source.file);
-  /** Suites that were held up together, by a fault that may lie in only one of them. */
+  /** Suites whose joint run was refused. The fault may be in only one, so all are tried again. */
   let heldUp: string[] = [];
   const latest = new Map<string, Attempt['suite']>();
   /** A run refuses a filter that matches nothing, so those meant for suites that are not run now are left out. */

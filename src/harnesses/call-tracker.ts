@@ -10,7 +10,7 @@ import type { ToolCall, ToolMessage } from '../core/model/message.ts';
 import { type CallStatus, wasExecuted } from '../core/tool.ts';
 import { objectOf } from '../providers/fields.ts';
 import type { Action, Harness } from './adapters/harness.ts';
-import { settleFileCall, type WorkspaceFiles } from './program/own-file-calls.ts';
+import { decideFileCall, type WorkspaceFiles } from './program/own-file-calls.ts';
 import type { Thread } from './threads.ts';
 import { type ToolNames, TRAITS } from './tool-names.ts';
 
@@ -53,7 +53,7 @@ export class Ledger {
   readonly #names: ToolNames;
   readonly #files: WorkspaceFiles;
   readonly #main: Thread;
-  /** A result without what differs from run to run. */
+  /** Removes from a result what differs from run to run. */
   readonly #steady: (text: string) => string;
   #open: OpenCall[] = [];
   #unasked = 0;
@@ -82,21 +82,21 @@ export class Ledger {
 
   /** Puts a call to one of the harness's own tools through the gate. Returns what to tell the model of a denial. */
   async permit(callId: string, asked: Action): Promise<string | undefined> {
-    // The registry will ask the gate.
+    // One of the suite's tools meets the gate later, when the registry runs it.
     if (this.#names.served(asked.name)) return undefined;
     const { gate } = this.#agent;
     const own = this.#open.find(({ call, isWrapper }) => call.id === callId && !isWrapper);
     const actions: Entry[] = this.#names.read(asked);
     const entries = own?.entries.length === actions.length ? own.entries : this.#adopt(actions, own);
     for (const [index, entry] of entries.entries()) {
-      // As the harness will run them, which is not always as the model wrote them.
+      // Keep the arguments that the harness will run, which may differ from those that the model wrote.
       const args = objectOf(actions[index]?.args);
       const { name } = entry;
       const traits = this.#names.traitsOf(name);
       const decided = gate.decide(name, args, traits);
       entry.gate = TRAITS.has(name)
-        ? await settleFileCall(gate, { name, args, traits, decided }, this.#files)
-        : await gate.settle(name, args, decided);
+        ? await decideFileCall(gate, { name, args, traits, decided }, this.#files)
+        : await gate.resolveAsk(name, args, decided);
       const output = denialOf(entry.name, entry.gate);
       if (!output) continue;
       for (const other of entries) other.stopped = { status: other === entry ? 'denied' : 'skipped', output };
@@ -111,7 +111,7 @@ export class Ledger {
     const entry: Entry = free.find((one) => !firstDifference(one.args, args)) ?? free[0] ?? { name, args };
     if (!free.includes(entry)) this.#adopt([entry]);
     entry.isTaken = true;
-    // Its events are told once the call closes, in the order asked.
+    // Its events are emitted when the call closes, so that they come in the order asked.
     const events: TrialEvent[] = [];
     const quiet: Agent = { ...this.#agent, emit: (event) => events.push(event) };
     [entry.served] = await answerCalls(quiet, [{ id: name, name, args }]);
@@ -165,7 +165,7 @@ export class Ledger {
     }
   }
 
-  /** A program can switch its hooks off. A policy that did not hold must not pass for one that did. */
+  /** A program can switch its hooks off. A call that skipped the gate must not count as allowed. */
   #vetted({ name, args, gate: asked }: Entry, { status, output }: Result): Result {
     const { gate } = this.#agent;
     const ours = this.#agent.tools.definitions.find((tool) => tool.name === name);

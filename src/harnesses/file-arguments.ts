@@ -5,7 +5,7 @@ import { textOf } from '../providers/fields.ts';
 /** A local program's workspace, once this machine's paths are hidden. */
 const WORKSPACE = '/retake/workspace';
 
-/** Ours, by the names that Anthropic's file tools have for them. */
+/** Maps the argument names of Anthropic's file tools to ours. */
 export const ANTHROPIC_ARGUMENTS = { file_path: 'path', old_string: 'old_text', new_string: 'new_text' };
 
 export function renamed(args: JsonObject, names: Record<string, string>): JsonObject {

@@ -10,9 +10,9 @@ export interface Thread {
   readonly name: string;
   /** The program's own name for it, which differs from run to run. */
   mark?: string | undefined;
-  /** Of its first request. */
+  /** Taken from the thread's first request. */
   opening?: Pick<AgentStartEvent, 'atMs' | 'system' | 'tools'>;
-  /** The last request's, and then its reply. */
+  /** The messages of the last request, and then its reply. */
   messages: Message[];
   turns: number;
   events: TrialEvent[];
@@ -20,7 +20,7 @@ export interface Thread {
   origin?: { thread: Thread; callId: string; task: string } | undefined;
 }
 
-/** A shorter argument turns up in a prompt by chance. */
+/** An argument shorter than this may be in a prompt by chance, so it links no subagent to a call. */
 const MIN_TASK_CHARS = 12;
 
 /** Sorts requests into conversations, so that a recording holds each message once. The first is the agent's own. */
@@ -108,7 +108,7 @@ export class Threads {
     return candidates.at(-1);
   }
 
-  /** A request goes on from the reply that it quotes last. Of two alike, it shares more with its own. */
+  /** A request continues the thread whose reply it quotes last. A tie goes to the thread that shares more messages. */
   #continued(messages: readonly Message[]): Thread | undefined {
     const quoted = lastReply(messages);
     const shared = (thread: Thread) =>

@@ -9,7 +9,9 @@ export const TRAITS = new Map<string, Marked>([
   ['edit', { effect: 'edit' }],
 ]);
 
-/** Translates between a program's names for tools and the suite's, so that scripts, rules and graders suit any harness. */
+/**
+ * Translates between a program's names for tools and the suite's, so that scripts, rules and graders suit any harness.
+ */
 export class ToolNames {
   readonly #harness: Harness;
   readonly #served: readonly string[];
@@ -21,7 +23,7 @@ export class ToolNames {
     this.#isConfined = isConfined;
   }
 
-  /** The tool of the suite that the program calls so. MCP clients add the server's name, and some replace dashes. */
+  /** The suite's tool behind a program's name for it. MCP clients add the server's name, and some replace dashes. */
   served(name: string): string | undefined {
     const bare = name.replace(new RegExp(`^(mcp__)?${SERVER_NAME}__?`), '');
     return this.#served.find((one) => one === name || one === bare || one.replaceAll('-', '_') === bare);

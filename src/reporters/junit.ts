@@ -14,7 +14,7 @@ import { plainLine, plainText } from './style.ts';
 
 const MAX_MESSAGE_CHARS = 500;
 const MAX_BODY_CHARS = 8000;
-const GATE_SUITE = 'retake gate';
+const RUN_LEVEL_SUITE = 'retake gate';
 
 const EXCUSES: Partial<Record<Stakes, string>> = {
   threshold: 'within a threshold',
@@ -32,7 +32,7 @@ type Counts = Record<'tests' | 'failure' | 'error' | 'skipped' | 'ms', number>;
 
 /**
  * A test case for each trial and each check. It shows a failure or an error exactly when the run does not pass, so a
- * failed trial that does not gate is `skipped`. `rows` is read twice, because counts stand before their cases.
+ * failed trial that does not gate is `skipped`. `rows` is read twice, because the XML has the counts before the cases.
  */
 export async function* junitReport(
   summary: RunSummary,
@@ -55,7 +55,7 @@ export async function* junitReport(
   }
   async function* cases(): AsyncGenerator<TestCase> {
     for await (const row of rows()) yield trialCase(row, summary, excuseOf(row));
-    yield* gateCases(summary);
+    yield* runLevelCases(summary);
   }
   const total = emptyCounts();
   const suites: (Counts & { name: string })[] = [];
@@ -96,12 +96,17 @@ function trialProblem({ status, grades, error, answer }: TrialRow, excuse: strin
     : { tag: 'failure', message, body };
 }
 
-function* gateCases(summary: RunSummary): Generator<TestCase> {
-  const gateCase = (name: string, problem: TestCase['problem']) => ({ suite: GATE_SUITE, name, ms: 0, problem });
+function* runLevelCases(summary: RunSummary): Generator<TestCase> {
+  const runLevelCase = (name: string, problem: TestCase['problem']) => ({
+    suite: RUN_LEVEL_SUITE,
+    name,
+    ms: 0,
+    problem,
+  });
   for (const check of summary.gate.checks) {
     const tag = !check.gates ? 'skipped' : check.result === 'missed' ? 'failure' : 'error';
     const problem = check.result === 'met' ? undefined : ({ tag, message: checkFinding(check) } as const);
-    yield gateCase(`${taskName(check, summary)}: ${checkRule(check)}`, problem);
+    yield runLevelCase(`${taskName(check, summary)}: ${checkRule(check)}`, problem);
   }
   if (summary.baseline?.gates) {
     const { verdict, settle } = summary.baseline;
@@ -109,12 +114,12 @@ function* gateCases(summary: RunSummary): Generator<TestCase> {
     const message = `${verdict}: ${verdictReason(summary.baseline)}${advice}`;
     const open = diffExitCode(summary.baseline) === EXIT.unevaluated ? 'error' : 'skipped';
     const tag = verdict === 'regressed' ? 'failure' : verdict === 'inconclusive' ? open : undefined;
-    yield gateCase('no worse than the baseline', tag && { tag, message });
+    yield runLevelCase('no worse than the baseline', tag && { tag, message });
   }
   // A run can fall short with no case to show for it: trials that never ran, or none that was graded.
   if (!summary.complete || (exitCodeOf(summary) > EXIT.failed && summary.errors + summary.pending === 0)) {
     const message = `${resultTitle(summary).title}: ${formatText(resultCounts(summary))}`;
-    yield gateCase('the run could be evaluated', { tag: 'error', message });
+    yield runLevelCase('the run could be evaluated', { tag: 'error', message });
   }
 }
 

@@ -46,9 +46,9 @@ export function createProgress(stream: OutputStream, env: Env): Progress {
     },
     add(row) {
       countRow(totals, row);
-      // An adaptive run goes past the trials that it is sure of at the start.
+      // An adaptive run may play more trials than it planned at the start.
       total = Math.max(total, totals.trials);
-      // Simulated trials may never yield to the timer.
+      // Stub trials may never yield to the event loop, so the timer alone is not enough.
       if (timer && Date.now() - drawnAt >= everyMs) draw();
     },
     stop() {

@@ -4,10 +4,10 @@ import { joinPresent } from '../core/figures.ts';
 import { indent, labelled, plainLine, quoted, type Style } from './style.ts';
 import { renderEvents } from './transcript.ts';
 
-/** The blinded transcript, then the question, which stays in sight. It gives nothing of `hidden` away. */
+/** The blinded transcript, then the question, so that it stays on the screen. Nothing of `hidden` is shown. */
 export function renderReviewItem(item: ReviewItem, events: readonly TrialEvent[], place: string, style: Style): string {
   const { suite, task, criterion, question, detail, label } = item;
-  // A cost that is withheld would be printed as unknown.
+  // Leave out the cost, which is withheld and would be printed as unknown.
   const shown = events.map((event) => (event.type === 'model_call' ? { ...event, costUsd: 0 } : event));
   const lines = [
     '',

@@ -64,7 +64,7 @@ export function checkFinding({ metric, k, value, result, gates }: Check): string
   return (metric === 'critical' ? plural(value ?? 0, 'failed trial') : `got ${orNone(value, formatPercent)}`) + note;
 }
 
-/** For each source of trials, and for the models that are not the agent: its name, and what it took. */
+/** For each source of trials, and for the models that are not the agent: its name, and its tokens and cost. */
 export function spendLines({
   sources: { live, replay, stub, import: imported },
   apart,
@@ -104,7 +104,7 @@ function judgeCost(usd: string, total: number | null | undefined, paid: number |
   return paid === total ? `${usd} paid` : `${usd}, of which ${formatCost(paid)} paid in this run`;
 }
 
-/** What the counts of trials leave unsaid about a run's result. */
+/** Notes on a run's result, to follow its counts of trials. */
 export function resultNotes(summary: RunSummary): string[] {
   const { gate, baseline, trials, graded, undecided } = summary;
   const total = Math.max(trials, summary.planned_trials);

@@ -12,7 +12,7 @@ export interface OutputStream {
 export type Paint = (text: string) => string;
 
 export interface Style extends Record<'bold' | 'dim' | 'red' | 'green' | 'yellow' | 'cyan', Paint> {
-  /** Columns. */
+  /** In terminal columns. */
   width: number;
   /** Long text is wrapped for a terminal. In a log it stays on one line, where it can be searched. */
   wraps: boolean;
@@ -48,7 +48,7 @@ export function styleFor(stream: OutputStream, env: Env): Style {
   };
 }
 
-/** For reports that are no terminal's. */
+/** No colour and no wrapping. */
 export const PLAIN: Style = styleFor({ write() {} }, {});
 
 // biome-ignore lint/suspicious/noControlCharactersInRegex: finding them is the point

@@ -55,12 +55,12 @@ function renderList<Row>(columns: readonly Column<Row>[], rows: readonly Row[], 
   return rows.map(item).join('\n\n');
 }
 
-/** Never less than a terminal takes: past the alphabets and the punctuation, every character counts as wide. */
+/** An upper bound on the width in a terminal: all but alphabets and punctuation count as two columns. */
 function columnsOf(text: string): number {
   return text.replace(/[^\0-\u10ff\u2010-\u2027]/gu, '..').length;
 }
 
-/** A name reads best when broken at its own joints, and a model after its vendor. */
+/** Wraps a name at its separators, and always after the vendor in a model's id. */
 export function wrapName(name: string, width: number): string {
   if (name.split('\n').every((line) => columnsOf(line) <= width)) return name;
   const lines = [''];

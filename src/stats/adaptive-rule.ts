@@ -5,7 +5,7 @@ import { allTrialsOf, groupsOf, LEVEL, type PairedTask } from './verdict.ts';
 
 // The rules here only choose trials. The verdict's false alarms are bounded whatever they choose.
 
-/** How soon a suite that looks well is given up on. Larger saves trials and loses power. */
+/** The futility boundary: how soon a suite that looks fine gets no more trials. Larger saves trials and loses power. */
 const FUTILITY = 5;
 /** Fewer trials than this show nothing, however well they went. */
 const LEAST_TRIALS = 10;
@@ -16,7 +16,7 @@ const NEAR_ENOUGH = 0.25;
 const MOST_DEPTH_PER_ROUND = 6;
 
 /**
- * Twice the rounds and three, or more where the baseline is so small that even a task which always fails needs more to show it.
+ * The most trials of a suspect task: 2 × rounds + 3, or more if a small baseline needs more to show a total break.
  * It rests on the baseline's size and never on its results.
  */
 export function depthFor(rounds: number, tasks: number, baselineTrials: number): number {
@@ -45,7 +45,7 @@ export function worthDeepening<Task extends PairedTask>(sampled: readonly Task[]
   return suspects.filter(({ suspicion }) => suspicion > most - NEAR_ENOUGH).map(({ task }) => task);
 }
 
-/** The log of how much likelier the new trials are if the task is broken than if it is as it was. */
+/** The log likelihood ratio of the new trials: the task is broken, against it is unchanged. */
 function suspicionOf({ before, after }: TallyPair): number {
   const usual = (before.passes + 0.5) / (before.trials + 1);
   const failures = after.trials - after.passes;

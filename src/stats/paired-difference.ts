@@ -56,14 +56,14 @@ export function smallestVisibleDrop(pairs: readonly TallyPair[], criticalZ = Z_9
   }
   // What one lost pass adds to the shortfall.
   const step = share / trials;
-  // A shift that has happened is no part of the noise.
+  // Leave the observed shift out of the variance.
   const noise = Math.max(0, variance - Math.abs(shortfall) * (1 - step));
   for (let lost = 1; lost <= expected; lost++) {
     const bar = criticalZ * Math.sqrt(noise + lost * step * (1 - step));
     const scatter = Z_POWER * Math.sqrt(noise + lost * step ** 2 * (1 - lost / expected));
     if (lost * step - 0.5 >= bar + scatter) return lost / trials;
   }
-  // The approximation is too gloomy for a handful of trials, where the exact test is cheap.
+  // The approximation is too pessimistic for a handful of trials, where the exact test is cheap.
   const atZero = pairs.map(({ before, after }) => ({ before, after: { passes: 0, trials: after.trials } }));
   return chanceOfDrop(atZero) <= level ? expected / trials : null;
 }

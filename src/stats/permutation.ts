@@ -22,7 +22,7 @@ interface Stratum {
 /** Chances this far below the largest cannot change a result's leading twelve digits. */
 const NEGLIGIBLE = 1e-20;
 
-/** Every trial of both runs ended alike, so no deal could differ. Most tasks are such, and need no test. */
+/** Every trial of both runs ended alike, so no permutation could differ. Most tasks need no test. */
 export function isUnanimous({ before, after }: TallyPair): boolean {
   const passes = before.passes + after.passes;
   return passes === 0 || passes === before.trials + after.trials;

@@ -27,8 +27,8 @@ export function steadinessOf({ before, after }: TallyPair): number {
 }
 
 /**
- * Whether a task that was tried up to `depth` times has fallen, at `level`. Two tests of fixed size share the level:
- * of the first half of its trials, which settles a task that always fails, and of them all. The second counts trials
+ * Whether a task that was tried up to `depth` times has fallen, at `level`. Two tests of fixed size share the level: of
+ * the first half of its trials, which is enough for a task that always fails, and of them all. The second counts trials
  * that were never run as passes, so that no way of choosing when to stop can favour an alarm. It has the whole level
  * where the baseline is too small for the first ever to tell.
  */

@@ -4,12 +4,12 @@ import { LEVEL } from './verdict.ts';
 
 /** A baseline with fewer trials of a task may be too small for any test to tell. */
 const TESTABLE_TRIALS = 5;
-/** The extra trials that settle a task against such a baseline all the same. */
+/** The extra trials that decide a task even against such a baseline. */
 const MOST_EXTRA_TRIALS = 10;
-/** A mean of fractions that is exactly a limit may miss it in the last digit. */
+/** Floating-point tolerance: a mean that equals a limit may miss it in the last digit. */
 const ROUNDING = 1e-12;
 
-/** `unresolved`: it looks broken, and more trials would tell. `confirmed`: they have told. */
+/** `unresolved`: it looks broken, and more trials would tell. `confirmed`: those trials failed too. */
 export type Standing = 'clear' | 'unresolved' | 'confirmed';
 
 export interface WatchedTask extends TallyPair {

@@ -7,14 +7,17 @@ import { type Interval, Z_95 } from './wilson.ts';
 
 export type DiffVerdict = 'regressed' | 'improved' | 'unchanged' | 'inconclusive';
 
-/** Of each of the two tests, so that together they raise a false alarm at most one time in twenty. */
+/**
+ * The significance level of each of the two tests, so that together they raise a false alarm at most one time in
+ * twenty.
+ */
 export const LEVEL = 0.025;
 /** Sampled runs are `unchanged` only where a drop of this size is ruled out. */
 const UNCHANGED_WITHIN = 0.05;
 
 /** One task's graded trials in two runs. */
 export interface PairedTask extends TallyPair {
-  /** The tallies are no samples (stub trials, replays of one recording), so any difference is real. */
+  /** The tallies are deterministic (stub trials, replays of one recording), so any difference is real. */
   isExact?: boolean | undefined;
   /** Real changes that the tallies need not show, such as one recording that broke beside one that was fixed. */
   broke?: boolean | undefined;
@@ -86,9 +89,9 @@ export function compareTasks<Task extends PairedTask>(
   if (regressed.length > 0 || (pValue ?? 1) <= level) verdict = 'regressed';
   else if ((pImproved ?? 1) <= level) verdict = 'improved';
   else if (delta !== null && suspect.length === 0) {
-    // A fixed task does not speak for a run that lost as much elsewhere.
+    // A fixed task does not make a run `improved` if it lost as much elsewhere.
     if (improved.length > 0 && delta > 0) verdict = 'improved';
-    else if (groups.every((group) => isSteady(group, criticalZ))) verdict = 'unchanged';
+    else if (groups.every((group) => rulesOutDrop(group, criticalZ))) verdict = 'unchanged';
   }
   return {
     verdict,
@@ -104,7 +107,7 @@ export function compareTasks<Task extends PairedTask>(
   };
 }
 
-function isSteady(group: readonly PairedTask[], criticalZ: number): boolean {
+function rulesOutDrop(group: readonly PairedTask[], criticalZ: number): boolean {
   const delta = mean(group.map(differenceOf));
   return delta - (marginOf(group) * criticalZ) / Z_95 > -UNCHANGED_WITHIN && delta < UNCHANGED_WITHIN;
 }

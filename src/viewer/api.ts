@@ -14,7 +14,7 @@ export interface RunCard extends Partial<Pick<RunManifest, 'id' | 'fork' | 'date
 
 export type Overview = Omit<RunSummary, 'failures'>;
 
-/** `variant` is a place in `summary.variants`, and `reason` a place in `reasons`. */
+/** `variant` is an index into `summary.variants`, and `reason` into `reasons`. */
 export type IndexedTrial = [
   variant: number,
   trial: number,
@@ -67,7 +67,7 @@ export interface ItemQuery {
 }
 
 /** Only a server offers this. */
-export interface ReviewDesk {
+export interface ReviewApi {
   queue(query: { run: string; by?: string | undefined } & Omit<QueueOptions, 'by'>): Promise<Queue>;
   events(query: ItemQuery): Promise<TrialEvent[]>;
   /** A null verdict clears the label. */

@@ -30,7 +30,7 @@ export function createCatalog(cwd: string, refs: readonly string[], withReports:
     return name;
   }
 
-  // A link in a downloaded artifact could lead anywhere.
+  // A symbolic link in a downloaded artifact could lead anywhere.
   const liesIn = (parent: string, path: string) => dirname(realPath(path)) === realPath(parent);
   const discover = () => (withReports ? newestFirst(cwd).filter((run) => liesIn(REPORTS_DIR, run)) : []).map(admit);
 

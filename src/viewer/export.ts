@@ -14,7 +14,7 @@ import type { IndexedRun } from './run-index.ts';
 import { storedReports } from './stored-reports.ts';
 import { trialsOf } from './task-trials.ts';
 
-/** Each run is compared with so many before and after it. */
+/** Each run is compared with this many before and after it. */
 const NEIGHBOURS_COMPARED = 3;
 
 export interface ExportOptions {
@@ -25,7 +25,7 @@ export interface ExportOptions {
 
 /** Writes the page and these runs, and no others, as one file. */
 export async function exportPage({ cwd, runs, out }: ExportOptions) {
-  // `--out reports/x/run.json` is a slip that would cost a run.
+  // `--out reports/x/run.json` is a typo that would overwrite a run.
   if (!/\.html?$/i.test(out)) throw new ConfigError(`--out needs a file name that ends in .html, not ${out}.`);
   const catalog = createCatalog(cwd, runs, false);
   const reports = storedReports(catalog, cwd);

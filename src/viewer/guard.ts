@@ -10,7 +10,7 @@ export function refusalOf(
   { method, url = '', headers }: IncomingMessage,
   token: string,
 ): [status: number, why: string] | undefined {
-  // Another site's name may be made to resolve to loopback. The port is free to differ, as it does through a tunnel.
+  // Guards against DNS rebinding. The port may differ, as it does through a tunnel.
   if (!/^(127\.0\.0\.1|localhost)(:\d+)?$/i.test(headers.host ?? '')) {
     return [403, 'The viewer answers only to the names 127.0.0.1 and localhost.'];
   }

@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { LABEL_VERDICTS } from '../core/label.ts';
-import type { Reports, ReviewDesk } from './api.ts';
+import type { Reports, ReviewApi } from './api.ts';
 
 /** Takes a query or a body as it arrived. */
 export type Route = (input: unknown) => Promise<unknown>;
@@ -18,7 +18,7 @@ const queueOptions = inRun.extend({
 });
 
 /** By method and path. Nothing else is served but the page itself. */
-export function routesOf(reports: Reports, desk: ReviewDesk): Map<string, Route> {
+export function routesOf(reports: Reports, reviewApi: ReviewApi): Map<string, Route> {
   return new Map<string, Route>([
     ['GET /api/runs', () => reports.runs()],
     ['GET /api/overview', (input) => reports.overview(inRun.parse(input))],
@@ -26,8 +26,8 @@ export function routesOf(reports: Reports, desk: ReviewDesk): Map<string, Route>
     ['GET /api/trial', (input) => reports.trial(ofTrial.parse(input))],
     ['GET /api/search', (input) => reports.search(inRun.extend({ text }).parse(input))],
     ['GET /api/diff', (input) => reports.diff(inRun.extend({ base: text }).parse(input))],
-    ['GET /api/review-queue', (input) => desk.queue(queueOptions.parse(input))],
-    ['GET /api/review-events', (input) => desk.events(ofItem.parse(input))],
-    ['POST /api/label', (input) => desk.label(labelChange.parse(input))],
+    ['GET /api/review-queue', (input) => reviewApi.queue(queueOptions.parse(input))],
+    ['GET /api/review-events', (input) => reviewApi.events(ofItem.parse(input))],
+    ['POST /api/label', (input) => reviewApi.label(labelChange.parse(input))],
   ]);
 }

@@ -12,7 +12,7 @@ import { firstAddress } from './address.ts';
 import { createCatalog } from './catalog.ts';
 import { pageDocument } from './document.ts';
 import { refusalOf } from './guard.ts';
-import { createReviewDesk } from './review-desk.ts';
+import { createReviewApi } from './review-api.ts';
 import { type Route, routesOf } from './routes.ts';
 import { storedReports } from './stored-reports.ts';
 
@@ -36,7 +36,7 @@ interface Reply {
 export async function startViewer({ cwd, env, runs, port }: ViewerOptions): Promise<{ url: string; close(): void }> {
   const catalog = createCatalog(cwd, runs, true);
   const reports = storedReports(catalog, cwd);
-  const routes = routesOf(reports, createReviewDesk(reports, cwd, defaultReviewer(env)));
+  const routes = routesOf(reports, createReviewApi(reports, cwd, defaultReviewer(env)));
   const token = randomBytes(16).toString('hex');
   const { policy, opening, closing } = pageDocument("'self'");
   const server = createServer(async (request, response) => {

@@ -12,7 +12,7 @@ import type { Catalog } from './catalog.ts';
 import { mentions } from './mentions.ts';
 import { type IndexedRun, indexRun } from './run-index.ts';
 
-/** Every run's overview is kept, but only so many runs' rows. */
+/** Every run's overview is kept, but the rows of only this many. */
 const OPEN_RUNS = 4;
 
 export interface StoredReports extends Reports {

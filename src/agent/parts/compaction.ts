@@ -101,7 +101,7 @@ async function brief(agent: Agent): Promise<void> {
   );
 }
 
-/** Says why, where it cannot be done. */
+/** Returns the reason if the conversation cannot be compacted. */
 async function compact(agent: Agent, config: Part<'context'>): Promise<string | undefined> {
   const { conversation } = agent;
   if (config.strategy === 'none') return 'compaction is off';
@@ -136,7 +136,7 @@ function askForHandOver(agent: Agent): Promise<AssistantMessage | 'overflow' | u
   return consultIfItFits(agent, 'compaction', model, { system, tools: tools.definitions, messages, cache: true });
 }
 
-/** What is too large for the writer goes again, with the middle of each long message cut out. */
+/** A request too large for the summarising model is sent again, with the middle of each long message cut out. */
 async function summarise(agent: Agent, { model }: Part<'context'>): Promise<AssistantMessage | undefined> {
   const writer = model ? agent.world.model(model) : agent.model;
   const entries = agent.conversation.toJSON().map((entry) => stringifyJson(entry));

@@ -23,7 +23,7 @@ export async function scoreCall(
 ): Promise<GateDecision | undefined> {
   const reply = await askQuestion(agent, 'guard', agent.world.model(model), {
     instructions: [INSTRUCTIONS, instructions].filter(Boolean).join('\n\n'),
-    // No tool output, which is where planted instructions come from.
+    // The guard is sent no tool output, since that is where prompt injections come from.
     subject: { user_requests: agent.trial.requests, call: { tool: name, description, args } },
     fields,
     schema,

@@ -7,21 +7,21 @@ import type { Scope } from '../scope.ts';
 import type { FollowUp, FollowUps } from './schema.ts';
 
 const DONE = '[DONE]';
-/** With the emphasis, quotes or full stop that a model may put around it. */
+/** The word that ends the conversation, with any emphasis, quotes or full stop around it. */
 const DONE_AS_WRITTEN = /[*_`"]{0,3}\[DONE\][*_`".!]{0,4}/g;
 const DEFAULT_MAX_MESSAGES = 5;
 const ROLE = `You play a user who is talking to an agent. Write only the user's next message. When you have nothing more to say, write ${DONE} alone.`;
 
 export type UserTurn = FollowUp & { from: 'script' | 'model' };
 
-/** Gives the user's reply to each answer: first the task's follow-ups, then a model's. Undefined ends the talk. */
+/** Gives the user's reply to each answer: first the task's follow-ups, then a model's. Undefined: no more turns. */
 export function createUser(
   scope: Scope,
   prompt: string,
   followUps: FollowUps,
 ): (answer: string) => Promise<UserTurn | undefined> {
   const messages: Message[] = [];
-  // What the model has yet to hear. It sees what a user would, and no tool call.
+  // What the user's model has not been sent yet. It sees what a user would, and no tool call.
   let heard = [`You said: ${prompt}`];
   let scripted = 0;
   let played = 0;
@@ -49,7 +49,7 @@ export function createUser(
     const reply = await consult(scope, 'user', model, { system, tools: [], messages });
     if (!reply) return undefined;
     messages.push(reply);
-    // A reply that was refused or cut off is empty too. Taking it for the end would pass a talk that never finished.
+    // A reply that was refused or cut off is empty too. Taking it for the end would pass an unfinished conversation.
     if (!reply.text.trim() && !isStub(model.spec)) {
       throw new HarnessError(`the simulated user gave neither a message nor ${DONE}`);
     }

@@ -28,7 +28,7 @@ export function equip(base: Omit<Agent, 'tools' | 'conversation'>, grant: Grant)
       definition: definitionOf(subagent[0], subagent[1].description, {
         task: { ...TEXT, description: 'All that it needs to know: it sees nothing of this conversation.' },
       }),
-      // Each of its own calls meets the gate.
+      // Starting a subagent needs no rule, since each of its own calls meets the gate.
       traits: { effect: 'read' },
       answer: ({ task }, _caller, callId) => delegate(agent, grant, subagent, String(task), callId),
     }),
@@ -74,7 +74,7 @@ async function delegate(
   );
   const { stop, detail, answer } = await runAgent(child, task);
   if (stop === 'success') return { status: 'ok', output: answer ?? '' };
-  // A provider's outage is no result for the parent to work around.
+  // A provider's outage ends the trial; as a tool result, the parent would work around it.
   if (stop === 'error_during_execution') budget.halt({ stop, detail });
   return { status: 'failed', output: `${name} stopped with ${stop}${detail ? `: ${detail}` : ''}` };
 }

@@ -13,9 +13,11 @@ const fields = {
   done: { type: 'boolean', description: 'Whether the work is really done.' },
 };
 const schema = z.object({ findings: z.string().default(''), done: z.boolean() });
-type Check = z.infer<typeof schema>;
+type Verification = z.infer<typeof schema>;
 
-/** The stop rule. `sent back` leaves the findings in the conversation, and `ended` an ending in the budget. */
+/**
+ * Checks a claim to be done. `sent back`: its findings are now in the conversation. `ended`: the budget has the ending.
+ */
 export function createVerifier(
   agent: Agent,
   config: Part<'verifier'>,
@@ -46,7 +48,7 @@ export function createVerifier(
   };
 }
 
-async function runCommand(agent: Agent, command: string): Promise<Check | undefined> {
+async function runCommand(agent: Agent, command: string): Promise<Verification | undefined> {
   const { journal, world, budget, limits } = agent;
   const timeoutMs = stepTimeoutMs(agent);
   const result = await journal.step('command', { command }, (step) => world.runCommand(command, step), timeoutMs);
@@ -61,7 +63,7 @@ async function runCommand(agent: Agent, command: string): Promise<Check | undefi
   return { done: false, findings: `$ ${command}\nIt timed out after ${timeoutMs / 1000} s.` };
 }
 
-async function askModel(agent: Agent, { model, instructions }: Part<'verifier'>): Promise<Check | undefined> {
+async function askModel(agent: Agent, { model, instructions }: Part<'verifier'>): Promise<Verification | undefined> {
   const reply = await askQuestion(agent, 'verifier', model ? agent.world.model(model) : agent.model, {
     instructions: [INSTRUCTIONS, instructions].filter(Boolean).join('\n\n'),
     subject: { conversation: agent.conversation },

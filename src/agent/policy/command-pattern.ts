@@ -5,7 +5,7 @@ import { readShellLine, type ShellWord, type SimpleCommand } from './shell-line.
 /** `..`, or a glob that an older bash expands to it. */
 const CLIMBS = /(^|[/=])\.(\.(\/|$)|[*?[])/;
 const RUNS_TEXT = /^((ba|da|z|k|c|tc|fi)?sh|eval|source|alias|trap)$/;
-/** Where a quoted command, as in `ssh host 'cd a;rm b'`, falls into words. */
+/** What splits a quoted command, as in `ssh host 'cd a;rm b'`, into words. */
 const BREAKS = /[\s;&|()]+/;
 
 /**
@@ -49,7 +49,7 @@ function occursIn(pattern: readonly string[], words: readonly ShellWord[]): bool
       if (part === undefined) return true;
       const name = programOf(piece);
       const isNamed = matchesWildcard(part, piece) || matchesWildcard(programOf(part), name);
-      // A bare `*` is not taken for the program, or `ls *` would be in doubt under every rule.
+      // A bare `*` is not taken for the program, or `ls *` might match every deny rule.
       const mayExpand = isGlob && (found > 0 || name !== '*') && matchesWildcard(loosened(name), programOf(part));
       if (isNamed || mayExpand) found++;
     }

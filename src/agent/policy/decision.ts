@@ -15,7 +15,7 @@ export interface Marked extends Marks {
 
 const STRICTNESS = { allow: 0, ask: 1, deny: 2 };
 
-/** The first wins a tie. */
+/** The stricter of two decisions. The first wins a tie. */
 export function stricter(first: GateDecision, second: GateDecision): GateDecision {
   return STRICTNESS[second.decision] > STRICTNESS[first.decision] ? second : first;
 }
@@ -43,7 +43,7 @@ export function pathConditions(policy: Policy | undefined, name: string): Record
   };
 }
 
-/** A tool's own rule is the exception to a pattern's, unless the pattern denies. */
+/** A rule that names the tool overrides a wildcard pattern's, unless the pattern denies. */
 function rulesFor(policy: Policy | undefined, name: string): [string, PolicyRule][] {
   const rules = entriesFor(policy?.tools, name);
   const isNamed = rules.at(-1)?.[0] === name;

@@ -19,7 +19,7 @@ export function decideOnFile(gate: Gate, { name, args, traits, decided }: FileCa
   return stricter(decided, gate.decide(name, { ...args, path: path || '.' }, traits));
 }
 
-/** Tells the files that a call on a folder must not show. Undefined where no rule could hide one. */
+/** A test for the files that a call on a folder must not show. Undefined where no rule could hide one. */
 export function hiddenFrom(gate: Gate, { name, decided }: FileCall): ((path: string) => boolean) | undefined {
   // A search shows what files hold, so the rules on reading them apply as well.
   return gate.restrictedPaths(name === 'search' ? [name, 'read'] : [name], decided.approval?.approved === true);

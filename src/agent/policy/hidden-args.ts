@@ -2,7 +2,7 @@ import { HarnessError } from '../../base/error.ts';
 import type { Journal } from '../../core/journal.ts';
 import { HiddenText, REDACTED } from '../../core/secrets/hidden.ts';
 
-/** A journal is the one thing that all the parts and subagents of a trial share. */
+/** Keyed by journal, since that is the one object that all the parts and subagents of a trial share. */
 const ofTrial = new WeakMap<Journal, HiddenText>();
 
 export function hiddenTextOf(journal: Journal): HiddenText {

@@ -8,7 +8,7 @@ interface Libraries {
   unbash: typeof unbash;
 }
 
-/** Loaded on first use, since most runs have no rule that needs one. The gate decides at once, so it cannot await. */
+/** Loaded on first use, since most runs have no rule that needs one. The gate is synchronous, so it cannot await. */
 export function library<Name extends keyof Libraries>(name: Name): Libraries[Name] {
   return createRequire(import.meta.url)(name);
 }

@@ -9,7 +9,7 @@ const matchers = new Map<string, Matcher>();
 
 /** `yes` when the path fits a glob once `.` and `..` are resolved, and `no` when no reading of it could. */
 export function matchPath(patterns: readonly string[], written: string): Match {
-  // No star matches a line break.
+  // Globs never match a line break, so such a path cannot be ruled out.
   if (/^[~<]|^\w+:|[\\\p{Cc}\p{Zl}\p{Zp}]/u.test(written)) return 'unsure';
   const parts: string[] = [];
   for (const part of written.split('/')) {
@@ -25,7 +25,7 @@ export function matchPath(patterns: readonly string[], written: string): Match {
   return patterns.some((pattern) => matcherOf(pattern, 'loose')(path.normalize())) ? 'unsure' : 'no';
 }
 
-/** A loose one ignores case and Unicode form, as some disks do, and finds a name with no slash at any depth. */
+/** A loose matcher ignores case and Unicode form, as some disks do, and finds a name with no slash at any depth. */
 function matcherOf(pattern: string, reading: 'strict' | 'loose'): Matcher {
   return entryOf(matchers, `${reading} ${pattern}`, () => {
     const picomatch = library('picomatch/posix.js');

@@ -24,7 +24,7 @@ export interface GateOptions extends Pick<Parts, 'mode' | 'marks'> {
 export const DEFAULT_APPROVER = 'user';
 const UNANSWERED: Approval = { approved: false, by: 'nobody' };
 
-/** One agent's permission gate. A call goes through it by `settle(name, args, decide(name, args, traits))`. */
+/** One agent's permission gate. A call goes through it by `resolveAsk(name, args, decide(name, args, traits))`. */
 export class Gate {
   readonly #policy: Policy | undefined;
   readonly #approvals: Approvals | undefined;
@@ -78,7 +78,7 @@ export class Gate {
     return stricter(own, { decision: 'ask', rule: `high impact after ${source}`, approver: DEFAULT_APPROVER });
   }
 
-  /** Tells the paths that a rule keeps from any of these tools. Undefined where no rule is on a path. */
+  /** A test for the paths that a rule keeps from any of these tools. Undefined where no rule is on a path. */
   restrictedPaths(names: readonly string[], isApproved: boolean): ((path: string) => boolean) | undefined {
     const inherited = this.#parent?.restrictedPaths(names, isApproved);
     const conditions = names
@@ -88,8 +88,8 @@ export class Gate {
     return (path) => inherited?.(path) || mayHold(conditions, { path });
   }
 
-  /** Gets an `ask` its answer. Any other decision stands. */
-  async settle(name: string, args: JsonObject, decided: GateDecision): Promise<GateDecision> {
+  /** Puts an `ask` to its approver. Any other decision is returned as it is. */
+  async resolveAsk(name: string, args: JsonObject, decided: GateDecision): Promise<GateDecision> {
     if (decided.decision !== 'ask') return decided;
     if (this.#neverAsks()) return { decision: 'deny', rule: `mode never-ask, ${decided.rule}` };
     return { ...decided, approval: await this.ask(name, args, decided.approver) };
@@ -125,7 +125,7 @@ export class Gate {
   }
 }
 
-/** What the model is told of a settled decision that refuses its call. Undefined when the call may run. */
+/** What the model is told of a final decision that refuses its call. Undefined when the call may run. */
 export function denialOf(name: string, { decision, approver, approval }: GateDecision): string | undefined {
   if (decision === 'allow' || approval?.approved) return undefined;
   const why = decision === 'deny' ? `${name} is not allowed` : `${approver} did not approve this call to ${name}`;

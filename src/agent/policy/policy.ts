@@ -25,7 +25,7 @@ const ruleSchema = z.preprocess(
         if (rule.decision !== 'ask' && rule.unless) problem('unless', '`unless` belongs to `ask` alone');
         if (rule.decision === 'deny' && rule.only) problem('only', '`only` belongs to `allow` and `ask`');
       },
-      // Also beside other problems, so that all are listed at once.
+      // Runs even when the schema has found other problems, so that all are listed at once.
       { when: ({ value }) => isRecord(value) },
     ),
 );
@@ -47,7 +47,7 @@ export const inlinePolicySchema = z.strictObject({
 });
 export type Policy = z.infer<typeof inlinePolicySchema>;
 
-/** A file is shared and reviewed on its own, so it leaves nothing to defaults. */
+/** A policy file is shared and reviewed on its own, so it must spell out what would otherwise default. */
 export const policyFileSchema = z.strictObject({
   $schema: z.string().optional(),
   version,

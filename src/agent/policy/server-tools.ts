@@ -9,7 +9,7 @@ import type { Gate } from './permission-gate.ts';
 
 /**
  * The vendor runs a server tool without asking, so it is offered only where the gate would let every call through.
- * With no arguments to go by, a rule that has conditions does not.
+ * A rule with conditions never counts as that, since there are no arguments to test.
  */
 export function allowsEveryCall(gate: Gate, name: string): boolean {
   return gate.decide(name, {}).decision === 'allow' && !gate.marksOf(name).once;
@@ -19,7 +19,7 @@ export function withPermittedTools(params: JsonObject | undefined, gate: Gate): 
   return params && withAllowedTools(params, (name) => allowsEveryCall(gate, name));
 }
 
-/** Tells as events the calls that the vendor ran for a reply. */
+/** Emits events for the calls that the vendor ran for a reply. */
 export function reportServerCalls(scope: Scope, reply: ModelCallEvent): void {
   const { gate, emit } = scope;
   for (const call of serverCallEvents(reply)) {

@@ -12,12 +12,12 @@ import { checkManifest } from '../../store/schemas.ts';
 import { lossesOf } from './baseline-losses.ts';
 import { shortened } from './diff.ts';
 import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
-import { MOVE_KINDS } from './divergence.ts';
+import { STEP_KINDS } from './divergence.ts';
 import { gradedMarks, withoutExtras } from './evidence.ts';
 
 const FORMAT = 'retake-baseline';
 const VERSION = 2;
-/** By this a baseline is known even when the rest is damaged, as by a merge conflict. */
+/** Identifies a baseline even when the rest is damaged, as by a merge conflict. */
 const BEGINNING = new RegExp(`^\\s*\\{\\s*"format": ?"${FORMAT}",\\s*"version": ?\\d+,\\s*"run":`);
 /** One for each of `TRIAL_STATUSES`. */
 const LETTERS = 'PFE?U';
@@ -32,13 +32,13 @@ const taskSchema = z.object({
   kind: z.enum(['scripted', 'judged', 'sampled', 'imported']),
   task_hash: text.optional(),
   grader_hash: text.optional(),
-  // These four run beside `outcomes`. Trials are numbered 1, 2, … unless `numbers` says otherwise.
+  // The next four are parallel to `outcomes`. Trials are numbered 1, 2, … unless `numbers` says otherwise.
   numbers: z.array(trialNumber).optional(),
   recordings: z.array(text.nullable()).optional(),
   judges: z.array(text.nullable()).optional(),
   failed: z.array(z.array(text)).optional(),
   sums: z.record(text, z.number().nullable()),
-  transcript: z.object({ trial: trialNumber, moves: z.array(z.tuple([z.int(), z.enum(MOVE_KINDS), text])) }).optional(),
+  transcript: z.object({ trial: trialNumber, moves: z.array(z.tuple([z.int(), z.enum(STEP_KINDS), text])) }).optional(),
 });
 type StoredTask = z.infer<typeof taskSchema>;
 const fileSchema = z.object({ version: z.int().min(1).max(VERSION), tasks: z.array(taskSchema) });
@@ -46,7 +46,7 @@ const fileSchema = z.object({ version: z.int().min(1).max(VERSION), tasks: z.arr
 export interface BaselineOptions {
   cwd: string;
   out: string;
-  /** Whether to keep a shortened transcript of each task, by which a diff finds where a later run parts from it. */
+  /** Whether to keep a shortened transcript of each task, so that a diff can find where a later run diverges. */
   transcripts: boolean;
   /** Replaces an older baseline even if tasks or trials are lost. */
   force?: boolean | undefined;
@@ -157,18 +157,18 @@ export function readBaseline(file: string, cwd: string): RunDigest {
     selection,
     tasks: [...transcripts.keys()],
     isBaselineFile: true,
-    async moves(task) {
+    async steps(task) {
       const kept = transcripts.get(task);
-      return kept && { trial: kept.trial, moves: kept.moves.map(([turn, kind, text]) => ({ turn, kind, text })) };
+      return kept && { trial: kept.trial, steps: kept.moves.map(([turn, kind, text]) => ({ turn, kind, text })) };
     },
   };
 }
 
 async function transcriptOf(run: RunDigest, task: TaskDigest): Promise<StoredTask['transcript']> {
   const mark = task.marks.find(({ status }) => status === 'passed') ?? gradedMarks(task)[0];
-  const found = mark && (await run.moves(task, mark.trial));
-  if (!found || found.moves.length === 0) return undefined;
-  return { trial: found.trial, moves: found.moves.map(shortened).map(({ turn, kind, text }) => [turn, kind, text]) };
+  const found = mark && (await run.steps(task, mark.trial));
+  if (!found || found.steps.length === 0) return undefined;
+  return { trial: found.trial, moves: found.steps.map(shortened).map(({ turn, kind, text }) => [turn, kind, text]) };
 }
 
 function storedTask({ suite, task, variant, kind, task_hash, grader_hash, marks, sums }: TaskDigest): StoredTask {

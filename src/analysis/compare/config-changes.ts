@@ -2,7 +2,7 @@ import { canonicalJson, isRecord, stringifyJson } from '../../base/json/json.ts'
 import type { RunDigest, TaskDigest } from './digest.ts';
 
 export interface ConfigChange {
-  /** The suites in which it changed so, by their names in B. */
+  /** The suites that have this change, by their names in B. */
   suites: string[];
   /** `limits.max_turns` */
   path: string;
@@ -14,7 +14,7 @@ export interface ConfigChange {
 }
 
 const LONG_TEXT_CHARS = 60;
-/** Past so many changed lines a diff is slow, and says no more than the two texts. */
+/** With more changed lines than this, a diff is slow and no more use than the two texts. */
 const MAX_EDITS = 2000;
 
 export async function configChanges(

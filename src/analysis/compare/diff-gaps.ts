@@ -2,10 +2,10 @@ import { plural } from '../../base/text.ts';
 import type { RunDigest, TaskDigest } from './digest.ts';
 import { type Evidence, gradedMarks } from './evidence.ts';
 
-/** A side may lose this share of its tasks, or one task if that is under half, and still be spoken for. */
+/** The share of a side's tasks that may go uncompared. One task always may, if that is under half. */
 const TOLERATED_SHARE = 0.2;
 
-/** Why the comparison cannot speak for the whole of both sides, a phrase for each reason. */
+/** Why the comparison covers too little of a side, a phrase for each reason. */
 export function gapsOf(evidence: readonly Evidence[], a: RunDigest, b: RunDigest): string[] {
   const compared = new Set(evidence.flatMap((task) => [task.a, task.b]));
   // Each task weighs one, and loses the share of its trials that have no grade.

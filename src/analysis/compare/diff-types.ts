@@ -2,7 +2,7 @@ import type { TaskTally } from '../../stats/pass-rate.ts';
 import type { DiffVerdict } from '../../stats/verdict.ts';
 import type { Interval } from '../../stats/wilson.ts';
 import type { ConfigChange } from './config-changes.ts';
-import type { Parting } from './divergence.ts';
+import type { Divergence } from './divergence.ts';
 import type { Shifts } from './shifts.ts';
 
 export interface DiffSide {
@@ -28,14 +28,14 @@ export interface TaskChange {
   variant: string;
   a: TaskTally | null;
   b: TaskTally | null;
-  /** No trial of it is a sample. */
+  /** All its trials are deterministic: stub trials, or replays of the same recordings. */
   exact?: boolean | undefined;
   /** What is not the same in the two runs' definitions. */
   changed?: ('task' | 'graders')[] | undefined;
   /** Checks that fail in B and did not in A, on the same script or recording. */
   newly_failing?: string[] | undefined;
   /** Null where the transcripts are the same, and absent where they were not read or not kept. */
-  parting?: (Parting & { trial_a: number; trial_b: number }) | null | undefined;
+  parting?: (Divergence & { trial_a: number; trial_b: number }) | null | undefined;
   /** The first error's message. */
   error?: string | undefined;
 }
@@ -51,11 +51,11 @@ export interface RunDiff {
   p_improved: number | null;
   /** The ids of `tasks.broke`. */
   regressed_tasks: string[];
-  /** Why the comparison cannot speak for both sides, such as that much of one was not graded or not paired. */
+  /** Why the comparison is incomplete, such as that much of one side was not graded or not paired. */
   gaps: string[];
   /** Failed trials of tasks that A has no grade for. Each fails B, as it would without a comparison. */
   unexcused: number;
-  /** The arguments of the `evals` command that settles `tasks.unresolved`, where one can. */
+  /** The arguments of the `evals` command that gives more trials to `tasks.unresolved`, where one can. */
   settle: string[] | null;
   /** In the sampled tasks' pass rate. 0 where all is exact; null where no drop could have been seen. */
   smallest_visible_drop: number | null;

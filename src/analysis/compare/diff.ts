@@ -11,18 +11,18 @@ import { configChanges } from './config-changes.ts';
 import { gapsOf } from './diff-gaps.ts';
 import type { DiffSide, RunDiff, TaskChange } from './diff-types.ts';
 import { digestRun, type RunDigest, type TaskDigest } from './digest.ts';
-import { type Move, partingOf } from './divergence.ts';
+import { divergenceOf, type TranscriptStep } from './divergence.ts';
 import { type Evidence, gatherEvidence, gradedMarks, tallyOf, withoutExtras } from './evidence.ts';
 import { listed, pairTasks } from './pairing.ts';
 import { shiftsOf } from './shifts.ts';
-import { settlingArguments } from './unresolved.ts';
+import { resolvingArguments } from './unresolved.ts';
 
 export type { RunDiff } from './diff-types.ts';
 
-/** Transcripts are read for so many tasks, the broken ones first. */
+/** Transcripts are read for this many tasks, the broken ones first. */
 const MAX_PARTINGS = 200;
-const MAX_MOVE_CHARS = 2000;
-const SHORT_MOVE_CHARS = 160;
+const MAX_STEP_CHARS = 2000;
+const SHORT_STEP_CHARS = 160;
 
 export interface DiffOptions {
   /** Only this variant of that side. */
@@ -30,8 +30,8 @@ export interface DiffOptions {
   variantB?: string | undefined;
   /** Read the transcripts of the tasks with this id alone. It does not change the verdict. */
   task?: string | undefined;
-  /** B is a run that chose its tasks and answers for its own errors, so that what is not paired is no gap. */
-  isGate?: boolean | undefined;
+  /** Set for `run --baseline`. B chose its tasks and reports its own errors, so unpaired tasks are not `gaps`. */
+  isBaselineCheck?: boolean | undefined;
 }
 
 /** Did B get worse than A, and where. Throws `ConfigError` if they have no task in common. */
@@ -54,7 +54,7 @@ export async function diffRuns(
   const exact = evidence.filter(({ isExact }) => isExact).length;
   const rules = new Rules(b.suites);
   const tasks = {
-    ...(await sortTasks(evidence, result, rules, createPartingReader(a, b, options.task))),
+    ...(await sortTasks(evidence, result, rules, createDivergenceReader(a, b, options.task))),
     added: added.map((task) => changeOf(undefined, task)),
     removed: removed.map((task) => ({ ...changeOf(task, task), b: null })),
     redefined,
@@ -67,7 +67,7 @@ export async function diffRuns(
       tasks.unresolved.push(task);
     }
   }
-  const gaps = options.isGate ? [] : gapsOf(evidence, a, b);
+  const gaps = options.isBaselineCheck ? [] : gapsOf(evidence, a, b);
   const unexcused = tasksBeyondBaseline({ tasks }).reduce(
     (sum, task) =>
       sum + (task.b && ['single', 'critical'].includes(rules.stakesOf(task)) ? task.b.trials - task.b.passes : 0),
@@ -76,7 +76,7 @@ export async function diffRuns(
   const isOpen = gaps.length + unexcused + tasks.unresolved.length > 0;
   const mayHideBreak = result.verdict === 'unchanged' && uncompared.some(([task]) => gradedMarks(task).length > 0);
   const verdict = result.verdict !== 'regressed' && (isOpen || mayHideBreak) ? 'inconclusive' : result.verdict;
-  const canSettle = verdict !== 'regressed' && tasks.unresolved.some((task) => task.b?.trials || task.error);
+  const canResolve = verdict !== 'regressed' && tasks.unresolved.some((task) => task.b?.trials || task.error);
   return {
     verdict,
     delta: result.delta,
@@ -86,7 +86,7 @@ export async function diffRuns(
     regressed_tasks: [...new Set(result.regressed.map((task) => task.b.task))],
     gaps,
     unexcused,
-    settle: canSettle ? settlingArguments(a, b) : null,
+    settle: canResolve ? resolvingArguments(a, b) : null,
     smallest_visible_drop: result.smallestVisibleDrop,
     compared: { exact, sampled: evidence.length - exact },
     a: sideOf(a),
@@ -108,19 +108,19 @@ export function withVariant(run: RunDigest, variant: string | undefined): RunDig
   );
 }
 
-/** As a baseline file keeps it. The hash tells apart two long texts that begin alike. */
-export function shortened(move: Move): Move {
-  if (move.text.length <= SHORT_MOVE_CHARS) return move;
-  return { ...move, text: `${clip(move.text, SHORT_MOVE_CHARS - 10)} #${shortHash(move.text).slice(0, 8)}` };
+/** Shortens a step as a baseline file keeps it. The hash tells apart two long texts that begin alike. */
+export function shortened(step: TranscriptStep): TranscriptStep {
+  if (step.text.length <= SHORT_STEP_CHARS) return step;
+  return { ...step, text: `${clip(step.text, SHORT_STEP_CHARS - 10)} #${shortHash(step.text).slice(0, 8)}` };
 }
 
-type PartingReader = (task: Evidence) => Promise<TaskChange['parting']>;
+type DivergenceReader = (task: Evidence) => Promise<TaskChange['parting']>;
 
 async function sortTasks(
   evidence: readonly Evidence[],
   result: Comparison<Evidence>,
   rules: Rules,
-  partingFor: PartingReader,
+  divergenceFor: DivergenceReader,
 ) {
   const broken = new Set(result.regressed);
   const unresolved = new Set(evidence.filter((task) => task.isUnresolved && !broken.has(task) && rules.gates(task.b)));
@@ -131,22 +131,22 @@ async function sortTasks(
     exact: isExact,
     newly_failing: newlyFailing.length > 0 ? newlyFailing : undefined,
   });
-  const withPartings = async (tasks: readonly Evidence[]) => {
+  const withDivergences = async (tasks: readonly Evidence[]) => {
     const changes: TaskChange[] = [];
-    for (const task of tasks) changes.push({ ...describe(task), parting: await partingFor(task) });
+    for (const task of tasks) changes.push({ ...describe(task), parting: await divergenceFor(task) });
     return changes;
   };
   const isMixed = ({ passes, trials }: TaskTally) => passes > 0 && passes < trials;
-  // What is left with a new failure is a failing task whose checks were edited.
+  // Any other task with a newly failing check was failing already, and had its checks edited.
   const hasFallen = (task: Evidence) =>
     (differenceOf(allTrialsOf(task)) === -1 && tallyOf(task.b.marks).passes === 0) || task.newlyFailing.length > 0;
   const isFlaky = ({ a, b }: Evidence) => [a, b].some((task) => isMixed(tallyOf(gradedMarks(task))));
   return {
-    broke: await withPartings(result.regressed),
+    broke: await withDivergences(result.regressed),
     fixed: result.improved.map(describe),
-    unresolved: await withPartings([...unresolved]),
-    suspect: await withPartings(result.suspect.filter((task) => !unresolved.has(task))),
-    fell: await withPartings(rest.filter(hasFallen)),
+    unresolved: await withDivergences([...unresolved]),
+    suspect: await withDivergences(result.suspect.filter((task) => !unresolved.has(task))),
+    fell: await withDivergences(rest.filter(hasFallen)),
     rose: rest.filter((task) => differenceOf(allTrialsOf(task)) === 1).map(describe),
     flaky: rest
       .filter((task) => !hasFallen(task) && differenceOf(allTrialsOf(task)) < 1 && isFlaky(task))
@@ -154,26 +154,37 @@ async function sortTasks(
   };
 }
 
-function createPartingReader(runA: RunDigest, runB: RunDigest, only: string | undefined): PartingReader {
+function createDivergenceReader(runA: RunDigest, runB: RunDigest, only: string | undefined): DivergenceReader {
   let read = 0;
-  const shorten = (moves: Move[]) => (runA.isBaselineFile || runB.isBaselineFile ? moves.map(shortened) : moves);
+  const shorten = (steps: TranscriptStep[]) =>
+    runA.isBaselineFile || runB.isBaselineFile ? steps.map(shortened) : steps;
   return async (task) => {
     if ((only ?? task.b.task) !== task.b.task || read++ >= MAX_PARTINGS) return undefined;
-    const [a, b] = [await runA.moves(task.a, task.example[0]), await runB.moves(task.b, task.example[1])];
+    const [a, b] = [await runA.steps(task.a, task.example[0]), await runB.steps(task.b, task.example[1])];
     // Imported scores have no transcript.
-    if (!a || !b || [a, b].some(({ moves }) => moves.every(({ kind }) => kind === 'stop'))) return undefined;
-    const parting = partingOf(shorten(a.moves), shorten(b.moves));
-    return parting && { ...parting, ...aroundDifference(parting.a, parting.b), trial_a: a.trial, trial_b: b.trial };
+    if (!a || !b || [a, b].some(({ steps }) => steps.every(({ kind }) => kind === 'stop'))) return undefined;
+    const divergence = divergenceOf(shorten(a.steps), shorten(b.steps));
+    return (
+      divergence && {
+        ...divergence,
+        ...aroundDifference(divergence.a, divergence.b),
+        trial_a: a.trial,
+        trial_b: b.trial,
+      }
+    );
   };
 }
 
 /** Leaves out a long common start, so that what is shown of two texts is where they differ. */
-function aroundDifference(a: Move | null, b: Move | null): Record<'a' | 'b', Move | null> {
+function aroundDifference(
+  a: TranscriptStep | null,
+  b: TranscriptStep | null,
+): Record<'a' | 'b', TranscriptStep | null> {
   let common = 0;
   while (a && b && common < a.text.length && a.text[common] === b.text[common]) common++;
-  const start = common > SHORT_MOVE_CHARS ? common - 40 : 0;
+  const start = common > SHORT_STEP_CHARS ? common - 40 : 0;
   const rest = (text: string) => (start > 0 ? `…${text.slice(start).replace(/^[\udc00-\udfff]/, '')}` : text);
-  const cut = (move: Move | null) => move && { ...move, text: clip(rest(move.text), MAX_MOVE_CHARS) };
+  const cut = (step: TranscriptStep | null) => step && { ...step, text: clip(rest(step.text), MAX_STEP_CHARS) };
   return { a: cut(a), b: cut(b) };
 }
 
@@ -186,7 +197,7 @@ function changeOf(a: TaskDigest | undefined, b: TaskDigest): TaskChange {
     a: a ? tallyOf(gradedMarks(a)) : null,
     b: tallyOf(gradedMarks(b)),
     changed: a && changedIn(a, b),
-    error: error && clip(error, MAX_MOVE_CHARS),
+    error: error && clip(error, MAX_STEP_CHARS),
   };
 }
 

@@ -5,7 +5,7 @@ import type { RunManifest } from '../../core/run.ts';
 import type { TrialRow, TrialStatus } from '../../core/trial.ts';
 import type { StoredRun } from '../../store/reader.ts';
 import { isGraded } from '../summary/scores.ts';
-import { type Move, movesOf } from './divergence.ts';
+import { type TranscriptStep, transcriptSteps } from './divergence.ts';
 
 export type TaskId = Pick<TrialRow, 'suite' | 'task' | 'variant'>;
 
@@ -18,7 +18,7 @@ export interface TrialMark {
   recording?: string | undefined;
   /** Where a real model judged it: that model's recording, or `UNRECORDED`. */
   judge?: string | undefined;
-  /** The checks that failed, but for those that such a model decided. */
+  /** The checks that failed, except those that a real model judged. */
   failed?: string[] | undefined;
   extra?: TrialRow['extra'];
 }
@@ -28,7 +28,7 @@ export interface TaskDigest extends TaskId, Pick<TrialRow, 'task_hash' | 'grader
   /** `scripted` trials give the same result every time. `judged` ones are scripted, and graded by a real model. */
   kind: 'scripted' | 'judged' | 'sampled' | 'imported';
   marks: TrialMark[];
-  /** Over the graded trials, by measure, `stop:REASON` and `tool:NAME`. Null where a trial did not say. */
+  /** Over the graded trials, by measure, `stop:REASON` and `tool:NAME`. Null where a trial lacks the figure. */
   sums: Record<string, number | null>;
   /** The first error's message. */
   error?: string | undefined;
@@ -49,7 +49,7 @@ export interface RunDigest
   size?: number;
   /** A baseline file keeps one shortened transcript of each task, and gives that whichever trial is asked for. */
   isBaselineFile?: boolean;
-  moves(task: TaskDigest, trial: number): Promise<{ trial: number; moves: Move[] } | undefined>;
+  steps(task: TaskDigest, trial: number): Promise<{ trial: number; steps: TranscriptStep[] } | undefined>;
 }
 
 export interface Digester {
@@ -105,9 +105,9 @@ export async function digestRun(run: StoredRun): Promise<RunDigest> {
     origin: manifest.origin ?? id,
     complete: manifest.complete && rows >= planned_trials,
     tasks: digester.tasks,
-    moves: async ({ suite, task, variant }, trial) => ({
+    steps: async ({ suite, task, variant }, trial) => ({
       trial,
-      moves: movesOf(await run.events({ suite, task, variant, trial })),
+      steps: transcriptSteps(await run.events({ suite, task, variant, trial })),
     }),
   };
 }

@@ -39,7 +39,9 @@ function completeRounds({ adaptive, tasks }: Side): number {
   return sampled.reduce((fewest, { marks }) => Math.min(fewest, withoutExtras(marks).length), adaptive.rounds);
 }
 
-/** Sorts trials into samples and exact pairs. A task that either side could not grade gives no evidence. */
+/**
+ * Sorts trials into random samples and deterministic pairs. A task that either side could not grade gives no evidence.
+ */
 export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA: Side, runB: Side): Evidence[] {
   const rounds = { a: completeRounds(runA), b: completeRounds(runB) };
   const evidence = pairs.flatMap(([a, b]): Evidence | [] => {
@@ -75,7 +77,7 @@ export function gatherEvidence(pairs: readonly [TaskDigest, TaskDigest][], runA:
     const tallies = { before: sampleOf(a, withoutExtras(gradedMarks(a))), after: tallyOf(gradedMarks(b)) };
     const extraTrials = gradedMarks(b).filter(({ extra }) => extra).length;
     const standing = standingOf({ ...tallies, extraTrials }, suite);
-    // More trials of a script would fail as these did.
+    // A script is deterministic, so more trials would resolve nothing.
     task.broke = standing === 'confirmed' || (standing === 'unresolved' && b.kind === 'scripted');
     task.isUnresolved = standing === 'unresolved' && !task.broke;
   }

@@ -24,7 +24,7 @@ export class SideOpener {
     return withVariant(digest, variant);
   }
 
-  /** Two names that are no runs may be variants of the latest one. */
+  /** Two names that match no run may be variants of the latest one. */
   async openBoth(refA: string, refB: string): Promise<[RunDigest, RunDigest]> {
     if (!this.#split(refA) && !this.#split(refB) && this.#exists('latest')) {
       const { tasks } = await this.open('latest');

@@ -11,7 +11,7 @@ export interface Shift {
 }
 
 export interface Shifts extends Record<'turns' | 'tokens' | 'cost_usd' | 'latency_ms' | 'denials', Shift> {
-  /** The share of trials that ended so. */
+  /** By stop reason, the share of trials. */
   stops: Record<string, Shift>;
   /** Calls that the model asked for. */
   tools: Record<string, Shift>;

@@ -4,7 +4,7 @@ import type { RunDigest } from './digest.ts';
 const FRESH_TRIALS = 10;
 
 /** The arguments of the `evals` command that gives B's unresolved tasks more trials. Null where B was imported. */
-export function settlingArguments(a: RunDigest, b: RunDigest): string[] | null {
+export function resolvingArguments(a: RunDigest, b: RunDigest): string[] | null {
   if (!b.selection || b.tasks.some(({ kind }) => kind === 'imported')) return null;
   const mode = b.mode === 'live' ? '--live' : '--record';
   if (b.variant === undefined) {

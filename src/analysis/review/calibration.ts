@@ -16,7 +16,7 @@ export interface Judged {
   judges?: string[] | undefined;
   /** Equal for answers about the same content, which count once in the matrix. */
   item: string;
-  /** Trials that share it are alike, and are not taken for independent. */
+  /** Trials that share it are correlated, and are not counted as independent. */
   task: string;
   variant: string;
   judge: Decided | undefined;

@@ -22,7 +22,7 @@ export interface QueueOptions {
 
 /** One question about one transcript. All but `hidden` may be shown before the label is given. */
 export interface ReviewItem extends LabelKey {
-  /** Stable, and gives nothing away. */
+  /** Stable, and reveals neither the variant nor the verdict. */
   id: string;
   suite: string;
   task: string;
@@ -58,7 +58,7 @@ export async function reviewQueue(run: StoredRun, cwd: string, options: QueueOpt
       if (!found.has(key)) found.set(key, item);
     }
   }
-  // In the run's own order, an item's place would tell its variant.
+  // In the run's own order, an item's position would reveal its variant.
   const shuffled = [...found.values()]
     .map((item) => ({ item, place: shortHash(`${seed} ${item.id}`) }))
     .sort((a, b) => (a.place < b.place ? -1 : 1))

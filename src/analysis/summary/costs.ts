@@ -2,7 +2,7 @@ import { roundUsd } from '../../core/model/usage.ts';
 import type { TaskTally } from '../../stats/pass-rate.ts';
 
 // Cost figures cover the same trials as the pass rate: the graded ones, with each task weighing the same.
-// A trial that an outage cut short would make its variant look frugal.
+// A trial that an outage cut short would make its variant look cheap.
 
 /** One task's graded trials, and what they cost together. Null if that of any is unknown. */
 export interface CostTally extends TaskTally {
@@ -21,8 +21,8 @@ export function costPerTrial(tasks: readonly CostTally[]): number | null {
 }
 
 /**
- * `mean` is the cost a trial over the pass rate. `worst` is the same for the dearest task. What the tasks that never
- * passed cost is shared among the passes in both, so `worst` is never the lower. Null too where nothing passed.
+ * `mean` is the cost a trial over the pass rate. `worst` is the same for the most expensive task. What the tasks that
+ * never passed cost is shared among the passes in both, so `worst` is never the lower. Null too where nothing passed.
  */
 export function costPerPass(tasks: readonly CostTally[]): CostPerPass | null {
   const means = meansOf(tasks) ?? [];

@@ -15,7 +15,7 @@ export interface CriterionSummary {
   mean_score: number | null;
 }
 
-/** How a variant behaves. Means and percentiles cover the trials that did not end in an error and say the figure. */
+/** How a variant behaves. Means and percentiles cover the trials that report the figure and did not end in an error. */
 export interface Profile {
   mean_score: number | null;
   criteria: Record<string, CriterionSummary>;
@@ -70,7 +70,7 @@ export class Profiler {
       counts.score.add(scoreOf(grade));
     }
     if (isGraded(row)) this.#score.add(row.score);
-    // A trial that an outage cut short would make its variant look quick and frugal.
+    // A trial that an outage cut short would make its variant look fast and cheap.
     if (row.status === 'error') return;
     this.#turns.add(row.model_calls);
     this.#tokens.add(row.usage && row.usage.input + row.usage.output);
@@ -79,7 +79,7 @@ export class Profiler {
 
   profile(tasks: readonly TaskCount[]): Profile {
     const ascending = Float64Array.from(this.#durations).sort();
-    // The nearest rank, so each is a duration that some trial had.
+    // Nearest-rank percentiles, so each is a duration that some trial had.
     const percentile = (percent: number) => ascending[Math.ceil((percent * ascending.length) / 100) - 1] as number;
     const criteria = [...this.#criteria].map(
       ([name, { score, ...counts }]) => [name, { ...counts, mean_score: score.value }] as const,

@@ -10,7 +10,7 @@ import { createGrouper, type Group } from './groups.ts';
 import { countsByStop, type Profile, Profiler } from './profile.ts';
 import { countRow, emptyTotals, type Scores, scoresOf, type Totals } from './scores.ts';
 import { countInSection, emptySection, type Section, sortedObject, type TaskCount, tasksOf } from './tallies.ts';
-import { type GateSummary, Rules } from './thresholds.ts';
+import { Rules, type ThresholdSummary } from './thresholds.ts';
 import { compareVariants, type VariantComparison } from './variant-comparisons.ts';
 
 const MAX_LISTED = 100;
@@ -43,24 +43,29 @@ export interface RunSummary
   retried?: RunManifest['retried'];
   /** Set where `evals run --resume` has something to do. */
   resumable?: true;
-  /** Set where that needs `--queue`, since the queue's credentials are not stored. */
+  /** Set where resuming needs `--queue`, since the queue's credentials are not stored. */
   needs_queue_url?: true;
   /** Trials with an unknown or pending grade, whatever their status. */
   undecided: number;
-  /** What was paid for in this run, which is what its live trials, their users and its live judges cost; null if unknown. */
+  /**
+   * What was paid for in this run, which is what its live trials, their users and its live judges cost; null if
+   * unknown.
+   */
   paid_usd: number | null;
-  /** The judges' part of that. Absent when none was called live. */
+  /** The judges' part of `paid_usd`. Absent when none was called live. */
   judge_paid_usd?: number | null | undefined;
   /** What judges and simulated users took, live or recorded. No other figure includes it. */
   apart: NonNullable<TrialRow['apart']>;
-  /** Trials beyond the plan, of tasks that a baseline left unresolved. `variants`, `suites` and `gate` leave them out. */
+  /**
+   * Trials beyond the plan, of tasks that a baseline left unresolved. `variants`, `suites` and `gate` leave them out.
+   */
   extra_trials?: number | undefined;
   /** The highest trial number. */
   trials_per_task: number;
   variants: VariantSummary[];
   suites: SuiteSummary[];
   comparisons: VariantComparison[];
-  gate: GateSummary;
+  gate: ThresholdSummary;
   /** The comparison that the run made when it ended. */
   baseline?: BaselineDiff;
   /** Set where trials were chosen by their results, which leaves the rates rough. */
@@ -68,7 +73,7 @@ export interface RunSummary
   sources: Partial<Record<TrialRow['source'], Totals>>;
   stops: Partial<Record<StopReason, number>>;
   error_kinds: Partial<Record<TrialError['kind'], number>>;
-  /** These three hold the first hundred each, in plan order. The counts above cover every trial. */
+  /** Failures, errors and warnings hold the first hundred each, in plan order. The counts above cover every trial. */
   failures: Failure[];
   error_causes: ErrorCause[];
   warnings: Warning[];
@@ -156,7 +161,7 @@ export function createSummariser(): Summariser {
   };
 }
 
-/** Allows for a run that was resumed, can be, or is one part of a whole. */
+/** Adjusts the summary of a run that was resumed, can be resumed, or is a shard. */
 function withEarlierAttempts(
   { retried, shard, inputs, settings }: Pick<RunManifest, 'retried' | 'shard' | 'inputs' | 'settings'>,
   summary: RunSummary,

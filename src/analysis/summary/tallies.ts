@@ -9,7 +9,7 @@ import { countRow, emptyTotals, isGraded, type Totals } from './scores.ts';
 export interface TaskCount extends CostTally {
   /** Graded or not. */
   attempts: number;
-  /** Whether every graded trial was scripted, and so is no sample. */
+  /** Whether every graded trial was scripted, and so is deterministic. */
   isExact: boolean;
 }
 
@@ -17,7 +17,7 @@ export interface TaskCount extends CostTally {
 export interface Section {
   suite: string;
   variant: string;
-  /** Of its first trial in the plan. */
+  /** The position of its first trial in the plan. */
   order: number;
   totals: Totals;
   tasks: Map<string, TaskCount>;

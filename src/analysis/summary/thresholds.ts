@@ -7,7 +7,7 @@ import { costPerPass, costPerTrial } from './costs.ts';
 import type { Section, TaskCount } from './tallies.ts';
 
 const MAX_LISTED = 100;
-/** A mean of fractions that is exactly the limit may fall short of it in the last digit. */
+/** Floating-point tolerance: a mean that equals the limit may miss it in the last digit. */
 const ROUNDING = 1e-12;
 const LISTING_ORDER = ['missed', 'unknown', 'met'] as const;
 
@@ -27,8 +27,8 @@ export interface Check {
   gates: boolean;
 }
 
-export interface GateSummary {
-  /** These three count the checks that gate. */
+export interface ThresholdSummary {
+  /** `met`, `missed` and `unknown` count the checks that decide the run. */
   met: number;
   missed: number;
   unknown: number;
@@ -74,7 +74,7 @@ export class Rules {
     return !['capability', 'ablation'].includes(this.stakesOf(id));
   }
 
-  summarise(sections: readonly Section[]): GateSummary {
+  summarise(sections: readonly Section[]): ThresholdSummary {
     const counts = { met: 0, missed: 0, unknown: 0, failures: 0 };
     const listed: Record<Check['result'], Check[]> = { missed: [], unknown: [], met: [] };
     for (const section of sections) {
@@ -116,7 +116,7 @@ export function tasksBeyondBaseline({ tasks }: Pick<RunDiff, 'tasks'>): TaskChan
   return [...tasks.added, ...tasks.uncompared];
 }
 
-/** A limit on cost alone says nothing about how many failures will do. */
+/** A limit on cost alone does not say how many failures are acceptable. */
 function limitsRate(thresholds: Thresholds | undefined): boolean {
   return thresholds?.pass_rate !== undefined || Object.keys(thresholds?.pass_hat_k ?? {}).length > 0;
 }
@@ -150,7 +150,7 @@ function atLeast(limit: number, k: number, tasks: readonly TaskCount[]): Omit<Me
   return { limit, value, result: value >= limit - ROUNDING ? 'met' : 'missed' };
 }
 
-/** Where the cost is known and nothing passed, a pass was not to be had at any price. */
+/** Where the cost is known and nothing passed, the cost of a pass is infinite, and misses any limit. */
 function atMost(limit: number, value: number | null, tasks: readonly TaskCount[]): Omit<Measure, 'metric'> {
   if (tasks.some(({ costUsd, trials, attempts }) => costUsd === null || trials < attempts))
     return { limit, value, result: 'unknown' };

@@ -59,7 +59,7 @@ async function converse(run: StoredRun, queue: readonly ReviewItem[], by: string
 
   async function ask(): Promise<{ answer: (typeof ANSWERS)[number]; note: string }> {
     for (;;) {
-      // Piped answers outlast the end of their input.
+      // Piped input may end before its answers have all been used.
       if (!isClosed) terminal.prompt();
       const { value = 'quit' } = await lines.next();
       const [, word = '', note = ''] = /^\s*(\S*)\s*(.*)$/.exec(value) ?? [];

@@ -103,7 +103,7 @@ export async function openBaselineComparison(
     add: results.add,
     async compare(dir) {
       const run = await digestRun(await openRun(options.out ?? relative(cwd, dir), cwd));
-      return { ...(await diffRuns(compared, { ...run, tasks: counted(run.tasks) }, { isGate: true })), gates };
+      return { ...(await diffRuns(compared, { ...run, tasks: counted(run.tasks) }, { isBaselineCheck: true })), gates };
     },
   };
 }

@@ -27,7 +27,7 @@ const NAMES: Record<string, string> = {
 const ARGUMENTS = { ...ANTHROPIC_ARGUMENTS, '-i': 'ignore_case' };
 const OWN_ARGUMENTS = Object.fromEntries(Object.entries(ARGUMENTS).map(([own, ours]) => [ours, own]));
 
-/** Its own rules, modes and hooks, in the words that the model is told. */
+/** How Claude Code tells the model that its own rules, modes or hooks refused a call. */
 const REFUSED =
   /^(<tool_use_error>)?(Permission (to \S+ .*|for this .*)denied|.*requested permissions to|PreToolUse:|.*denied by your permission)/s;
 

@@ -48,14 +48,14 @@ function launch(setting: Setting): Launch {
   // Its own sandbox cannot start inside ours.
   const sandbox = setting.isConfined ? 'danger-full-access' : 'workspace-write';
   return {
-    // The hook is ours, and there is nobody to review it.
+    // Codex wants hooks reviewed. This one is ours, and nobody is there to ask.
     args: ['exec', '--skip-git-repo-check', '--dangerously-bypass-hook-trust', '--sandbox', sandbox],
     files: { ...hook.files, '.codex/hooks.json': hook.settings, '.codex/config.toml': configOf(setting) },
     env: { CODEX_HOME: join(setting.home, '.codex'), RETAKE_TOKEN: setting.token },
   };
 }
 
-/** JSON's strings are TOML's too. */
+/** A JSON string is also a valid TOML string. */
 function configOf(setting: Setting): string {
   const { url, model, system, hasSuiteTools } = setting;
   const off = ['plugins', 'remote_plugin', 'apps', 'daemon_auto_start', 'daemon_updates', 'in_app_updates'];
@@ -91,7 +91,7 @@ function configOf(setting: Setting): string {
   return `${lines.join('\n')}\n`;
 }
 
-/** Its hooks have other names and arguments than its model does. */
+/** Codex gives its hooks other tool names and arguments than it gives its model. */
 function read({ name, args }: Action): Action[] {
   const { cmd, ...rest } = objectOf(args);
   if (name === 'apply_patch') return readPatch(textOf(args) || textOf(rest.command ?? rest.input));

@@ -3,7 +3,7 @@ import type { Harness, Setting } from './harness.ts';
 
 /** What the OpenAI Agents SDK and LangChain tell the model of a call that their own approval step refused. */
 const REFUSED = /^(Tool execution was not approved|User rejected the tool call)/;
-/** And of a tool that threw: the OpenAI protocols have no flag for it. */
+/** What they tell it of a tool that threw: the OpenAI protocols have no flag for it. */
 const THREW = /^(An error occurred while running the tool|Error\b)/;
 
 export const mcpUrl = ({ url, token }: Setting) => `${url}/mcp?token=${token}`;

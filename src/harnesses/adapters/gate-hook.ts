@@ -4,7 +4,7 @@ import { shellWord } from '../../base/text.ts';
 import type { Setting } from './harness.ts';
 
 const SCRIPT = 'gate.cjs';
-/** The trial's own deadline decides. */
+/** Long enough that the trial's own deadline always comes first. */
 const TIMEOUT_SECONDS = 86_400;
 
 /** Claude Code and Codex run a command before each tool, in one format. Ours puts the call to the gateway. */

@@ -48,7 +48,7 @@ export interface Harness {
 }
 
 export interface OwnTools {
-  /** Ours, by the names that the harness has for them. */
+  /** Maps the harness's names to ours. */
   names: Readonly<Record<string, string>>;
   /** What a call does, in our names and arguments. */
   read(call: Action): Action[];

@@ -33,7 +33,7 @@ export class Calls {
     this.#agent = agent;
   }
 
-  get areSettled(): boolean {
+  get haveResults(): boolean {
     return this.#open.every(({ result }) => result);
   }
 
@@ -64,7 +64,7 @@ export class Calls {
     return outgoing;
   }
 
-  settle({ tool_use_id, content, is_error }: EventOf<'agent.tool_result'>): void {
+  addResult({ tool_use_id, content, is_error }: EventOf<'agent.tool_result'>): void {
     const { gate, journal } = this.#agent;
     const open = this.#open.find(({ call }) => call.id === tool_use_id);
     if (!open || open.result) return;
@@ -78,7 +78,7 @@ export class Calls {
     open.result = { status, output: textIn(content), durationMs: journal.nowMs - open.atMs };
   }
 
-  /** Tells each call as an event, in the order asked, whether or not it has its result. */
+  /** Emits an event for each call, in the order asked, whether or not it has its result. */
   report(hasTimedOut = false): void {
     for (const { call, turn, atMs, gate, result } of this.#open) {
       const { id: callId, name, args } = call;
@@ -93,7 +93,7 @@ export class Calls {
   async #confirm(open: OpenCall): Promise<Outgoing> {
     const { gate, journal } = this.#agent;
     const { id: tool_use_id, name, args } = open.call;
-    open.gate = await gate.settle(name, args, gate.decide(name, args, TRAITS.get(name)));
+    open.gate = await gate.resolveAsk(name, args, gate.decide(name, args, TRAITS.get(name)));
     open.atMs = journal.nowMs;
     const denial = denialOf(name, open.gate);
     if (!denial) return { type: 'user.tool_confirmation', tool_use_id, result: 'allow' };
@@ -111,7 +111,7 @@ export class Calls {
     return results.map((result, index) => {
       (batch[index] as OpenCall).result = result;
       const { callId, output, status } = result;
-      // An empty text block is refused.
+      // The service refuses an empty text block.
       const content = output ? [{ type: 'text' as const, text: output }] : [];
       return { type: 'user.custom_tool_result', custom_tool_use_id: callId, content, is_error: status !== 'ok' };
     });

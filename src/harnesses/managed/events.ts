@@ -21,7 +21,7 @@ const eventSchema = z.discriminatedUnion('type', [
     type: z.literal('span.model_request_end'),
     is_error: z.boolean().nullish(),
     model_usage: jsonObjectSchema.nullish(),
-    /** Added on arrival, so that a recording keeps the price of its day. */
+    /** Added when the event is received, so that a recording keeps the price of its day. */
     list_cost_usd: z.number().nullable(),
   }),
   z.object({
@@ -40,7 +40,7 @@ const eventSchema = z.discriminatedUnion('type', [
     error: z.object({ type: z.string(), message: z.string(), retry_status: z.object({ type: z.string() }) }),
   }),
   z.object({ type: z.literal(['session.status_terminated', 'session.deleted']) }),
-  /** Our own, for a service that could not be reached or refused a request. */
+  /** Retake's own event, for a service that could not be reached or refused a request. */
   z.object({ type: z.literal('failure'), kind: z.enum(FAILURE_KINDS), message: z.string() }),
 ]);
 

@@ -13,7 +13,7 @@ export class Feed {
   readonly #seen = new Set<string>();
   #missed: StreamEvent[] = [];
   #stream: AsyncIterator<StreamEvent> | undefined;
-  /** From a break until the history has been read again. */
+  /** Set from a break in the stream until the history has been read again. */
   isBroken = false;
 
   constructor(service: Service, sessionId: string, closed: AbortSignal) {
@@ -61,7 +61,7 @@ export class Feed {
     const read = await this.#stream.next().catch(describeError);
     if (typeof read !== 'string' && !read.done) return read.value;
     this.#stream = undefined;
-    // A long silence may be a slow tool or a dead connection. The history will tell, and it costs no retry.
+    // A long silence may be a slow tool or a dead connection. Reopen and read the history, at no retry.
     this.isBroken = performance.now() - since < PATIENCE_MS / 2;
     if (!this.isBroken && !this.#closed.aborted) return undefined;
     throw new ProviderError(

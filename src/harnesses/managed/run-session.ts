@@ -40,7 +40,7 @@ export class SessionRun {
   #draft: Draft | undefined;
   #answer = '';
   #hasBegun = false;
-  /** Since the user last spoke. While `asleep`, an idle is left over from before; only `replied` has a whole answer. */
+  /** Progress since the last user message. An idle event while `asleep` is stale; only `replied` has a whole answer. */
   #progress: 'asleep' | 'awake' | 'replied' = 'asleep';
 
   constructor(agent: Agent, setup: Setup, connect: () => Promise<Remote>) {
@@ -94,7 +94,7 @@ export class SessionRun {
     const result = await journal.step('session', input, live, budget.remainingMs);
     if (result.ended === 'done') return readEvent(result.value.event);
     if (result.ended === 'interrupted') return { stop: 'interrupted' };
-    // The agent may have finished in time, unheard.
+    // The agent may have finished in time while the stream was broken.
     if ((await this.#connecting)?.isCutOff) throw new HarnessError('the event stream was down when the time ran out');
     return budget.timedOut();
   }
@@ -114,7 +114,7 @@ export class SessionRun {
       case 'span.model_request_end':
         return this.#endRequest(event);
       case 'agent.tool_result':
-        this.#calls.settle(event);
+        this.#calls.addResult(event);
         return this.#afterCalls();
       case 'agent.thread_context_compacted':
         return this.#noteCompaction();
@@ -194,7 +194,7 @@ export class SessionRun {
 
   /** Once a turn's calls have their results, a cap ends the trial without waiting for another request. */
   #afterCalls(): Ending | undefined {
-    if (this.#draft || !this.#calls.areSettled) return undefined;
+    if (this.#draft || !this.#calls.haveResults) return undefined;
     this.#calls.report();
     return this.#limit();
   }

@@ -75,7 +75,7 @@ async function serve(routes: Routes, token: string, request: IncomingMessage, re
   if (protocol) routes.model(protocol, incoming);
   else if (path === '/mcp') await routes.mcp(incoming);
   else if (path === '/gate') routes.gate(incoming);
-  // An estimate is the same live and on replay.
+  // Token counts are estimated here, so that they are the same live and on replay.
   else sendJson(response, { input_tokens: Math.ceil(text.length / CHARS_PER_TOKEN) });
 }
 

@@ -4,7 +4,7 @@ import type { Redactor } from '../../core/secrets/redact.ts';
 const isToolResult = ({ role, type }: Record<string, unknown>) =>
   role === 'tool' || /^tool_result$|_call_output$/.test(String(type));
 
-/** A request in any protocol, or in our own terms, without the secrets that a program's own tools came upon. */
+/** A request in any protocol, or in our own terms, without the secrets that a program's own tools returned. */
 export function withScrubbedResults<Request>(request: Request, redactor: Redactor): Request {
   function scrub<T>(item: T): T {
     if (Array.isArray(item)) {

@@ -4,45 +4,45 @@ import type { JsonObject } from '../../base/json/json.ts';
 import type { Journal, LiveStep, StepKind, StepResult, Steps } from '../../core/journal.ts';
 
 /** Something that the program has done, waiting for its turn. */
-export interface Arrival {
+export interface IncomingEvent {
   kind: 'request' | 'call' | 'permit' | 'exit';
-  /** Tells it from others of its kind, by content alone. */
+  /** Tells events of one kind apart. Made from content alone, so that it is the same on replay. */
   label?: string;
-  /** Between its steps it may wait for nothing else, or the order of steps would depend on timing. */
+  /** It may await only journal steps, or the order of steps would depend on timing. */
   handle(): void | Promise<void>;
-  /** Explains a replay that it cuts short better than drift would. */
+  /** Set on an `exit` by a crash. A replay that it cuts short throws this instead of drift. */
   crash?: Error | undefined;
 }
 
 interface Waiting {
   key: string;
-  arrival: Arrival;
-  /** Model steps that were under way when it came. */
+  event: IncomingEvent;
+  /** The model steps that were running when it came. It is handled only after they end. */
   after: string[];
 }
 
-interface Flight {
+interface RunningStep {
   isModel: boolean;
-  hasLanded: boolean;
+  hasEnded: boolean;
   finish(): Promise<void>;
 }
 
 export type Wait = { ended: 'done' } | { ended: 'timeout' | 'interrupted'; idleMs: number };
 
-/** How much later than recorded an arrival may be, while another waits, before the replay takes that one instead. */
-const PATIENCE_MS = 5000;
+/** How long a replay waits for the recorded event, while a different one is queued, before it gives up on it. */
+const GRACE_MS = 5000;
 
 /**
  * A journal for a program that does things at once. Its requests, and the ends of the steps that they start, are
- * handled one at a time, in an order that is itself recorded. Steps still overlap, and a replay meets the same race
- * with the same winner.
+ * handled one at a time, in an order that is itself recorded. Steps still overlap, and on replay each race has
+ * the recorded winner.
  */
 export class Sequencer implements Journal {
   nowMs = 0;
   readonly #journal: Journal;
   readonly #interrupt: AbortSignal;
   readonly #waiting: Waiting[] = [];
-  readonly #flights = new Map<string, Flight>();
+  readonly #running = new Map<string, RunningStep>();
   #steps = 0;
   #failure: { error: unknown } | undefined;
   #wake = () => {};
@@ -56,11 +56,11 @@ export class Sequencer implements Journal {
     return this.#journal.interrupted || this.#interrupt.aborted;
   }
 
-  post(arrival: Arrival): void {
-    // A program may act on half a stream. A replay sends the reply whole, so there that can only come afterwards.
-    const models = [...this.#flights].flatMap(([key, { isModel }]) => (isModel ? [key] : []));
-    const key = arrival.label ? `${arrival.kind} ${arrival.label}` : arrival.kind;
-    this.#waiting.push({ key, arrival, after: arrival.kind === 'request' ? [] : models });
+  post(event: IncomingEvent): void {
+    // Live, a program may call a tool in mid-stream. A replay sends the reply whole, so order the call after it.
+    const models = [...this.#running].flatMap(([key, { isModel }]) => (isModel ? [key] : []));
+    const key = event.label ? `${event.kind} ${event.label}` : event.kind;
+    this.#waiting.push({ key, event, after: event.kind === 'request' ? [] : models });
     this.#wake();
   }
 
@@ -73,41 +73,41 @@ export class Sequencer implements Journal {
         this.nowMs = Math.max(this.nowMs, startMs + result.durationMs);
         resolve(result);
       };
-      const flight = { isModel: kind === 'model', hasLanded: false, finish };
-      this.#flights.set(`end of ${kind} ${++this.#steps}`, flight);
+      const runningStep = { isModel: kind === 'model', hasEnded: false, finish };
+      this.#running.set(`end of ${kind} ${++this.#steps}`, runningStep);
       running.then(() => {
-        flight.hasLanded = true;
+        runningStep.hasEnded = true;
         this.#wake();
       }, this.#fail);
     });
   }
 
-  /** Handles the next arrival. `facts` are held against the recording's. */
+  /** Handles the next event. On replay, `facts` must equal the recorded ones. */
   async next(remainingMs: number, facts: JsonObject = {}): Promise<Wait> {
     // Steps under way have their own deadlines, which stand still during backoff.
-    const timeoutMs = this.#flights.size > 0 ? Number.POSITIVE_INFINITY : Math.max(0, remainingMs);
-    const result = await this.#journal.step('wait', facts, ({ signal }) => this.#first(signal), timeoutMs);
+    const timeoutMs = this.#running.size > 0 ? Number.POSITIVE_INFINITY : Math.max(0, remainingMs);
+    const result = await this.#journal.step('wait', facts, ({ signal }) => this.#nextReady(signal), timeoutMs);
     if (result.ended !== 'done') {
       this.nowMs += result.durationMs;
       return { ended: result.ended, idleMs: result.durationMs };
     }
     const { next } = result.value;
-    if (this.#flights.has(next)) {
+    if (this.#running.has(next)) {
       await this.#finish(next);
       return { ended: 'done' };
     }
     this.nowMs += result.durationMs;
-    const waiting = await this.#claim(next, result.durationMs, remainingMs);
+    const waiting = await this.#awaitEvent(next, result.durationMs, remainingMs);
     if (!waiting) return { ended: this.interrupted ? 'interrupted' : 'timeout', idleMs: Number.POSITIVE_INFINITY };
     this.#waiting.splice(this.#waiting.indexOf(waiting), 1);
-    Promise.resolve(waiting.arrival.handle()).catch(this.#fail);
-    await this.#settle();
+    Promise.resolve(waiting.event.handle()).catch(this.#fail);
+    await this.#runHandlers();
     return { ended: 'done' };
   }
 
-  /** Sees the steps under way to their end: they may have been paid for, and a recording must hold their answers. */
+  /** Waits for the running steps: they may have been paid for, and a recording must hold their answers. */
   async drain(): Promise<void> {
-    for (const key of this.#flights.keys()) await this.#finish(key);
+    for (const key of this.#running.keys()) await this.#finish(key);
   }
 
   readonly #fail = (error: unknown): void => {
@@ -116,47 +116,49 @@ export class Sequencer implements Journal {
   };
 
   async #finish(key: string): Promise<void> {
-    await this.#flights.get(key)?.finish();
-    this.#flights.delete(key);
-    await this.#settle();
+    await this.#running.get(key)?.finish();
+    this.#running.delete(key);
+    await this.#runHandlers();
   }
 
-  /** Lets whatever was set going reach its next step. */
-  async #settle(): Promise<void> {
+  /** Yields, so that the handlers just resumed reach their next journal step. */
+  async #runHandlers(): Promise<void> {
     await nextTick();
     if (this.#failure) throw this.#failure.error;
   }
 
-  async #first(signal: AbortSignal): Promise<{ next: string }> {
+  async #nextReady(signal: AbortSignal): Promise<{ next: string }> {
     while (!signal.aborted) {
       if (this.#failure) throw this.#failure.error;
-      const landed = [...this.#flights].find(([, flight]) => flight.hasLanded)?.[0];
-      const next = landed ?? this.#waiting.find(({ after }) => !after.some((key) => this.#flights.has(key)))?.key;
+      const ended = [...this.#running].find(([, runningStep]) => runningStep.hasEnded)?.[0];
+      const next = ended ?? this.#waiting.find(({ after }) => !after.some((key) => this.#running.has(key)))?.key;
       if (next) return { next };
       await new Promise<void>((resolve) => (this.#wake = resolve));
     }
     return { next: '' };
   }
 
-  /** Live, it is there already. Undefined when the program has done nothing for the rest of the trial's time. */
-  async #claim(key: string, recordedMs: number, remainingMs: number): Promise<Waiting | undefined> {
+  /**
+   * Finds the event with this key: already queued when live, awaited on replay. Undefined if the trial's time runs out.
+   */
+  async #awaitEvent(key: string, recordedMs: number, remainingMs: number): Promise<Waiting | undefined> {
     const startedAt = performance.now();
-    const patienceMs = PATIENCE_MS + 2 * recordedMs;
+    const graceMs = GRACE_MS + 2 * recordedMs;
     while (!this.interrupted) {
       const found = this.#waiting.find((waiting) => waiting.key === key);
       if (found) return found;
       const waitedMs = performance.now() - startedAt;
       const [other] = this.#waiting;
-      const exit = this.#waiting.find(({ arrival }) => arrival.kind === 'exit');
-      if (exit?.arrival.crash) throw exit.arrival.crash;
-      if (other && (exit || waitedMs > patienceMs)) {
-        // The step that it leads to can say which field differs.
-        const alike = this.#waiting.find(({ arrival }) => key.startsWith(arrival.kind));
+      const exit = this.#waiting.find(({ event }) => event.kind === 'exit');
+      if (exit?.event.crash) throw exit.event.crash;
+      if (other && (exit || waitedMs > graceMs)) {
+        // Take an event of the same kind: the step that it starts reports drift with the field that differs.
+        const alike = this.#waiting.find(({ event }) => key.startsWith(event.kind));
         if (alike) return alike;
         const diff = `- recorded: ${key}\n+ now:      ${other.key}`;
         throw new DriftError('the agent takes another step than the recording', { diff });
       }
-      if (waitedMs > Math.max(remainingMs, patienceMs)) break;
+      if (waitedMs > Math.max(remainingMs, graceMs)) break;
       await new Promise<void>((resolve) => {
         this.#wake = resolve;
         setTimeout(resolve, 100).unref();

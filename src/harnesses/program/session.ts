@@ -29,17 +29,17 @@ export interface SessionParts extends Omit<Backend, 'model'> {
   harness: Harness;
   spec: ProgramSpec;
   files: WorkspaceFiles;
-  /** Text without secrets, or what differs from run to run. */
+  /** Removes secrets, and what differs from run to run. */
   steady(text: string): string;
 }
 
-/** What stands behind one trial's gateway. It learns all that it knows of the agent from the wire. */
+/** Handles the requests to one trial's gateway. That traffic is all that it sees of the agent. */
 export class Session implements Routes {
   readonly threads = new Threads();
   readonly ledger: Ledger;
   /** Set when we end the trial, whatever the program would do. */
   ending: Ending | undefined;
-  /** What the agent's own last model call would make of a trial that ended now. */
+  /** How the trial would end if the program exited now, going by the agent's last model call. */
   abnormal: Ending | undefined;
   requests = 0;
   readonly #parts: SessionParts;

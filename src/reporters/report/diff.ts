@@ -1,6 +1,6 @@
 import type { ConfigChange } from '../../analysis/compare/config-changes.ts';
 import type { DiffSide, RunDiff, TaskChange } from '../../analysis/compare/diff-types.ts';
-import type { Move } from '../../analysis/compare/divergence.ts';
+import type { TranscriptStep } from '../../analysis/compare/divergence.ts';
 import type { Shift, Shifts } from '../../analysis/compare/shifts.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { plural } from '../../base/text.ts';
@@ -96,7 +96,7 @@ function divergenceBlocks({ parting: divergence }: TaskChange): Block[] {
   if (divergence === undefined) return [];
   if (divergence === null) return [{ kind: 'paragraph', text: 'The transcripts are the same; the grades differ.' }];
   const { turn, trial_a, trial_b, a, b } = divergence;
-  const cell = (step: Move | null): Text => (step ? [`${step.kind}: `, quote(step.text)] : '(had ended)');
+  const cell = (step: TranscriptStep | null): Text => (step ? [`${step.kind}: `, quote(step.text)] : '(had ended)');
   const columns = [`A, trial ${trial_a}`, `B, trial ${trial_b}`].map((title) => ({ title, isName: true }));
   return [
     { kind: 'paragraph', text: `The transcripts part at turn ${turn}:` },

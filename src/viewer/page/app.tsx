@@ -59,7 +59,7 @@ export function App() {
       <main class={run === undefined ? 'view-runs' : `view-${view}`}>
         {run === undefined && <Runs suite={query.suite} />}
         {run !== undefined && view !== 'review' && <RunView key={run} run={run} view={view} query={query} />}
-        {/* It loads no index, which would hold the verdicts. */}
+        {/* Review is blind, so it does not load the index, which holds the verdicts. */}
         {run !== undefined && view === 'review' && <Review key={run} run={run} query={query} />}
       </main>
       <dialog ref={help} aria-label="Keyboard shortcuts">

@@ -4,7 +4,7 @@ import { trialKey } from '../../core/trial.ts';
 import {
   blockId,
   type Reports,
-  type ReviewDesk,
+  type ReviewApi,
   type RunCard,
   type RunIndex,
   TASKS_PER_BLOCK,
@@ -44,7 +44,7 @@ const served: Reports = {
   diff: (query) => get('diff', query),
 };
 
-export const desk: ReviewDesk = {
+export const reviewApi: ReviewApi = {
   queue: (query) => get('review-queue', query),
   events: (query) => get('review-events', query),
   label: (change) =>

@@ -12,7 +12,7 @@ import { trialAddress } from './route.ts';
 import type { RunProps } from './run-header.tsx';
 import { TrialMarks } from './trial-marks.tsx';
 
-/** These two are also in grid.css. */
+/** Keep these two sizes equal to those in grid.css. */
 const ROW_PX = 44;
 const HEAD_PX = 60;
 const SPARE_ROWS = 8;
@@ -21,7 +21,7 @@ const SHARED_CELL_PX = 600;
 
 type GridProps = RunProps & { filter: Filter };
 
-/** Only the rows in sight exist. The place is kept in the history, so Back returns to it. */
+/** Draws only the visible rows. The scroll position is kept in the history, so Back returns to it. */
 function useRowWindow(count: number) {
   const { ref, height } = useSize<HTMLDivElement>();
   const saved: { top?: number; cursor?: number } = history.state ?? {};

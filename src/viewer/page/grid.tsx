@@ -15,7 +15,7 @@ const TYPING_PAUSE_MS = 300;
 export function Grid({ run, index, query }: RunProps) {
   useTitle(run);
   const wanted = query.in === 'transcripts' ? query.q : undefined;
-  const text = useSettled(wanted);
+  const text = useDebounced(wanted);
   const search = useLoaded(async () => (text ? new Set(await reports().search({ run, text })) : null), [run, text]);
   const found = wanted ? search : { value: null };
   const filter = useMemo(() => applyFilter(index, query, found.value ?? undefined), [index, query, found.value]);
@@ -39,13 +39,13 @@ export function Grid({ run, index, query }: RunProps) {
 }
 
 /** `text`, once the reader has stopped typing. */
-function useSettled(text: string | undefined): string | undefined {
-  const [settled, setSettled] = useState(text);
+function useDebounced(text: string | undefined): string | undefined {
+  const [debounced, setDebounced] = useState(text);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), TYPING_PAUSE_MS);
+    const timer = setTimeout(() => setDebounced(text), TYPING_PAUSE_MS);
     return () => clearTimeout(timer);
   }, [text]);
-  return settled;
+  return debounced;
 }
 
 function Toolbar({ index: { summary }, query }: RunProps) {

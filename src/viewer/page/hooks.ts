@@ -25,7 +25,7 @@ export function useLoaded<Value>(load: () => Promise<Value>, inputs: unknown[]):
   return state.key === key ? state : {};
 }
 
-/** Single-key shortcuts. They rest while the reader types or a dialog is open. */
+/** Single-key shortcuts. They are off while the reader types or a dialog is open. */
 export function useKeys(actions: Record<string, (() => unknown) | undefined>): void {
   useLayoutEffect(() => {
     const onKey = (event: KeyboardEvent) => {

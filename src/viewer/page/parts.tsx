@@ -81,7 +81,7 @@ export function When<Value>({
   return <Contained>{children(loaded.value)}</Contained>;
 }
 
-/** A stored field of an unforeseen shape spoils one view, and says so. */
+/** An error boundary: stored data of an unexpected shape breaks one view, with a message. */
 function Contained({ children }: { children: ComponentChildren }) {
   const [error] = useErrorBoundary();
   return error ? <Notice tone="bad">This view cannot be drawn: {describeError(error)}</Notice> : children;

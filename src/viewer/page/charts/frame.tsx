@@ -35,7 +35,7 @@ interface FrameProps {
   children(plot: Plot): ComponentChildren;
 }
 
-/** A chart's y axis and grid, as wide as its place. */
+/** A chart's y axis and grid, as wide as its container. */
 export function Frame({ label, height, ticks, tickText, children }: FrameProps) {
   const { ref, width } = useSize<HTMLDivElement>();
   const x = (share: number) => MARGIN.left + share * (width - MARGIN.left - MARGIN.right);

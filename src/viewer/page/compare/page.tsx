@@ -19,7 +19,7 @@ export function Compare(props: RunProps) {
         const parent = fork && all.find(({ id }) => id === fork.run)?.name;
         const base = query.base ?? parent ?? usualBase(all, run);
         if (fork) {
-          // A fork is no sample, so all there is to compare is one trial with the trial that it left.
+          // A fork is not a random sample, so compare only its trial with the one that it was forked from.
           const origin = base === parent ? { baseVariant: fork.variant, baseTrial: `${fork.trial}` } : {};
           const sides = { suite: fork.suite, task: fork.task, ...origin, ...query };
           return <SideBySide {...props} query={sides} base={base ?? run} names={names} />;

@@ -1,5 +1,5 @@
 import { useMemo } from 'preact/hooks';
-import { partingTurn } from '../../../analysis/compare/divergence.ts';
+import { findDivergence } from '../../../analysis/compare/divergence.ts';
 import { entryOf } from '../../../base/maps.ts';
 import { joinPresent } from '../../../core/figures.ts';
 import { trialKey } from '../../../core/trial.ts';
@@ -81,27 +81,27 @@ function byTurn({ entries }: Thread): Map<number, Entry[]> {
 
 function Columns({ sides, turn }: { sides: [Side, Side]; turn: string | undefined }) {
   const [a, b] = sides;
-  const parting = useMemo(() => partingTurn(a.view.events, b.view.events), [sides]);
+  const divergence = useMemo(() => findDivergence(a.view.events, b.view.events), [sides]);
   const threads = useMemo(() => sides.map(({ view }) => threadOf(view.events)), [sides]);
   const names = sides.map(({ run, view: { row } }) => joinPresent([run, row.variant, `trial ${row.trial}`]));
   const groups = threads.map(byTurn);
   const turns = [...new Set(groups.flatMap((group) => [...group.keys()]))].sort((x, y) => x - y);
-  useTurnKeys(turn ?? (parting ? `${parting.turn}` : undefined), sides);
+  useTurnKeys(turn ?? (divergence ? `${divergence.turn}` : undefined), sides);
   return (
     <div class="columns">
       <div class="row heads">
         <SideHead side={a} onChoose={(baseVariant, baseTrial) => setQuery({ baseVariant, baseTrial, turn: '' })} />
         <SideHead side={b} onChoose={(variant, trial) => setQuery({ variant, trial, turn: '' })} />
       </div>
-      {!parting && <p class="parting same">The two transcripts say and do the same</p>}
+      {!divergence && <p class="parting same">The two transcripts say and do the same</p>}
       <div class="row">
         {threads.map(({ start }, place) => (
           <div key={place}>{start && <Setup start={start} />}</div>
         ))}
       </div>
       {turns.map((number) => (
-        <div key={number} class={`row ${number === parting?.turn ? 'parts' : ''}`} data-turn={number} tabindex={-1}>
-          {number === parting?.turn && <p class="parting">They part at turn {number}</p>}
+        <div key={number} class={`row ${number === divergence?.turn ? 'parts' : ''}`} data-turn={number} tabindex={-1}>
+          {number === divergence?.turn && <p class="parting">They part at turn {number}</p>}
           {groups.map((group, place) => (
             <div key={place} data-side={names[place]}>
               {group.get(number)?.map((entry, order) => (

@@ -6,7 +6,7 @@ import { joinPresent } from '../../../core/figures.ts';
 import { LABEL_VERDICTS, type LabelVerdict } from '../../../core/label.ts';
 import { readTranscript } from '../../../core/transcript.ts';
 import type { BlindItem } from '../../api.ts';
-import { desk } from '../client.ts';
+import { reviewApi } from '../client.ts';
 import { useKeys, useLoaded } from '../hooks.ts';
 import { Card, Notice, toneOf, When } from '../parts.tsx';
 import { trialAddress } from '../route.ts';
@@ -21,13 +21,13 @@ interface ItemProps {
   by: string;
   item: BlindItem;
   onSaved(item: BlindItem): void;
-  /** Stands above the question. */
+  /** Shown above the question. */
   children: ComponentChildren;
 }
 
 export function Item({ children, ...props }: ItemProps) {
   const { run, by, item } = props;
-  const loaded = useLoaded(() => desk.events({ run, by, id: item.id }), [run, item.id]);
+  const loaded = useLoaded(() => reviewApi.events({ run, by, id: item.id }), [run, item.id]);
   return (
     <div class="trial review">
       <aside class="sidebar">
@@ -71,7 +71,7 @@ function Question({ run, by, item, onSaved, isRead }: Omit<ItemProps, 'children'
     setError(undefined);
     // One after another, so that the last key pressed is the label that stays.
     saving.current = saving.current
-      .then(() => desk.label(change))
+      .then(() => reviewApi.label(change))
       .then(onSaved, (failure: unknown) => setError(`Not saved. ${describeError(failure)}`));
   }
   useKeys({

@@ -1,6 +1,6 @@
 import { useState } from 'preact/hooks';
 import type { BlindItem, Queue } from '../../api.ts';
-import { desk, isExported } from '../client.ts';
+import { isExported, reviewApi } from '../client.ts';
 import { useKeys, useLoaded, useTitle } from '../hooks.ts';
 import { Empty, Icon, Select, When } from '../parts.tsx';
 import { type Query, setQuery } from '../route.ts';
@@ -12,7 +12,7 @@ export function Review({ run, query }: { run: string; query: Query }) {
   useTitle(`Review · ${run}`);
   const { by, sample } = query;
   const options = { run, by, sample: Number(sample ?? 0), unknowns: !!query.unknowns, all: !!query.all };
-  const loaded = useLoaded(() => desk.queue(options), [options]);
+  const loaded = useLoaded(() => reviewApi.queue(options), [options]);
   if (isExported())
     return (
       <Empty title="Labels cannot be saved from a file">

@@ -4,7 +4,10 @@ import { clip, plural } from '../../../base/text.ts';
 
 const SHOWN = { prose: { lines: 40, chars: 6000 }, code: { lines: 12, chars: 1500 } };
 
-/** Controls, and the invisible characters that hide or reorder text. Joiners and direction marks are honest spelling. */
+/**
+ * Controls, and the invisible characters that hide or reorder text. Joiners and direction marks are left, as normal
+ * spelling.
+ */
 const UNSEEN = /((?![\t\n]|\r\n)[\p{Cc}\u200b\u202a-\u202e\u2060\u2066-\u2069\ufeff\u{e0000}-\u{e007f}])/u;
 
 /** Someone else's text, as text, with nothing in it hidden. */

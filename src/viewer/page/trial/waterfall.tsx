@@ -14,17 +14,17 @@ interface Span {
   turn: number | undefined;
 }
 
-type Place = Pick<Span, 'depth' | 'turn'>;
+type SpanPosition = Pick<Span, 'depth' | 'turn'>;
 
-function threadSpans({ start, entries }: Thread, { depth, turn }: Place): Span[] {
+function threadSpans({ start, entries }: Thread, { depth, turn }: SpanPosition): Span[] {
   const inner = entries.flatMap((entry): Span[] => {
-    const place = { depth: depth + 1, turn: turn ?? (entry.type === 'turn' ? entry.turn : undefined) };
-    if (entry.type === 'aside') return stepSpans(entry.step, place);
+    const position = { depth: depth + 1, turn: turn ?? (entry.type === 'turn' ? entry.turn : undefined) };
+    if (entry.type === 'aside') return stepSpans(entry.step, position);
     if (entry.type === 'compact_boundary')
-      return [{ ...place, name: 'compaction', kind: 'other', atMs: entry.atMs, durationMs: 0 }];
+      return [{ ...position, name: 'compaction', kind: 'other', atMs: entry.atMs, durationMs: 0 }];
     if (entry.type !== 'turn') return [];
-    const reply = entry.reply ? [modelSpan(entry.reply, place)] : [];
-    return [...reply, ...entry.steps.flatMap((step) => stepSpans(step, { ...place, depth: depth + 2 }))];
+    const reply = entry.reply ? [modelSpan(entry.reply, position)] : [];
+    return [...reply, ...entry.steps.flatMap((step) => stepSpans(step, { ...position, depth: depth + 2 }))];
   });
   const atMs = start?.atMs ?? 0;
   const stopMs = entries.find((entry) => entry.type === 'agent_stop')?.atMs ?? atMs;
@@ -32,20 +32,20 @@ function threadSpans({ start, entries }: Thread, { depth, turn }: Place): Span[]
   return [{ name: start?.name ?? 'agent', kind: 'agent', depth, turn, atMs, durationMs }, ...inner];
 }
 
-function modelSpan({ type, purpose, turn, atMs, durationMs }: ModelEvent, place: Place): Span {
+function modelSpan({ type, purpose, turn, atMs, durationMs }: ModelEvent, position: SpanPosition): Span {
   const kind = type === 'model_failure' ? 'bad' : purpose ? 'other' : 'model';
-  return { ...place, name: purpose ? `${purpose} call` : `turn ${turn}`, kind, atMs, durationMs };
+  return { ...position, name: purpose ? `${purpose} call` : `turn ${turn}`, kind, atMs, durationMs };
 }
 
-function stepSpans(step: Step, place: Place): Span[] {
+function stepSpans(step: Step, position: SpanPosition): Span[] {
   if (step.type === 'harness' || step.type === 'warning') return [];
-  if (step.type === 'subagent') return threadSpans(step.thread, place);
-  if (step.type !== 'tool_call') return [modelSpan(step, place)];
+  if (step.type === 'subagent') return threadSpans(step.thread, position);
+  if (step.type !== 'tool_call') return [modelSpan(step, position)];
   const { name, status, atMs, durationMs } = step;
   const isOk = status === 'ok';
   return [
-    { ...place, name: joinPresent([name, !isOk && status]), kind: isOk ? 'tool' : toneOf(status), atMs, durationMs },
-    ...step.subagents.flatMap((thread) => threadSpans(thread, { ...place, depth: place.depth + 1 })),
+    { ...position, name: joinPresent([name, !isOk && status]), kind: isOk ? 'tool' : toneOf(status), atMs, durationMs },
+    ...step.subagents.flatMap((thread) => threadSpans(thread, { ...position, depth: position.depth + 1 })),
   ];
 }
 
@@ -70,9 +70,9 @@ export function Waterfall({ thread, isTimed }: { thread: Thread; isTimed: boolea
         </span>
         <span />
       </div>
-      {spans.map(({ name, kind, depth, turn, atMs, durationMs }, place) => (
+      {spans.map(({ name, kind, depth, turn, atMs, durationMs }, position) => (
         <a
-          key={place}
+          key={position}
           class="span"
           href={withQuery({ tab: undefined, turn })}
           title={`${name}, from ${formatDuration(atMs)}`}

@@ -4,11 +4,11 @@ import { ConfigError } from '../base/error.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import { trialKey } from '../core/trial.ts';
 import { clearLabel, readLabels, writeLabel } from '../store/labels.ts';
-import type { ItemQuery, ReviewDesk } from './api.ts';
+import type { ItemQuery, ReviewApi } from './api.ts';
 import type { StoredReports } from './stored-reports.ts';
 
-/** Nothing leaves here but through `blindItem` and `blindTranscript`. */
-export function createReviewDesk(reports: StoredReports, cwd: string, defaultReviewer = ''): ReviewDesk {
+/** Keeps review blind: every answer goes through `blindItem` and `blindTranscript`. */
+export function createReviewApi(reports: StoredReports, cwd: string, defaultReviewer = ''): ReviewApi {
   const offered = new Map<string, ReviewItem>();
 
   async function find({ run, id, by }: ItemQuery) {
