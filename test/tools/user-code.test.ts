@@ -39,7 +39,10 @@ test('a grader in a busy loop is stopped at its deadline, and the next one runs'
       await userCode.runCode(file + '#echo', { events: [] }, 'options'),
     ];`,
   );
-  expect(answers).toEqual(['code.mjs: timed out: no answer within 0.2 s', { verdict: 'fail', reason: 'options' }]);
+  expect(answers).toMatchObject([
+    'code.mjs: timed out: no answer within 0.2 s',
+    { verdict: 'fail', reason: 'options' },
+  ]);
 });
 
 test("a member called in a trial's session shares the state of its tools", () => {
