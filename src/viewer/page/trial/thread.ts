@@ -65,7 +65,7 @@ function addEntry(thread: Thread, step: TrialEvent | AgentTranscript): void {
   if (!('type' in step)) addStep(thread, { type: 'subagent', thread: layOut(step) });
   else if (step.type === 'outcome' || step.type === 'agent_start' || isJudgeCall(step)) return;
   else if (step.type === 'tool_call') addCall(thread, step);
-  else if (step.type === 'model_failure' && !step.purpose) {
+  else if ((step.type === 'model_failure' || step.type === 'model_call') && !step.purpose) {
     thread.entries.push({ type: 'turn', turn: step.turn, reply: step, steps: [] });
   } else if (step.type === 'user_message' || step.type === 'compact_boundary' || step.type === 'agent_stop') {
     thread.entries.push(step);
