@@ -2,7 +2,7 @@ import type { AgentStartEvent, ToolCallEvent } from '../core/event.ts';
 import type { FileChange } from '../core/tool.ts';
 import type { Conversation } from './conversation.ts';
 import type { Scope } from './scope.ts';
-import type { ToolShelf } from './tool-catalog.ts';
+import type { ToolCatalog } from './tool-catalog.ts';
 
 /** What an agent shares with its subagents, besides the budget. */
 export interface TrialState {
@@ -22,7 +22,7 @@ export interface Agent extends Scope {
   name: string;
   system: string | undefined;
   trial: TrialState;
-  tools: ToolShelf;
+  tools: ToolCatalog;
   conversation: Conversation;
   /** A subagent's place in the trial, and its own cap. */
   origin?: Pick<AgentStartEvent, 'callId' | 'parent'>;

@@ -15,7 +15,7 @@ const USE_TOOL = 'use_tool';
  * One agent's tools, and what is kept out of its context: definitions until they are loaded, and long outputs.
  * A loaded definition arrives as a result, so the list that heads each request never changes.
  */
-export class ToolShelf {
+export class ToolCatalog {
   readonly definitions: readonly ToolDefinition[];
   readonly #tools = new Map<string, AgentTool>();
   readonly #unloaded = new Set<string>();

@@ -3,7 +3,7 @@ import { Conversation } from '../conversation.ts';
 import { runAgent } from '../loop.ts';
 import { matchesAny } from '../names.ts';
 import { type AgentTool, definitionOf, note, type OwnResult, type OwnTool, TEXT } from '../scope.ts';
-import { ToolShelf } from '../tool-catalog.ts';
+import { ToolCatalog } from '../tool-catalog.ts';
 import type { Part } from './schema.ts';
 
 /** What an agent may use, and so the most that it can pass down. */
@@ -33,7 +33,7 @@ export function equip(base: Omit<Agent, 'tools' | 'conversation'>, grant: Grant)
       answer: ({ task }, _caller, callId) => delegate(agent, grant, subagent, String(task), callId),
     }),
   );
-  const tools = new ToolShelf([...grant.tools, ...delegates], base.parts.context);
+  const tools = new ToolCatalog([...grant.tools, ...delegates], base.parts.context);
   const agent: Agent = Object.assign(base, { tools, conversation: new Conversation() });
   return agent;
 }

@@ -8,7 +8,7 @@ import type { Marked } from '../../agent/policy/decision.ts';
 import { Gate } from '../../agent/policy/permission-gate.ts';
 import type { Policy } from '../../agent/policy/policy.ts';
 import type { OwnTool, World } from '../../agent/scope.ts';
-import { ToolShelf } from '../../agent/tool-catalog.ts';
+import { ToolCatalog } from '../../agent/tool-catalog.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
 import type { AgentStopEvent, GateDecision, ModelCallEvent, ToolCallEvent, TrialEvent } from '../../core/event.ts';
 import type { Journal, LiveStep, StepKind, StepResult, Steps } from '../../core/journal.ts';
@@ -196,7 +196,7 @@ class ScriptedAgent {
       model: { spec: { id: model ?? 'unknown' }, call: () => this.#reply() },
       world: NO_WORLD,
       trial: { key: '', requests: [], onceCalls: new Map(), subagentsStarted: 0 },
-      tools: new ToolShelf(tools, undefined),
+      tools: new ToolCatalog(tools, undefined),
       conversation: new Conversation(),
       emit: (event) => this.events.push(event),
       goesOn: async () => {
