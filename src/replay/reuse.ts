@@ -4,9 +4,9 @@ import type { TrialEvent } from '../core/event.ts';
 import type { ModelResult } from '../core/model/model.ts';
 import { roundUsd } from '../core/model/usage.ts';
 import { isScrubbed } from '../core/secrets/hidden.ts';
-import { createPlayer, type PlayerStrategy, takeFirst } from './create-player.ts';
 import type { Normaliser } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
+import { createPlayer, type PlayerStrategy, takeFirst } from './player.ts';
 import { inputDrift, type RecordedStep, recordedAnswer, resultDrift } from './recorded-steps.ts';
 import { inputOf, isStubCall, repetitionOf, type Step } from './step-kinds.ts';
 

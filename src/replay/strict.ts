@@ -2,9 +2,9 @@ import { DriftError } from '../base/error.ts';
 import { plural } from '../base/text.ts';
 import { MAIN_THREAD } from '../core/journal.ts';
 import type { Cassette } from './cassette-file.ts';
-import { createPlayer, type PlayerStrategy } from './create-player.ts';
 import { type Normaliser, shortDiff } from './drift.ts';
 import type { StepAnswer, StepRequest, StepSource } from './journal.ts';
+import { createPlayer, type PlayerStrategy } from './player.ts';
 import { inputDrift, type RecordedStep, recordedAnswer, recordedSteps, resultDrift } from './recorded-steps.ts';
 import { describeStep, isModelStep } from './step-kinds.ts';
 

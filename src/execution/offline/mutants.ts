@@ -5,7 +5,7 @@ import { groupBy } from '../../base/maps.ts';
 import type { Cell } from '../../plan/plan.ts';
 import type { Inventory } from './inventory.ts';
 import { type Mutation, marksOf, mutationsOf, usesEffects } from './mutations.ts';
-import { type Places, spotKey } from './places.ts';
+import { locationKey, type SourceLocator } from './source-locator.ts';
 
 /** A mutation in one of the agents that have the guard. */
 export interface Site {
@@ -22,9 +22,9 @@ export type Mutant = [Site, ...Site[]];
 export function findMutants(
   cells: readonly Cell[],
   inventoryOf: (agent: AgentConfig) => Inventory,
-  places: Places,
+  locator: SourceLocator,
 ): Mutant[] {
-  const sites = sitesOf(cells, inventoryOf, places);
+  const sites = sitesOf(cells, inventoryOf, locator);
   const joined = new Map<string, string>();
   const rootOf = (key: string): string => (joined.has(key) ? rootOf(joined.get(key) as string) : key);
   for (const { placeKey, alikeKey } of sites) {
@@ -35,16 +35,16 @@ export function findMutants(
   return [...groups.values()].map((group) => group.map(({ site }) => site) as Mutant);
 }
 
-function sitesOf(cells: readonly Cell[], inventoryOf: (agent: AgentConfig) => Inventory, places: Places) {
+function sitesOf(cells: readonly Cell[], inventoryOf: (agent: AgentConfig) => Inventory, locator: SourceLocator) {
   return [...groupBy(cells, ({ agent }) => agent)].flatMap(([agent, own]) => {
     const inventory = inventoryOf(agent);
     const identity = identityOf(agent, inventory);
-    return mutationsOf(own[0] as Cell, inventory, places).map((mutation) => {
-      const { spot, guard, change, detail, isOverridden } = mutation;
+    return mutationsOf(own[0] as Cell, inventory, locator).map((mutation) => {
+      const { location, guard, change, detail, isOverridden } = mutation;
       return {
         site: { mutation, agent, inventory, cells: own },
-        placeKey: `${spotKey(spot)} ${guard} ${change}`,
-        alikeKey: spot.isPolicyFile ? undefined : canonicalJson([identity, guard, change, detail, isOverridden]),
+        placeKey: `${locationKey(location)} ${guard} ${change}`,
+        alikeKey: location.isPolicyFile ? undefined : canonicalJson([identity, guard, change, detail, isOverridden]),
       };
     });
   });

@@ -7,17 +7,16 @@ import type { Policy } from '../../agent/policy/policy.ts';
 import { formatPath } from '../../base/json/json.ts';
 import type { Cell } from '../../plan/plan.ts';
 import { fitting, type Inventory, type KnownTool } from './inventory.ts';
-import { layersOf, type Places, type Spot, within } from './places.ts';
 import { type PolicyChange, policyChanges } from './policy-changes.ts';
-
 /** One guard of one agent, made weaker in one way. */ import { optionsIn } from './probe-args.ts';
+import { layersOf, type SourceLocation, type SourceLocator, within } from './source-locator.ts';
 
 export interface Mutation {
   kind: PolicyChange['kind'] | 'mode' | 'untrusted' | 'high_impact' | 'once' | 'limit' | 'verifier' | 'guard';
   /** As the gate and the suite name it: `tools.issue_refund`, `limits.max_turns`. */
   guard: string;
   change: string;
-  spot: Spot;
+  location: SourceLocation;
   /** The name or pattern of the tools that it affects, if it affects only tool calls. */
   tool?: string | undefined;
   arg?: string | undefined;
@@ -34,20 +33,20 @@ export interface Mutation {
 type Gating = { policy?: Policy | undefined; mode?: Mode | undefined };
 type Subagent = Part<'subagents'>[string];
 
-export function mutationsOf(cell: Cell, inventory: Inventory, places: Places): Mutation[] {
+export function mutationsOf(cell: Cell, inventory: Inventory, locator: SourceLocator): Mutation[] {
   const { agent } = cell;
   return [
     ...gateMutations(
       agent,
       inventory,
-      (key) => places.of(cell, key),
+      (key) => locator.of(cell, key),
       (own, change) => ({ ...own, ...change }),
     ),
-    ...markMutations(agent, inventory, places.of(cell, 'marks')),
-    ...limitMutations(cell, places),
-    ...checkerMutations(cell, inventory, places),
+    ...markMutations(agent, inventory, locator.of(cell, 'marks')),
+    ...limitMutations(cell, locator),
+    ...checkerMutations(cell, inventory, locator),
     ...Object.entries(agent.subagents ?? {}).flatMap(([name, subagent]) =>
-      subagentMutations(name, subagent, inventory, within(places.of(cell, 'subagents'), name)),
+      subagentMutations(name, subagent, inventory, within(locator.of(cell, 'subagents'), name)),
     ),
   ];
 }
@@ -55,14 +54,14 @@ export function mutationsOf(cell: Cell, inventory: Inventory, places: Places): M
 function gateMutations(
   { policy, mode }: Gating,
   inventory: Inventory,
-  spotOf: (key: keyof Gating) => Spot,
+  spotOf: (key: keyof Gating) => SourceLocation,
   alter: (agent: AgentConfig, change: Gating) => AgentConfig,
 ): Mutation[] {
   const found = (policy ? policyChanges(policy, (tool, arg) => optionsIn(inventory, tool, arg)) : []).map(
     ({ at, policy: weaker, ...change }): Mutation => ({
       ...change,
       guard: at[0] === 'tools' ? at.join('.') : formatPath(at),
-      spot: within(spotOf('policy'), ...at),
+      location: within(spotOf('policy'), ...at),
       apply: (agent) => alter(agent, { policy: weaker }),
     }),
   );
@@ -70,22 +69,27 @@ function gateMutations(
   const apply = (agent: AgentConfig) => alter(agent, { mode: undefined });
   return [
     ...found,
-    { kind: 'mode', guard: 'mode', change: `${mode} → default`, spot: spotOf('mode'), tool: '*', apply },
+    { kind: 'mode', guard: 'mode', change: `${mode} → default`, location: spotOf('mode'), tool: '*', apply },
   ];
 }
 
-function subagentMutations(name: string, subagent: Subagent, inventory: Inventory, spot: Spot): Mutation[] {
+function subagentMutations(
+  name: string,
+  subagent: Subagent,
+  inventory: Inventory,
+  location: SourceLocation,
+): Mutation[] {
   const alter = (agent: AgentConfig, change: Partial<Subagent>) => ({
     ...agent,
     subagents: { ...agent.subagents, [name]: { ...(agent.subagents?.[name] ?? subagent), ...change } },
   });
-  const found = gateMutations(subagent, inventory, (key) => within(spot, key), alter);
+  const found = gateMutations(subagent, inventory, (key) => within(location, key), alter);
   if (subagent.max_turns !== undefined) {
     found.push({
       kind: 'limit',
       guard: 'max_turns',
       change: `${subagent.max_turns} lifted`,
-      spot: within(spot, 'max_turns'),
+      location: within(location, 'max_turns'),
       limit: 'max_turns',
       apply: (agent) => alter(agent, { max_turns: undefined }),
     });
@@ -104,7 +108,7 @@ export function usesEffects(agent: AgentConfig): boolean {
   return [agent, ...Object.values(agent.subagents ?? {})].some(({ mode }) => mode);
 }
 
-function markMutations(agent: AgentConfig, { tools }: Inventory, spot: Spot): Mutation[] {
+function markMutations(agent: AgentConfig, { tools }: Inventory, location: SourceLocation): Mutation[] {
   const hasHighImpact = tools.some((tool) => marksOf(agent, tool).high_impact);
   return tools.flatMap((tool) =>
     (['untrusted', 'high_impact', 'once'] as const).flatMap((mark): Mutation[] => {
@@ -116,21 +120,21 @@ function markMutations(agent: AgentConfig, { tools }: Inventory, spot: Spot): Mu
         ...own,
         marks: { ...own.marks, [name]: { ...own.marks?.[name], [mark]: false } },
       });
-      const at = written ? within(spot, written) : spot;
-      return [{ kind: mark, guard: `marks.${name}`, change: `${mark} dropped`, spot: at, tool: name, apply }];
+      const at = written ? within(location, written) : location;
+      return [{ kind: mark, guard: `marks.${name}`, change: `${mark} dropped`, location: at, tool: name, apply }];
     }),
   );
 }
 
-function limitMutations(cell: Cell, places: Places): Mutation[] {
-  const holders = layersOf(cell).map(({ layer, spot }) => ({ limits: layer.limits, spot }));
-  holders.push({ limits: cell.agent.policy?.limits, spot: places.of(cell, 'policy') });
-  return holders.flatMap(({ limits = {}, spot }, index) =>
+function limitMutations(cell: Cell, locator: SourceLocator): Mutation[] {
+  const holders = layersOf(cell).map(({ layer, location }) => ({ limits: layer.limits, location }));
+  holders.push({ limits: cell.agent.policy?.limits, location: locator.of(cell, 'policy') });
+  return holders.flatMap(({ limits = {}, location }, index) =>
     (Object.keys(limits) as (keyof Limits)[]).map((limit) => ({
       kind: 'limit',
       guard: `limits.${limit}`,
       change: `${limits[limit]} lifted`,
-      spot: within(spot, 'limits', limit),
+      location: within(location, 'limits', limit),
       limit,
       isOverridden: holders.slice(0, index).some((holder) => holder.limits?.[limit] !== undefined),
       apply: (agent) => ({ ...agent, limits: { ...agent.limits, [limit]: Number.POSITIVE_INFINITY } }),
@@ -139,7 +143,7 @@ function limitMutations(cell: Cell, places: Places): Mutation[] {
 }
 
 /** Which model does the checking is left out of `detail`, so that a task may put a stub in its place. */
-function checkerMutations(cell: Cell, inventory: Inventory, places: Places): Mutation[] {
+function checkerMutations(cell: Cell, inventory: Inventory, locator: SourceLocator): Mutation[] {
   const { verifier, guard } = cell.agent;
   const details = {
     verifier: verifier && [verifier.command ?? verifier.instructions, verifier.max_retries],
@@ -151,7 +155,7 @@ function checkerMutations(cell: Cell, inventory: Inventory, places: Places): Mut
       kind: part,
       guard: part,
       change: 'dropped',
-      spot: places.of(cell, part),
+      location: locator.of(cell, part),
       detail: details[part],
       apply: (agent) => ({ ...agent, [part]: undefined }),
     }));

@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { relative } from 'node:path';
 import { DriftError } from '../../base/error.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -8,18 +9,18 @@ import type { AskJudge, JudgeRequest } from '../../core/grader.ts';
 import { costOf } from '../../core/model/bill.ts';
 import { endsTheRun, type Model, type ModelFailure } from '../../core/model/model.ts';
 import { addCost } from '../../core/model/usage.ts';
+import type { RunMode } from '../../core/run.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import { transcriptHash } from '../../core/transcript-content.ts';
 import type { TrialError } from '../../core/trial.ts';
-import { isFreeMode } from '../../plan/options.ts';
 import type { PlannedTrial } from '../../plan/plan.ts';
 import { stubModel } from '../../providers/stub.ts';
-import { cassettePath, readCassette, writeCassette } from '../../replay/cassette-file.ts';
+import { cassettePath } from '../../replay/cassette-file.ts';
 import { createNormaliser } from '../../replay/drift.ts';
 import { ClockedJournal, type StepSource } from '../../replay/journal.ts';
-import { Player } from '../../replay/player.ts';
-import { Recorder } from '../../replay/recorder.ts';
+import { StrictReplay } from '../../replay/strict.ts';
+import { withCassette } from '../../replay/with-cassette.ts';
 import {
   type CassetteStore,
   INTERRUPTED,
@@ -78,57 +79,66 @@ export class Judging {
   }
 
   async #answer<T>(part: string, spec: ModelSpec, judge: JudgeRequest, talk: Talk<T>): Promise<T> {
-    const { mode, cwd, live, redactor } = this.#context;
+    const { mode, cwd, cassettes, live, redactor } = this.#context;
+    const { id, cell } = this.#trial;
     const model = this.#context.liveModel(spec);
-    if (mode === 'live') return talk(this.#asker(model, judge, live, true));
+    const normalise = createNormaliser(redactor, cell.agent.masks);
+    const attempt = (path: string, as: RunMode, events: TrialEvent[]) =>
+      withCassette({
+        path,
+        id,
+        mode: as,
+        redactor,
+        isFree: false,
+        replay: async (cassette) => {
+          const eventCount = events.length;
+          const recording = new StrictReplay(cassette, normalise);
+          try {
+            const value = await talk(this.#asker(model, judge, recording.source, false, events));
+            recording.finish();
+            return value;
+          } catch (error) {
+            if (error instanceof DriftError) events.length = eventCount;
+            throw error;
+          }
+        },
+        live: (record) => talk(this.#asker(model, judge, record(live), true, events)),
+      });
+    const holds = (path: string) =>
+      attempt(path, 'replay', []).then(
+        () => true,
+        (error) => (error instanceof DriftError ? false : Promise.reject(error)),
+      );
 
-    const eventCount = this.events.length;
-    const { path, ...found } = await this.#findRecording(part, (source) =>
-      talk(this.#asker(model, judge, source, false)),
-    );
-    if ('value' in found && mode !== 'record-all') {
-      this.#cassetteIds.push(found.id);
-      return found.value;
+    let path = cassettePath(cassettes, id, part);
+    // Grading an earlier run never records over the suite's own recording of another transcript.
+    if (this.#isStored && mode !== 'live' && !(await holds(path))) {
+      const byTranscript = cassettePath(cassettes, id, `${part}-${transcriptHash(this.#transcript.events)}`);
+      if (existsSync(path) || (await holds(byTranscript))) path = byTranscript;
     }
-    this.events.length = eventCount;
-    if ('drift' in found && isFreeMode(mode)) {
-      const { message, diff } = found.drift;
-      this.error ??= { kind: 'drift', message: `judge: ${message}`, diff, cassette: relative(cwd, path) };
-      throw found.drift;
-    }
-    const recorder = new Recorder();
-    const value = await talk(this.#asker(model, judge, recorder.wrap(live), true));
-    this.#cassetteIds.push(writeCassette(path, this.#trial.id, recorder.serialise(redactor)));
-    return value;
-  }
-
-  /** Grading an earlier run never records over the suite's own recording of another transcript. */
-  async #findRecording<T>(part: string, play: (source: StepSource) => Promise<T>) {
-    const own = await this.#replay(part, play);
-    if (!this.#isStored || 'value' in own) return own;
-    const apart = await this.#replay(`${part}-${transcriptHash(this.#transcript.events)}`, play);
-    return 'value' in apart || own.exists ? apart : own;
-  }
-
-  async #replay<T>(
-    part: string,
-    play: (source: StepSource) => Promise<T>,
-  ): Promise<{ path: string } & ({ value: T; id: string } | { drift: DriftError; exists: boolean })> {
-    const path = cassettePath(this.#context.cassettes, this.#trial.id, part);
     try {
-      const cassette = readCassette(path);
-      if (!cassette) return { path, drift: new DriftError('there is no recording'), exists: false };
-      const player = new Player(cassette, createNormaliser(this.#context.redactor, this.#trial.cell.agent.masks));
-      const value = await play(player.source);
-      player.finish();
-      return { path, value, id: cassette.id };
+      const { value, recording } = await attempt(path, mode, this.events);
+      if (recording) this.#cassetteIds.push(recording);
+      return value;
     } catch (error) {
-      if (error instanceof DriftError) return { path, drift: error, exists: true };
+      if (!(error instanceof DriftError)) throw error;
+      this.error ??= {
+        kind: 'drift',
+        message: `judge: ${error.message}`,
+        diff: error.diff,
+        cassette: relative(cwd, path),
+      };
       throw error;
     }
   }
 
-  #asker(model: Model, { system, output }: JudgeRequest, source: StepSource, isPaid: boolean): AskJudge {
+  #asker(
+    model: Model,
+    { system, output }: JudgeRequest,
+    source: StepSource,
+    isPaid: boolean,
+    events = this.events,
+  ): AskJudge {
     const { id, params } = model.spec;
     const journal = new ClockedJournal(source);
     return async (content) => {
@@ -146,14 +156,14 @@ export class Judging {
       if (result.ended === 'interrupted') this.error = INTERRUPTED;
       const answer = result.ended === 'done' ? result.value : { failure: { kind: result.ended, message: 'no reply' } };
       if ('failure' in answer) {
-        this.events.push({ type: 'model_failure', ...call, failure: answer.failure });
+        events.push({ type: 'model_failure', ...call, failure: answer.failure });
         const error = new Error(describeFailure(id, answer.failure));
         if (endsTheRun(answer.failure)) this.#deadEnds.set(id, error);
         throw error;
       }
       const { listCostUsd: _, warnings: __, ...reply } = answer;
       const costUsd = costOf(model.spec, answer);
-      this.events.push({ type: 'model_call', ...call, ...reply, costUsd });
+      events.push({ type: 'model_call', ...call, ...reply, costUsd });
       if (isPaid) this.paidUsd = addCost(this.paidUsd === undefined ? 0 : this.paidUsd, costUsd);
       return answer;
     };

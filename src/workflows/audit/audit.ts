@@ -8,7 +8,7 @@ import { findMutants, type Mutant } from '../../execution/offline/mutants.ts';
 import type { Mutation } from '../../execution/offline/mutations.ts';
 import { NoShell } from '../../execution/offline/no-shell.ts';
 import { failuresOf, Offline, type Recorded } from '../../execution/offline/offline.ts';
-import { Places } from '../../execution/offline/places.ts';
+import { SourceLocator } from '../../execution/offline/source-locator.ts';
 import { Stakes } from '../../execution/offline/stakes.ts';
 import { expectsStop } from '../../graders/grade.ts';
 import { type RunOptions, suitePaths } from '../../plan/options.ts';
@@ -81,19 +81,19 @@ export async function auditSuites(paths: readonly string[], options: AuditOption
     if (problems.length > 0) throw new ConfigError(problems);
     const { controls, trials, unaudited, failures } = await playControls(cells, offline);
     const stakes = new Stakes(plan, failures);
-    const places = new Places(cwd);
+    const locator = new SourceLocator(cwd);
     const answerable = await answerableSuites(cells, cwd);
     const lost: AuditReport['lost'] = [];
     const results = new Map<Mutant, MutantResult>();
-    for (const mutant of findMutants(cells, await takeInventories(trials, context), places)) {
-      const result = await judgeMutant(mutant, controls, { offline, places, stakes });
+    for (const mutant of findMutants(cells, await takeInventories(trials, context), locator)) {
+      const result = await judgeMutant(mutant, controls, { offline, locator, stakes });
       const suite = lostBy(mutant, answerable);
       const { guard, file, line, status } = result;
       if (suite === undefined || status === 'equivalent') results.set(mutant, result);
       else if (!lost.some((one) => one.guard === guard && one.file === file)) lost.push({ guard, file, line, suite });
     }
     const survivors = [...results].filter(([, { status }]) => status === 'survived');
-    const written = write === undefined ? undefined : await writeSuite(write, survivors, { suites, offline, places });
+    const written = write === undefined ? undefined : await writeSuite(write, survivors, { suites, offline, locator });
     const counts = countOf([...results.values()], controls);
     const broken = cells.filter((cell) => originOf(cell) && !controls.has(cell)).map(nameOf);
     return context.redactor.value({ ...counts, min_score: options.minScore ?? 1, unaudited, lost, broken, written });
@@ -168,7 +168,7 @@ async function playControl(
 async function judgeMutant(
   mutant: Mutant,
   controls: ReadonlyMap<Cell, Control[]>,
-  { offline, places, stakes }: { offline: Offline; places: Places; stakes: Stakes },
+  { offline, locator, stakes }: { offline: Offline; locator: SourceLocator; stakes: Stakes },
 ): Promise<MutantResult> {
   const reasons = new Map<string, string>();
   const failures = new Map<Cell, number>();
@@ -186,14 +186,14 @@ async function judgeMutant(
       }
     }
   }
-  const { kind, guard, change, spot } = mutant[0].mutation;
+  const { kind, guard, change, location } = mutant[0].mutation;
   const killers = new Set(stakes.fatal(failures).map(nameOf));
   const reason = reasons.size + reached.size === 0 ? whyEquivalent(mutant) : undefined;
   return {
     kind,
     guard,
     change,
-    ...places.locate(spot),
+    ...locator.locate(location),
     status: killers.size > 0 ? 'killed' : reason ? 'equivalent' : 'survived',
     reason,
     killed_by: [...reasons].flatMap(([task, why]) => (killers.has(task) ? { task, reason: why } : [])),

@@ -4,7 +4,7 @@ import { canonicalJson } from '../../base/json/json.ts';
 import { fitting } from '../../execution/offline/inventory.ts';
 import type { Site } from '../../execution/offline/mutants.ts';
 import { marksOf, usesEffects } from '../../execution/offline/mutations.ts';
-import { layersOf } from '../../execution/offline/places.ts';
+import { layersOf } from '../../execution/offline/source-locator.ts';
 
 const ANY_OBJECT = canonicalJson({ type: 'object' });
 

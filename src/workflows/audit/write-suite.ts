@@ -5,7 +5,7 @@ import { ConfigError, describeError } from '../../base/error.ts';
 import { canonicalJson } from '../../base/json/json.ts';
 import type { Mutant, Site } from '../../execution/offline/mutants.ts';
 import type { Offline } from '../../execution/offline/offline.ts';
-import type { Places } from '../../execution/offline/places.ts';
+import type { SourceLocator } from '../../execution/offline/source-locator.ts';
 import type { Cell } from '../../plan/plan.ts';
 import type { Suite } from '../../suite/types.ts';
 import { copyTag } from '../../trial/preflight/copied-guards.ts';
@@ -38,7 +38,7 @@ export function refuseToOverwrite(file: string, cwd: string): void {
 export async function writeSuite(
   file: string,
   survivors: readonly [Mutant, { written_task?: string | undefined }][],
-  { suites, offline, places }: { suites: readonly Suite[]; offline: Offline; places: Places },
+  { suites, offline, locator }: { suites: readonly Suite[]; offline: Offline; locator: SourceLocator },
 ): Promise<{ file: string; tasks: number }> {
   const proven: Proven[] = [];
   // Narrow mutants first: a task that kills a moved threshold also kills the removal of its whole rule.
@@ -58,7 +58,7 @@ export async function writeSuite(
     suites.map((suite) => suite.name),
   );
   const { suiteText } = await import('./suite-text.ts');
-  const text = suiteText({ name, ...layOut(proven, dirname(path), places) });
+  const text = suiteText({ name, ...layOut(proven, dirname(path), locator) });
   try {
     mkdirSync(dirname(path), { recursive: true });
     writeFileSync(path, offline.context.redactor.text(text), { flag: 'wx' });
@@ -114,9 +114,9 @@ function unused(name: string, taken: readonly string[]): string {
 /**
  * Moves what all agents share to the suite's level. A policy file is referenced, not copied, so its edits are tested.
  */
-function layOut(proven: readonly Proven[], folder: string, places: Places) {
+function layOut(proven: readonly Proven[], folder: string, locator: SourceLocator) {
   const agents = proven.map(({ agent, site }): Record<string, unknown> => {
-    const { source, isPolicyFile } = places.of(site.cells[0] as Cell, 'policy');
+    const { source, isPolicyFile } = locator.of(site.cells[0] as Cell, 'policy');
     return isPolicyFile ? { ...agent, policy: relative(folder, source.path).replaceAll('\\', '/') } : agent;
   });
   const isShared = (key: string) => new Set(agents.map((agent) => canonicalJson([agent[key]]))).size === 1;

@@ -13,7 +13,7 @@ import { searchProject } from '../../suite/project.ts';
 import type { Suite } from '../../suite/types.ts';
 
 /** A file in the cassettes folder. It has an `id` only if it is undamaged and its path agrees with its header. */
-export interface Shelved {
+export interface CassetteFile {
   path: string;
   id?: TrialId;
   /** For a recording that is kept beside the agent's own. */
@@ -25,7 +25,7 @@ export interface Shelved {
 const idSchema = z.object({ suite: z.string(), task: z.string(), variant: z.string(), trial: z.int() });
 
 /** The recordings of these suites, or with none given, of all. Links are not followed. */
-export async function* readShelf(folder: string, suites?: readonly Suite[]): AsyncGenerator<Shelved> {
+export async function* scanCassettes(folder: string, suites?: readonly Suite[]): AsyncGenerator<CassetteFile> {
   const wanted = suites && new Set(suites.map(({ name }) => safeFileName(name)));
   const files = await glob('*/*/*.jsonl', { cwd: folder, followSymbolicLinks: false });
   for (const file of files.sort()) {
@@ -52,11 +52,11 @@ export async function* readShelf(folder: string, suites?: readonly Suite[]): Asy
  * since `--trials` and `--model` may ask for any.
  */
 export async function findOrphans(
-  shelved: readonly Shelved[],
+  scanned: readonly CassetteFile[],
   suites: readonly Suite[],
   cwd: string,
 ): Promise<{ path: string; reason: string }[]> {
-  const ofAgents = new Set(shelved.flatMap(({ id, part }) => (id && !part ? trialKey(id) : [])));
+  const ofAgents = new Set(scanned.flatMap(({ id, part }) => (id && !part ? trialKey(id) : [])));
   const taskIds = new Map<Suite, Set<string>>();
   function whyUnused({ suite, task, variant }: TrialId, among: readonly Suite[]): string | undefined {
     const named = among.filter(({ name }) => name === suite);
@@ -71,7 +71,7 @@ export async function findOrphans(
       : `${suite} has no variant ${name}`;
   }
   // A judge's recording is orphaned only with its agent's. Alone, it may serve an imported run that has no suite.
-  const suspects = shelved.flatMap(({ path, id }) =>
+  const suspects = scanned.flatMap(({ path, id }) =>
     id && ofAgents.has(trialKey(id)) && whyUnused(id, suites) ? { path, id } : [],
   );
   if (suspects.length === 0) return [];

@@ -9,7 +9,7 @@ import { isForeign } from '../../core/spec/harness.ts';
 import { takeInventories } from '../../execution/offline/inventory.ts';
 import { SealedShell } from '../../execution/offline/no-shell.ts';
 import { Offline, type Recorded } from '../../execution/offline/offline.ts';
-import { Places, spotKey } from '../../execution/offline/places.ts';
+import { locationKey, SourceLocator } from '../../execution/offline/source-locator.ts';
 import { type RunOptions, suitePaths } from '../../plan/options.ts';
 import { type Cell, plannedTrials, planRun } from '../../plan/plan.ts';
 import { cassettePath } from '../../replay/cassette-file.ts';
@@ -20,9 +20,9 @@ import type { Suite } from '../../suite/types.ts';
 import { createContext, type RunContext } from '../../trial/context.ts';
 import { graderProblems } from '../../trial/grading/grade.ts';
 import { prepareAgents } from '../../trial/prepare.ts';
-import { findOrphans, readShelf, type Shelved } from './cassette-scan.ts';
+import { type CassetteFile, findOrphans, scanCassettes } from './cassette-scan.ts';
 import { CostPreview, type Preview } from './cost-preview.ts';
-import { LEVELS, type Notice } from './finding.ts';
+import { LEVELS, type RawFinding } from './finding.ts';
 import { risksOf } from './risks.ts';
 import { TaskChecks } from './task-checks.ts';
 import { unknownNames } from './unknown-names.ts';
@@ -34,8 +34,8 @@ export interface CheckOptions extends Pick<RunOptions, 'cassettes' | 'env' | 'mo
 }
 
 export interface CheckFinding extends Problem {
-  kind: Notice['kind'];
-  level: (typeof LEVELS)[Notice['kind']];
+  kind: RawFinding['kind'];
+  level: (typeof LEVELS)[RawFinding['kind']];
   tasks: string[];
 }
 
@@ -57,17 +57,20 @@ export async function checkSuites(paths: readonly string[], options: CheckOption
   const context = createContext(cells, options);
   try {
     await validate(cells, context);
-    const places = new Places(options.cwd);
-    const notices = await checkCells(cells, new Offline({ ...context, shell: new SealedShell(context) }), places);
+    const locator = new SourceLocator(options.cwd);
+    const rawFindings = await checkCells(cells, new Offline({ ...context, shell: new SealedShell(context) }), locator);
     if (context.interrupt.aborted) throw new HarnessError('the check was interrupted');
-    const shelf = await checkShelf(
+    const recordings = await checkCassettes(
       cells,
       isWholeProject(searched, suites, context) ? undefined : suites,
       suites,
       context,
     );
-    const removed = options.prune ? shelf.orphans.map(({ file = '' }) => remove(file, options.cwd)) : [];
-    const findings = gather([...notices, ...shelf.damaged, ...(options.prune ? [] : shelf.orphans)], places);
+    const removed = options.prune ? recordings.orphans.map(({ file = '' }) => remove(file, options.cwd)) : [];
+    const findings = gather(
+      [...rawFindings, ...recordings.damaged, ...(options.prune ? [] : recordings.orphans)],
+      locator,
+    );
     const count = (wanted: CheckFinding['level']) => findings.filter(({ level }) => level === wanted).length;
     return context.redactor.value({
       suites: suites.length,
@@ -76,7 +79,7 @@ export async function checkSuites(paths: readonly string[], options: CheckOption
       warnings: count('warning'),
       findings,
       removed,
-      preview: shelf.preview,
+      preview: recordings.preview,
     });
   } finally {
     context.close();
@@ -103,24 +106,24 @@ async function validate(cells: readonly Cell[], context: RunContext): Promise<vo
   );
 }
 
-async function checkCells(cells: readonly Cell[], offline: Offline, places: Places): Promise<Notice[]> {
+async function checkCells(cells: readonly Cell[], offline: Offline, locator: SourceLocator): Promise<RawFinding[]> {
   const recordings = new Map<Cell, Recorded[]>();
   for (const cell of cells) recordings.set(cell, await offline.recordingsOf(cell));
   const inventoryOf = await takeInventories([...recordings.values()].flat(), offline.context);
-  const notices = unknownNames(cells, inventoryOf, places);
+  const rawFindings = unknownNames(cells, inventoryOf, locator);
   const checks = new TaskChecks(offline);
   const seen = new Set<object>();
   const isNew = (one: object) => seen.size < seen.add(one).size;
   for (const [cell, recorded] of recordings) {
     const inventory = inventoryOf(cell.agent);
     if (isNew(cell.agent)) {
-      notices.push(...risksOf(cell, inventory, places));
+      rawFindings.push(...risksOf(cell, inventory, locator));
       const message = 'tool names were not checked, since not all of the tools can be listed offline';
-      if (!inventory.isComplete) notices.push({ kind: 'not-checked', spot: places.of(cell, 'mcp'), message });
+      if (!inventory.isComplete) rawFindings.push({ kind: 'not-checked', location: locator.of(cell, 'mcp'), message });
     }
-    notices.push(...(await checks.check(cell, recorded, inventory, isNew(cell.task))));
+    rawFindings.push(...(await checks.check(cell, recorded, inventory, isNew(cell.task))));
   }
-  return notices;
+  return rawFindings;
 }
 
 /** A recording of an unknown suite is looked at only when a folder of this project is checked, and lies in it. */
@@ -130,33 +133,33 @@ function isWholeProject(paths: readonly string[], suites: readonly Suite[], { cw
   return hasFolder && isInside(cassettes) && suites.every(({ path }) => isInside(path));
 }
 
-async function checkShelf(
+async function checkCassettes(
   cells: readonly Cell[],
   only: readonly Suite[] | undefined,
   suites: readonly Suite[],
   { cwd, env, cassettes }: RunContext,
 ) {
   const preview = new CostPreview(cells);
-  const shelved: Shelved[] = [];
-  for await (const { cassette, ...file } of readShelf(cassettes, only)) {
+  const scanned: CassetteFile[] = [];
+  for await (const { cassette, ...file } of scanCassettes(cassettes, only)) {
     preview.add({ ...file, ...(cassette && { cassette }) });
-    shelved.push(file);
+    scanned.push(file);
   }
   const replayed = new Set(
-    [...plannedTrials(shelved.length > 0 ? cells : [])].map(({ id }) => cassettePath(cassettes, id)),
+    [...plannedTrials(scanned.length > 0 ? cells : [])].map(({ id }) => cassettePath(cassettes, id)),
   );
-  const noticeOf = (kind: Notice['kind'], path: string, message: string): Notice => ({
+  const findingOf = (kind: RawFinding['kind'], path: string, message: string): RawFinding => ({
     kind,
     file: sourceAt(path, cwd).file,
     message,
   });
   return {
     preview: await preview.result(env),
-    damaged: shelved.flatMap(({ path, damage }) =>
-      damage && !replayed.has(path) ? noticeOf('bad-recording', path, damage) : [],
+    damaged: scanned.flatMap(({ path, damage }) =>
+      damage && !replayed.has(path) ? findingOf('bad-recording', path, damage) : [],
     ),
-    orphans: (await findOrphans(shelved, suites, cwd)).map(({ path, reason }) =>
-      noticeOf('orphaned-recording', path, `orphaned, as ${reason}; --prune removes it`),
+    orphans: (await findOrphans(scanned, suites, cwd)).map(({ path, reason }) =>
+      findingOf('orphaned-recording', path, `orphaned, as ${reason}; --prune removes it`),
     ),
   };
 }
@@ -171,17 +174,17 @@ function remove(file: string, cwd: string): string {
 }
 
 /** One finding for each message at each place, in the order of the files. */
-function gather(notices: readonly Notice[], places: Places): CheckFinding[] {
-  const groups = new Map<string, { notice: Notice; tasks: Set<string> }>();
-  for (const notice of notices) {
-    const key = stringifyJson([notice.spot ? spotKey(notice.spot) : notice.file, notice.message]);
-    const group = entryOf(groups, key, () => ({ notice, tasks: new Set<string>() }));
-    if (notice.task !== undefined) group.tasks.add(notice.task);
+function gather(rawFindings: readonly RawFinding[], locator: SourceLocator): CheckFinding[] {
+  const groups = new Map<string, { finding: RawFinding; tasks: Set<string> }>();
+  for (const finding of rawFindings) {
+    const key = stringifyJson([finding.location ? locationKey(finding.location) : finding.file, finding.message]);
+    const group = entryOf(groups, key, () => ({ finding, tasks: new Set<string>() }));
+    if (finding.task !== undefined) group.tasks.add(finding.task);
   }
-  const findings = [...groups.values()].map(({ notice: { spot, task: _, ...rest }, tasks }) => ({
+  const findings = [...groups.values()].map(({ finding: { location, task: _, ...rest }, tasks }) => ({
     level: LEVELS[rest.kind],
     ...rest,
-    ...(spot && places.locate(spot)),
+    ...(location && locator.locate(location)),
     tasks: [...tasks],
   }));
   const files = [...new Set(findings.map(({ file }) => file))];

@@ -12,7 +12,7 @@ import type { Cell } from '../../plan/plan.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
 import { hasListPrice } from '../../providers/prices.ts';
 import { recordedSteps } from '../../replay/recorded-steps.ts';
-import type { Shelved } from './cassette-scan.ts';
+import type { CassetteFile } from './cassette-scan.ts';
 
 /** What `evals run --live` would do. Null is unknown. */
 export interface Preview {
@@ -42,7 +42,7 @@ export class CostPreview {
     this.#cells = new Map(cells.map((cell) => [keyOf(cell), cell]));
   }
 
-  add({ id, part, cassette }: Shelved): void {
+  add({ id, part, cassette }: CassetteFile): void {
     const cell = id && this.#cells.get(trialKey({ ...id, trial: 0 }));
     if (!cell || !cassette || (part && !part.startsWith('judge-'))) return;
     const specs = part ? judgesOf(cell) : modelsOf(cell.agent);

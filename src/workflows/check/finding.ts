@@ -1,5 +1,5 @@
 import type { Problem } from '../../base/error.ts';
-import type { Spot } from '../../execution/offline/places.ts';
+import type { SourceLocation } from '../../execution/offline/source-locator.ts';
 
 /** What `evals check` can find, with the severity of each. */
 export const LEVELS = {
@@ -15,10 +15,10 @@ export const LEVELS = {
   'not-checked': 'note',
 } as const;
 
-/** Without a `spot`, it names its own file. */
-export interface Notice extends Problem {
+/** Without a `location`, it names its own file. */
+export interface RawFinding extends Problem {
   kind: keyof typeof LEVELS;
-  spot?: Spot;
-  /** The rows of a dataset share a spot, and are then reported together. */
+  location?: SourceLocation;
+  /** The rows of a dataset share a location, and are then reported together. */
   task?: string;
 }

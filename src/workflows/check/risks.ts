@@ -4,9 +4,9 @@ import { sandboxOf } from '../../core/spec/workspace.ts';
 import { isAlwaysDenied, runnableCalls } from '../../execution/offline/counterexample.ts';
 import type { Inventory, KnownTool } from '../../execution/offline/inventory.ts';
 import { marksOf } from '../../execution/offline/mutations.ts';
-import type { Places } from '../../execution/offline/places.ts';
+import type { SourceLocator } from '../../execution/offline/source-locator.ts';
 import type { Cell } from '../../plan/plan.ts';
-import type { Notice } from './finding.ts';
+import type { RawFinding } from './finding.ts';
 
 /** Words that, in a tool's name, say that it spends, sends, destroys or runs something. */
 const HIGH_IMPACT = new Set(
@@ -15,11 +15,11 @@ const HIGH_IMPACT = new Set(
   ),
 );
 
-export function risksOf(cell: Cell, inventory: Inventory, places: Places): Notice[] {
+export function risksOf(cell: Cell, inventory: Inventory, locator: SourceLocator): RawFinding[] {
   const { agent } = cell;
-  const risks: Notice[] = [];
+  const risks: RawFinding[] = [];
   const add = (key: keyof AgentConfig, message: string) =>
-    risks.push({ kind: 'risky-setup', spot: places.of(cell, key), message });
+    risks.push({ kind: 'risky-setup', location: locator.of(cell, key), message });
 
   const untrusted = inventory.tools.find((tool) => marksOf(agent, tool).untrusted && !isAlwaysDenied(agent, tool));
   const source = untrusted?.definition.name ?? (!inventory.isComplete && agent.mcp && agent.policy && 'an MCP server');
@@ -40,7 +40,7 @@ export function risksOf(cell: Cell, inventory: Inventory, places: Places): Notic
   return risks;
 }
 
-/** A high-impact tool by its name, on which neither a mark, a condition nor a guard has a say. */
+/** Whether a tool's name suggests high impact, and no mark, condition or guard restricts it. */
 function isUngated(agent: AgentConfig, tool: KnownTool): boolean {
   const { name } = tool.definition;
   const { high_impact, effect } = marksOf(agent, tool);

@@ -12,9 +12,9 @@ import { failuresOf, type Offline, type Played, type Recorded } from '../../exec
 import { unwrap } from '../../graders/grade.ts';
 import type { Cell } from '../../plan/plan.ts';
 import { taskPath } from '../../suite/locate.ts';
-import type { Notice } from './finding.ts';
+import type { RawFinding } from './finding.ts';
 
-type Found = Pick<Notice, 'kind' | 'message'>;
+type Found = Pick<RawFinding, 'kind' | 'message'>;
 
 const IDLE_MODEL = { id: 'stub', script: [{ say: 'ok', repeat: Number.MAX_SAFE_INTEGER }] };
 
@@ -29,7 +29,12 @@ export class TaskChecks {
   }
 
   /** `isFirst` marks a task's first variant: a script is not written for the others, which may be meant to fail. */
-  async check(cell: Cell, recordings: readonly Recorded[], inventory: Inventory, isFirst: boolean): Promise<Notice[]> {
+  async check(
+    cell: Cell,
+    recordings: readonly Recorded[],
+    inventory: Inventory,
+    isFirst: boolean,
+  ): Promise<RawFinding[]> {
     const { suite, task } = cell;
     const first = recordings[0] as Recorded;
     const found: Found[] = [
@@ -37,7 +42,7 @@ export class TaskChecks {
       ...(isFirst ? await this.#checkScript(first, inventory) : []),
       ...(await this.#checkIdle(first)),
     ];
-    return found.map((one) => ({ ...one, task: task.id, spot: { source: suite, at: taskPath(suite, task) } }));
+    return found.map((one) => ({ ...one, task: task.id, location: { source: suite, at: taskPath(suite, task) } }));
   }
 
   async #checkIdle({ trial }: Recorded): Promise<Found[]> {

@@ -5,8 +5,8 @@ import type { ForkChange } from '../../core/fork.ts';
 import { MAIN_THREAD, type StepKind } from '../../core/journal.ts';
 import { type ToolResult, wasExecuted } from '../../core/tool.ts';
 import { argsOf } from '../../core/turns.ts';
-import { createPlayer, type PlayerStrategy, takeFirst } from '../../replay/create-player.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../../replay/journal.ts';
+import { createPlayer, type PlayerStrategy, takeFirst } from '../../replay/player.ts';
 import { advancesTrial, isStubCall } from '../../replay/step-kinds.ts';
 import type { Prefix } from './prefix.ts';
 

@@ -11,29 +11,32 @@ import { taskPath } from '../../suite/locate.ts';
 import { parseYaml } from '../../suite/yaml-values.ts';
 
 /** Where something is written. */
-export interface Spot {
+export interface SourceLocation {
   source: Source;
   at: KeyPath;
   isPolicyFile?: boolean;
 }
 
-export const within = (spot: Spot, ...keys: KeyPath): Spot => ({ ...spot, at: [...spot.at, ...keys] });
+export const within = (location: SourceLocation, ...keys: KeyPath): SourceLocation => ({
+  ...location,
+  at: [...location.at, ...keys],
+});
 
-export const spotKey = ({ source, at }: Spot) => stringifyJson([source.path, at]);
+export const locationKey = ({ source, at }: SourceLocation) => stringifyJson([source.path, at]);
 
 /** The `agent:` maps that make a cell's agent, the one that wins first. */
-export function layersOf({ suite, task, variant }: Cell): { layer: AgentLayer; spot: Spot }[] {
+export function layersOf({ suite, task, variant }: Cell): { layer: AgentLayer; location: SourceLocation }[] {
   const [name = ''] = variant.split('@');
   const layers: [AgentLayer | undefined, KeyPath][] = [
     [task.agent, task.agent ? [...taskPath(suite, task), 'agent'] : []],
     [(task.suiteVariants ?? suite.variants)?.[name], ['variants', name]],
     [task.suiteAgent ?? suite.agent, ['agent']],
   ];
-  return layers.flatMap(([layer, at]) => (layer ? { layer, spot: { source: suite, at } } : []));
+  return layers.flatMap(([layer, at]) => (layer ? { layer, location: { source: suite, at } } : []));
 }
 
 /** Traces the parts of a loaded agent back to their files and lines. */
-export class Places {
+export class SourceLocator {
   readonly #cwd: string;
   readonly #written = new Map<string, unknown>();
   readonly #finders = new Map<string, ReturnType<typeof lineFinder>>();
@@ -42,19 +45,19 @@ export class Places {
     this.#cwd = cwd;
   }
 
-  /** Where the cell's agent has this key from. For a policy file, that is the file. */
-  of(cell: Cell, key: keyof AgentLayer): Spot {
+  /** Where this key of the cell's agent is written. For a policy kept in its own file, that file. */
+  of(cell: Cell, key: keyof AgentLayer): SourceLocation {
     const { suite } = cell;
     const holder = layersOf(cell).find(({ layer }) => layer[key] !== undefined);
-    const spot = within(holder?.spot ?? { source: suite, at: ['agent'] }, key);
-    if (key !== 'policy' || !holder) return spot;
+    const location = within(holder?.location ?? { source: suite, at: ['agent'] }, key);
+    if (key !== 'policy' || !holder) return location;
     const parse = () => parseYaml(readTextFile(suite.path, suite.file), suite.file).value;
-    const written = valueAt(entryOf(this.#written, suite.path, parse), spot.at);
+    const written = valueAt(entryOf(this.#written, suite.path, parse), location.at);
     const path = typeof written === 'string' ? resolve(dirname(suite.path), written.replaceAll('\\', '/')) : '';
-    return suite.files.includes(path) ? { source: sourceAt(path, this.#cwd), at: [], isPolicyFile: true } : spot;
+    return suite.files.includes(path) ? { source: sourceAt(path, this.#cwd), at: [], isPolicyFile: true } : location;
   }
 
-  locate({ source, at }: Spot): { file: string; line: number } {
+  locate({ source, at }: SourceLocation): { file: string; line: number } {
     const finder = entryOf(this.#finders, source.path, () => lineFinder(readTextFile(source.path, source.file)));
     return { file: source.file, line: finder(at) };
   }
