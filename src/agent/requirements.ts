@@ -1,3 +1,4 @@
+import { agentModuleOf } from '../core/spec/harness.ts';
 import { isStub, type ModelSpec } from '../core/spec/model.ts';
 import { workspaceOf } from '../core/spec/workspace.ts';
 import type { AgentConfig } from './config.ts';
@@ -20,17 +21,19 @@ export function functionsOf({ hooks, approver }: AgentConfig): string[] {
 }
 
 /** Each of the user's modules that may answer a step, after its role. */
-export function modulesOf({ tools, hooks, approver }: AgentConfig): [role: string, module: string][] {
+export function modulesOf({ harness, tools, hooks, approver }: AgentConfig): [role: string, module: string][] {
   const roles = [
     ...Object.entries(tools).map(([name, { module }]) => [`the tool ${name}`, module]),
     ...Object.entries(hooks ?? {}).map(([point, module]) => [`the ${point} hook`, module]),
+    ['the agent', agentModuleOf(harness)],
     ['the approver', typeof approver === 'object' ? approver?.module : undefined],
   ];
   return roles.filter((role): role is [string, string] => Boolean(role[1]));
 }
 
+/** An agent from a module calls whatever models it likes, so it counts as paid. */
 export function costsMoney(agent: AgentConfig): boolean {
-  return !modelsOf(agent).every(isStub);
+  return !modelsOf(agent).every(isStub) || agentModuleOf(agent.harness) !== undefined;
 }
 
 /** Whether anything but the suite itself answers the agent's calls. */

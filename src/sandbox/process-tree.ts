@@ -1,33 +1,20 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import type { Server } from 'node:net';
 import { constants } from 'node:os';
-import type { Readable, Writable } from 'node:stream';
 import { atExit } from '../base/at-exit.ts';
 import { describeError, HarnessError } from '../base/error.ts';
-import type { Env } from '../core/run.ts';
+import type { SandboxProcess, SpawnOptions } from '../core/sandbox.ts';
 import { takeOver } from './hand-over.ts';
 
 /** How long a process that has left the group may keep our pipes open. */
 const DRAIN_MS = 1000;
 
-/** A program and all that it starts. The rest is ended when the program exits, and when we do. */
-export interface ProcessTree {
-  stdin: Writable;
-  stdout: Readable;
-  stderr: Readable;
-  /** The exit code, once the output has ended, so read both streams. A `HarnessError` if it could not start. */
-  ended: Promise<number>;
-  /** Ends the whole tree at once, and settles when it is gone. */
-  kill(): Promise<void>;
-}
+/** A program and all that it starts. The rest is ended when the program exits, and when Retake does. */
+export type ProcessTree = SandboxProcess;
 
-export interface TreeOptions {
-  cwd: string;
-  env: Env;
+export interface TreeOptions extends SpawnOptions {
   /** Serves the listening socket that the program sends out. */
   server?: Server | undefined;
-  /** Ends the tree. */
-  signal?: AbortSignal | undefined;
 }
 
 export function spawnTree(

@@ -1,14 +1,13 @@
 import type { AgentConfig } from '../agent/config.ts';
 import { costsMoney, hasRealTools, modelsOf } from '../agent/requirements.ts';
 import { ConfigError, DriftError, distinctProblems, HarnessError } from '../base/error.ts';
-import { programOf } from '../core/spec/harness.ts';
 import { isStub } from '../core/spec/model.ts';
 import { type Cell, trialIdOf } from '../plan/plan.ts';
 import { endpointOf, endpointProblems } from '../providers/endpoint.ts';
 import { hasListPrice } from '../providers/prices.ts';
 import { cassettePath, readCassette } from '../replay/cassette-file.ts';
-import { createNormaliser, type Normaliser } from '../replay/drift.ts';
 import { agentPath, locate } from '../suite/locate.ts';
+import { type ReadyAgent, readyAgent } from './agents/registry.ts';
 import type { AgentContext, CassetteStore, Project, RunChoices, TrialContext } from './context.ts';
 import { graderProblems } from './grading/grade.ts';
 import { staleCopyProblems } from './preflight/copied-guards.ts';
@@ -16,13 +15,10 @@ import { worldProblems } from './preflight/environment.ts';
 import { needsKeys } from './preflight/needs-keys.ts';
 import { unpricedMessage } from './preflight/unpriced.ts';
 import { RecordedCode } from './recorded-code.ts';
-import { type Play, prepareReferenceAgent } from './reference-agent.ts';
 
-export interface PreparedAgent {
-  play: Play;
+export interface PreparedAgent extends ReadyAgent {
   costsMoney: boolean;
   isRecordable: boolean;
-  normalise: Normaliser;
   code: RecordedCode;
 }
 
@@ -67,12 +63,10 @@ async function prepareAgent(
   const hasModules = code.modules.length > 0;
   const isWatched = hasModules && (mode === 'record' || mode === 'record-all');
   const prepare = () =>
-    prepareHarness(config, cells, isWatched ? { ...context, userCode: userCode.watching(code.modules) } : context);
-  const isPutOff = hasModules && mode === 'replay' && hasChanged(code, config, cells, context);
-  return { ...facts, ...(isPutOff ? whenNeeded(prepare) : await prepare()) };
+    readyAgent(config, cells, isWatched ? { ...context, userCode: userCode.watching(code.modules) } : context);
+  const isDeferred = hasModules && mode === 'replay' && hasChanged(code, config, cells, context);
+  return { ...facts, ...(isDeferred ? whenNeeded(prepare) : await prepare()) };
 }
-
-type Harness = Pick<PreparedAgent, 'play' | 'normalise'>;
 
 /** Judged by the first recording that used the modules. */
 function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cell[], context: CassetteStore): boolean {
@@ -91,32 +85,18 @@ function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cel
 }
 
 /** Loading a module runs it, so changed ones are loaded only for a trial that can still be played. */
-function whenNeeded(prepare: () => Promise<Harness>): Harness {
-  let preparing: Promise<Harness> | undefined;
-  let harness: Harness | undefined;
+function whenNeeded(prepare: () => Promise<ReadyAgent>): ReadyAgent {
+  let preparing: Promise<ReadyAgent> | undefined;
+  let ready: ReadyAgent | undefined;
   return {
     async play(...args) {
       preparing ??= prepare().catch((error) => {
         throw error instanceof ConfigError ? new HarnessError(error.message) : error;
       });
-      harness = await preparing;
-      return harness.play(...args);
+      ready = await preparing;
+      return ready.play(...args);
     },
-    normalise: (value) => (harness ? harness.normalise(value) : value),
-  };
-}
-
-async function prepareHarness(config: AgentConfig, cells: readonly Cell[], context: AgentContext): Promise<Harness> {
-  const program = programOf(config.harness);
-  const external =
-    program && (await (await import('./program-agent.ts')).prepareProgram(program, config, cells, context));
-  const managed =
-    config.harness === 'managed-agents'
-      ? await (await import('./managed-agent.ts')).prepareManagedAgent(config, cells, context)
-      : undefined;
-  return {
-    play: external?.play ?? managed ?? (await prepareReferenceAgent(config, context)),
-    normalise: external?.normalise ?? createNormaliser(context.redactor, config.masks),
+    normalise: (value) => (ready ? ready.normalise(value) : value),
   };
 }
 

@@ -8,11 +8,13 @@ import { canonicalJson, isRecord } from '../base/json/json.ts';
 import { entryOf } from '../base/maps.ts';
 import { codeHash } from '../core/code-hash.ts';
 import type { StepKind } from '../core/journal.ts';
+import { sandboxOf } from '../core/spec/workspace.ts';
 import type { TrialId } from '../core/trial.ts';
 import type { Cell } from '../plan/plan.ts';
 import type { Cassette, CassetteLine } from '../replay/cassette-file.ts';
 import type { CodeIndex } from '../replay/code-index.ts';
 import type { CodeStamp } from '../replay/code-stamp.ts';
+import { importedFiles } from '../tools/user-code/imported-files.ts';
 import { namesakesOf } from '../tools/user-code/namesakes.ts';
 import { splitModuleRef } from '../tools/user-code/protocol.ts';
 import type { Project, Scrubbers, ToolHosts } from './context.ts';
@@ -41,10 +43,11 @@ export class RecordedCode {
   readonly #folder: string;
   readonly #context: CodeContext;
   readonly #moduleRoles: Record<string, string> = {};
-  readonly #serverRoles: Record<string, string> = {};
+  /** Code that runs outside the workers, which cannot report its files: MCP servers and a sandbox. */
+  readonly #externalRoles: Record<string, string> = {};
   readonly #hashes = new Map<string, string | undefined>();
   readonly #namesakes = new Map<string, string[]>();
-  readonly #serverFiles: [string, string][] = [];
+  readonly #externalFiles: [string, string][] = [];
 
   constructor({ agent, suite }: Cell, context: CodeContext) {
     this.#agent = agent;
@@ -54,14 +57,20 @@ export class RecordedCode {
       const { file, exportName } = splitModuleRef(module);
       this.#moduleRoles[role] = this.#nameOf(realPath(file)) + (exportName ? `#${exportName}` : '');
     }
+    const sandbox = sandboxOf(agent).module;
+    if (sandbox) {
+      const { file, exportName = 'default' } = splitModuleRef(sandbox);
+      this.#externalRoles['the sandbox'] = `${this.#nameOf(realPath(file))}#${exportName}`;
+      for (const path of [file, ...importedFiles([file])]) this.#externalFiles.push([path, codeHash(path) ?? '']);
+    }
     for (const [name, spec] of Object.entries(agent.mcp ?? {})) {
       const { command, args, env, cwd, answers } = spec;
       if (!command) continue;
       const launch = [command, args, env, cwd && this.#nameOf(realPath(cwd)), answers];
-      this.#serverRoles[`the MCP server ${name}`] = shortHash(canonicalJson(context.pathMask.hide(launch)));
+      this.#externalRoles[`the MCP server ${name}`] = shortHash(canonicalJson(context.pathMask.hide(launch)));
       // Before any server starts, so that an edit during the run is not taken for what ran.
       for (const path of serverScripts(spec, dirname(suite.path), context.cwd, context.env)) {
-        this.#serverFiles.push([path, codeHash(path) ?? '']);
+        this.#externalFiles.push([path, codeHash(path) ?? '']);
       }
     }
   }
@@ -85,7 +94,7 @@ export class RecordedCode {
     const roles = this.#rolesIn(lines);
     if (Object.keys(roles).length === 0) return undefined;
     const loaded = this.usesModules(lines) ? this.#context.userCode.filesOf(this.modules) : [];
-    const real = [...loaded, ...this.#serverFiles].map(([path, hash]) => [realPath(path), hash] as const);
+    const real = [...loaded, ...this.#externalFiles].map(([path, hash]) => [realPath(path), hash] as const);
     const files = [...real, ...this.#linksTo(real.map(([path]) => path))].map(
       ([path, hash]) => [this.#nameOf(path), hash] as const,
     );
@@ -115,7 +124,7 @@ export class RecordedCode {
   }
 
   #rolesIn(lines: readonly CassetteLine[]): Record<string, string> {
-    return { ...(this.usesModules(lines) && this.#moduleRoles), ...this.#serverRoles };
+    return { ...(this.usesModules(lines) && this.#moduleRoles), ...this.#externalRoles };
   }
 
   #changeSince(stamp: CodeStamp | undefined, roles: Record<string, string>): string | undefined {

@@ -54,7 +54,7 @@ export async function prepareToolbox(config: AgentConfig, context: ToolHosts & S
     const workspace = fixture && context.workspaces.create(fixture, changes);
     const mask = workspace ? nestMasks(workspace.mask, context.pathMask) : context.pathMask;
     const own = openOwn(session, workspace);
-    const reachOut = (tool: Tool) => workspace?.watch(withPathMask(tool, mask)) ?? withPathMask(tool, mask);
+    const maskedAndWatched = (tool: Tool) => workspace?.watch(withPathMask(tool, mask)) ?? withPathMask(tool, mask);
     const servers = plans.map((plan) => new McpServer(plan, workspace));
     const close = async () => {
       await Promise.all([own.close(), ...servers.map((server) => server.close())]);
@@ -74,14 +74,14 @@ export async function prepareToolbox(config: AgentConfig, context: ToolHosts & S
     return {
       tools: [
         ...(workspace ? builtInTools(config, workspace, context) : []),
-        ...own.tools.map((tool) => (config.tools[tool.definition.name]?.module ? reachOut(tool) : tool)),
-        ...served.map(reachOut),
+        ...own.tools.map((tool) => (config.tools[tool.definition.name]?.module ? maskedAndWatched(tool) : tool)),
+        ...served.map(maskedAndWatched),
       ],
       workspace,
       outcome: workspace || own.outcome ? outcome : undefined,
       async runCommand(command, step) {
         if (!workspace) throw new HarnessError('a command needs a workspace to run in: set agent.workspace');
-        await step.offClock(Promise.all([context.shell.require(sandbox), workspace.ready()]));
+        await step.offClock(context.shell.open(workspace, sandbox).then(() => workspace.ready()));
         const result = await context.shell.run(command, workspace, sandbox, step.signal);
         return { ...result, files: step.signal.aborted ? [] : await workspace.changes() };
       },
@@ -91,9 +91,9 @@ export async function prepareToolbox(config: AgentConfig, context: ToolHosts & S
   };
 }
 
-/** Holds the fixture against the recording's. It copies nothing. */
+/** Compares the fixture with the recording's. It copies nothing. */
 function fixtureStep(journal: Journal, fixture: Fixture, config: AgentConfig, { shell }: ToolHosts) {
-  // Before a model is paid for a trial that could not run its first command.
+  // Test the sandbox now, so that no model is paid for a trial whose first command cannot run.
   const needsSandbox = hasBash(config) && config.policy !== undefined && !isStub(config.model);
   return journal.step('workspace', { fixture: fixture.summary }, (step) =>
     needsSandbox ? step.offClock(shell.require(sandboxOf(config))).then(() => ({})) : {},

@@ -24,16 +24,26 @@ const programSchema = z
   });
 export type ProgramSpec = z.infer<typeof programSchema>;
 
+const suppliedSchema = z.strictObject({
+  agent: moduleRefSchema.describe('A module that exports an `Agent`, which reports its own events.'),
+});
+
 export const harnessSchema = z
-  .union([z.enum(['reference', 'managed-agents', ...nameSchema.options]), programSchema])
+  .union([z.enum(['reference', 'managed-agents', ...nameSchema.options]), programSchema, suppliedSchema])
   .optional()
   .describe("What runs the agent's loop. Default: reference, Retake's own.");
 export type HarnessSpec = z.infer<typeof harnessSchema>;
 
 /** The program that runs the loop. Undefined where none on this machine does. */
 export function programOf(harness: HarnessSpec): ProgramSpec | undefined {
-  if (harness === 'reference' || harness === 'managed-agents') return undefined;
-  return typeof harness === 'string' ? { name: harness } : harness;
+  if (typeof harness === 'object') return 'agent' in harness ? undefined : harness;
+  const name = nameSchema.options.find((one) => one === harness);
+  return name && { name };
+}
+
+/** The module of an `Agent` that the user supplies. */
+export function agentModuleOf(harness: HarnessSpec): string | undefined {
+  return typeof harness === 'object' && 'agent' in harness ? harness.agent : undefined;
 }
 
 /** Whether another program runs the agent's loop, and with it tools that no journal stands in front of. */

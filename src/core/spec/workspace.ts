@@ -1,6 +1,6 @@
 import * as z from 'zod';
 import { type HarnessSpec, programOf } from './harness.ts';
-import { pathSchema } from './parts.ts';
+import { moduleRefSchema, pathSchema } from './parts.ts';
 
 export const FILE_TOOLS = ['read', 'write', 'edit', 'list', 'search'] as const;
 export type FileToolName = (typeof FILE_TOOLS)[number];
@@ -44,6 +44,7 @@ const sandboxOptions = z.strictObject({
     .describe('Hidden folders that commands may read after all, such as ~/.cargo.'),
   bash: z.boolean().optional().describe('With false the agent gets no shell, and these settings serve graders alone.'),
   unconfined: z.boolean().optional().describe('Run commands with no sandbox. Only for a machine that you throw away.'),
+  module: moduleRefSchema.optional().describe('A module that exports a `Sandbox`, to run commands in.'),
 });
 export type SandboxOptions = z.infer<typeof sandboxOptions>;
 
@@ -72,6 +73,11 @@ export function workspaceOf({
 
 export function sandboxOf({ sandbox }: WorkspaceKeys): SandboxOptions {
   return typeof sandbox === 'object' ? sandbox : {};
+}
+
+/** Whether Retake itself confines the commands. It cannot vouch for a sandbox from a module. */
+export function isConfined({ unconfined, module }: SandboxOptions): boolean {
+  return !unconfined && !module;
 }
 
 export function hasBash(agent: WorkspaceKeys): boolean {

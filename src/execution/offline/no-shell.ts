@@ -1,13 +1,19 @@
 import { HarnessError } from '../../base/error.ts';
-import type { SandboxOptions } from '../../core/spec/workspace.ts';
+import { isConfined, type SandboxOptions } from '../../core/spec/workspace.ts';
 import { Shell } from '../../sandbox/shell.ts';
+import type { Project } from '../../trial/context.ts';
+import { sandboxFor } from '../../trial/sandboxes.ts';
 
 /** Whether a command can touch nothing but its trial's own folders. */
-export function isSealed({ unconfined, hosts = [] }: SandboxOptions): boolean {
-  return !unconfined && hosts.length === 0;
+export function isSealed(options: SandboxOptions): boolean {
+  return isConfined(options) && !options.hosts?.length;
 }
 
 export class SealedShell extends Shell {
+  constructor(project: Project) {
+    super((options) => sandboxFor(options, project));
+  }
+
   override async require(options: SandboxOptions): Promise<void> {
     if (!isSealed(options)) throw new HarnessError('its command has no recording, and could reach past its workspace');
     await super.require(options);
@@ -15,7 +21,7 @@ export class SealedShell extends Shell {
 }
 
 /** A `command` grader is answered by its recording or not at all. */
-export class NoShell extends Shell {
+export class NoShell extends SealedShell {
   override require(): Promise<never> {
     return Promise.reject(new HarnessError('its command has no recording, and an audit runs none'));
   }

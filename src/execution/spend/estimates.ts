@@ -2,6 +2,7 @@ import { modelsOf } from '../../agent/requirements.ts';
 import { ConfigError } from '../../base/error.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { costAt, NO_USAGE, roundUsd } from '../../core/model/usage.ts';
+import { agentModuleOf } from '../../core/spec/harness.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import { isFreeMode } from '../../plan/options.ts';
@@ -24,6 +25,10 @@ export async function prepareEstimates(
   { env, mode, namedModels }: Project & RunChoices,
   specsOf = (cell: Cell) => [...modelsOf(cell.agent), ...judgesOf(cell)],
 ): Promise<Metering['estimate']> {
+  const paysUnseen = (cell: Cell) => agentModuleOf(cell.agent.harness) && specsOf(cell).includes(cell.agent.model);
+  if (mode !== 'replay' && cells.some(paysUnseen)) {
+    throw new ConfigError([{ message: '--max-cost cannot cap an agent whose calls do not pass through Retake' }]);
+  }
   const pricers = new Map<ModelSpec, Pricer | undefined>();
   const unpriced = new Set<string>();
   for (const spec of new Set(cells.flatMap(specsOf))) {

@@ -1,17 +1,8 @@
-import type { Readable, Writable } from 'node:stream';
 import type { Ending } from '../../agent/budget.ts';
+import type { SandboxProcess } from '../../core/sandbox.ts';
 
 const MAX_ANSWER_CHARS = 16_000_000;
 const TAIL_CHARS = 2000;
-
-/** A program and all that it starts. */
-export interface Running {
-  stdin: Writable;
-  stdout: Readable;
-  stderr: Readable;
-  ended: Promise<number>;
-  kill(): Promise<void>;
-}
 
 /** How the harnesses say that a cap of their own has stopped them. */
 const OWN_CAPS: [RegExp, Ending][] = [
@@ -30,7 +21,7 @@ export class Output {
   stdout = '';
   #recent = '';
 
-  constructor({ stdout, stderr }: Running) {
+  constructor({ stdout, stderr }: SandboxProcess) {
     stdout.setEncoding('utf8').on('data', (text: string) => {
       if (!this.isTooLong) this.stdout += text;
     });

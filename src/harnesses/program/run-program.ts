@@ -2,18 +2,19 @@ import type { Ending } from '../../agent/budget.ts';
 import { warn } from '../../agent/scope.ts';
 import { HarnessError } from '../../base/error.ts';
 import type { StopReason, TrialEvent } from '../../core/event.ts';
+import type { SandboxProcess } from '../../core/sandbox.ts';
 import { isUsersProgram } from '../adapters/harness.ts';
 import { lastReply } from '../threads.ts';
 import { findBypass, type Reach } from './bypass.ts';
 import { type Gateway, openGateway } from './gateway.ts';
-import { Output, type Running } from './program.ts';
+import { Output } from './program.ts';
 import { Session, type SessionParts } from './session.ts';
 
 export interface ProgramTrial extends SessionParts {
   prompt: string;
   home: string;
   reach: Reach;
-  start(gateway: Gateway): Promise<Running>;
+  start(gateway: Gateway): Promise<SandboxProcess>;
 }
 
 interface Finished extends Ending {
@@ -26,7 +27,7 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
   const { agent, prompt } = trial;
   const session = new Session(trial);
   const gateway = await openGateway(session);
-  let running: Running | undefined;
+  let running: SandboxProcess | undefined;
   let stop: Extract<TrialEvent, { type: 'agent_stop' }> | undefined;
   try {
     running = await trial.start(gateway);
@@ -54,7 +55,7 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
 }
 
 /** Handles what the program does until it exits or a limit stops it. */
-async function follow(trial: ProgramTrial, session: Session, running: Running): Promise<Finished> {
+async function follow(trial: ProgramTrial, session: Session, running: SandboxProcess): Promise<Finished> {
   const { agent, sequencer, prompt, mask, spec } = trial;
   const output = new Output(running);
   const tail = () => output.tail((text) => trial.steady(mask.hide(text)));

@@ -2,6 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, HarnessError } from '../../base/error.ts';
 import { clip } from '../../base/text.ts';
+import type { TrialFolders } from '../../core/sandbox.ts';
 import { createPathMask, type PathMask } from '../../core/secrets/path-mask.ts';
 import type { FileChange, Outcome, Tool, ToolResult } from '../../core/tool.ts';
 import { applyChanges } from './apply-changes.ts';
@@ -12,13 +13,6 @@ import { KnownFiles } from './known-files.ts';
 
 /** What models and recordings see in place of a trial's own folder. A shell takes it as it is, unlike `<workspace>`. */
 const STAND_IN = '/retake';
-
-/** Real paths. Only what is in `workspace` counts toward the outcome. */
-export interface TrialFolders {
-  workspace: string;
-  home: string;
-  tmp: string;
-}
 
 interface Opened {
   copy: Copy;
@@ -41,6 +35,7 @@ export class Workspace {
   #ownMask = createPathMask({});
   #opening: Promise<Opened> | undefined;
   #queue: Promise<unknown> = Promise.resolve();
+  #onClose: (() => Promise<void>) | undefined;
   readonly #closing = new AbortController();
 
   constructor(fixture: Fixture, copies: Copies, runMask: PathMask, changes: readonly FileChange[]) {
@@ -65,7 +60,7 @@ export class Workspace {
     return done.catch((error) => Promise.reject(this.#explain(error)));
   }
 
-  /** Settles when the workspace is open and free. Waiting for that is no part of a tool's time. */
+  /** Resolves when the workspace is open and free. Waiting for that is no part of a tool's time. */
   ready(): Promise<TrialFolders> {
     return this.inTurn((folders) => folders);
   }
@@ -94,16 +89,22 @@ export class Workspace {
         await step.offClock(this.ready());
         step.signal.throwIfAborted();
         const result = await tool.run(args, step, call);
-        // Nobody hears of a call that was given up, so its changes are left for `changesAfterTimeout`.
+        // The result of a call that timed out is dropped, so its changes are left for `changesAfterTimeout`.
         return step.signal.aborted ? result : withFiles(result, await this.changes());
       },
     };
+  }
+
+  /** For stopping the workspace's sandbox, after its last work and before its folders are reused. */
+  onClose(stop: () => Promise<void>): void {
+    this.#onClose = stop;
   }
 
   async close(): Promise<void> {
     if (this.#closing.signal.aborted) return;
     this.#closing.abort(new HarnessError('the trial has ended'));
     await this.#queue;
+    await this.#onClose?.();
     const opened = await this.#opening?.catch(() => undefined);
     if (opened) this.#copies.giveBack(this.fixture.folder, opened.copy);
   }

@@ -6,6 +6,7 @@ import { isRecord, type JsonObject } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { Grader } from '../../core/grader.ts';
 import { type Exports, loadModule } from './load-module.ts';
+import { isAgent, playAgent } from './play-agent.ts';
 import {
   type Input,
   type Operation,
@@ -74,6 +75,9 @@ export class Host {
       const result = await (pick(owner) as UserFunction).call(owner, ...args, context);
       return this.#withStateFlag(toJson(result));
     },
+    checkAgent: async ({ module }) => void (await this.#find(module, 'an agent', isAgent)),
+    playAgent: async ({ module, task }, signal) =>
+      playAgent(await this.#find(module, 'an agent', isAgent), task, signal),
     readState: async () => toJson(this.#state) as JsonObject,
     grade: async ({ module, transcript, options }) => {
       const grader = await this.#find(module, 'a grader', isFunction);

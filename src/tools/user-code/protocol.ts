@@ -1,5 +1,6 @@
 import type { Problem } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { AgentTask } from '../../core/agent.ts';
 import type { CodeResult, GraderResult, JudgeQuestion } from '../../core/grader.ts';
 import type { RawMedia } from '../../core/media-input.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
@@ -31,6 +32,8 @@ export interface Operations {
     input: { module: string; member: string | undefined; args: readonly Json[] };
     output: { result: Json; hasState: boolean };
   };
+  checkAgent: { input: { module: string }; output: undefined };
+  playAgent: { input: { module: string; task: AgentTask }; output: Json };
   readState: { input: undefined; output: JsonObject };
   grade: { input: { module: string; transcript: Transcript; options: Json | undefined }; output: GraderStep };
   /** Answers the question at which a grader paused. */

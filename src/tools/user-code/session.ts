@@ -1,5 +1,6 @@
 import { HarnessError } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { AgentTask } from '../../core/agent.ts';
 import { resultOfParts } from '../../core/media-input.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
 import type { StepContext } from '../../core/step-context.ts';
@@ -59,6 +60,13 @@ export class Session {
     const thread = await step.offClock(this.#prepare(module));
     step.signal.throwIfAborted();
     return this.#accept(valueOrThrow(await thread.ask('call', { module, member, args }, step), 'module'));
+  }
+
+  /** Plays the `Agent` that a module exports, and gives its answer and events. A throw is a `HarnessError`. */
+  async playAgent(module: string, task: AgentTask, step: StepContext): Promise<Json> {
+    const thread = await step.offClock(this.#prepare(module));
+    step.signal.throwIfAborted();
+    return valueOrThrow(await thread.ask('playAgent', { module, task }, step), 'the agent');
   }
 
   async outcome(): Promise<Outcome> {

@@ -9,7 +9,7 @@ import { type Input, type Operation, type Output, type Reply, splitModuleRef, ty
 import { Session } from './session.ts';
 import { DEADLINE_MS, type Thread, type ThreadOptions, valueOrThrow } from './thread.ts';
 
-type Inspection = 'load' | 'describeTool' | 'checkFunction' | 'checkGrader';
+type Inspection = 'load' | 'describeTool' | 'checkFunction' | 'checkAgent' | 'checkGrader';
 
 /** Runs users' modules in worker threads, for one run. Nothing starts until it is first needed. */
 export interface UserCode {

@@ -1,26 +1,25 @@
-import { runHarness, type TrialSetup } from '../agent/build-agent.ts';
-import { type AgentConfig, limitsOf } from '../agent/config.ts';
-import type { Approver } from '../agent/policy/permission-gate.ts';
-import { actorsOf, functionsOf } from '../agent/requirements.ts';
-import type { World } from '../agent/scope.ts';
-import { dayOf } from '../base/calendar.ts';
-import { ConfigError, HarnessError, type Problem } from '../base/error.ts';
-import type { Emit } from '../core/event.ts';
-import type { Journal } from '../core/journal.ts';
-import type { Model } from '../core/model/model.ts';
-import { programOf } from '../core/spec/harness.ts';
-import { isStub, type ModelSpec, type ScriptStep } from '../core/spec/model.ts';
-import { workspaceOf } from '../core/spec/workspace.ts';
-import type { FileChange, Outcome } from '../core/tool.ts';
-import { type TrialId, trialKey } from '../core/trial.ts';
-import type { PlannedTrial } from '../plan/plan.ts';
-import { stubModel } from '../providers/stub.ts';
-import { createNormaliser } from '../replay/drift.ts';
-import type { Session } from '../tools/user-code/session.ts';
-import { moduleApprover, terminalApprover } from './approvers.ts';
-import type { AgentContext, ModelClients, Scrubbers, ToolHosts } from './context.ts';
-import { guardHiddenReplies } from './hidden-replies.ts';
-import { prepareToolbox, type TrialToolbox } from './toolbox.ts';
+import { type AgentConfig, limitsOf } from '../../agent/config.ts';
+import type { Approver } from '../../agent/policy/permission-gate.ts';
+import { actorsOf, functionsOf } from '../../agent/requirements.ts';
+import type { World } from '../../agent/scope.ts';
+import { dayOf } from '../../base/calendar.ts';
+import { ConfigError, HarnessError, type Problem } from '../../base/error.ts';
+import type { Agent } from '../../core/agent.ts';
+import type { Emit } from '../../core/event.ts';
+import type { Journal } from '../../core/journal.ts';
+import type { Model } from '../../core/model/model.ts';
+import { agentModuleOf } from '../../core/spec/harness.ts';
+import { isStub, type ModelSpec, type ScriptStep } from '../../core/spec/model.ts';
+import { workspaceOf } from '../../core/spec/workspace.ts';
+import type { FileChange, Outcome } from '../../core/tool.ts';
+import { type TrialId, trialKey } from '../../core/trial.ts';
+import type { PlannedTrial } from '../../plan/plan.ts';
+import { stubModel } from '../../providers/stub.ts';
+import type { Session } from '../../tools/user-code/session.ts';
+import { moduleApprover, terminalApprover } from '../approvers.ts';
+import type { AgentContext, ModelClients, Scrubbers, ToolHosts } from '../context.ts';
+import { prepareToolbox, type TrialToolbox } from '../toolbox.ts';
+import type { WiredTrial } from './kind.ts';
 
 /**
  * Takes an agent through one trial. All that it learns of the world comes from the journal.
@@ -33,28 +32,17 @@ export type Play = (
   changes?: readonly FileChange[],
 ) => Promise<void>;
 
-export async function prepareReferenceAgent(config: AgentConfig, context: AgentContext): Promise<Play> {
-  return preparePlay(config, context, async (setup, { outcome: readOutcome }) => {
-    const { journal, emit } = setup;
-    const { stop } = await runHarness(setup);
-    if (readOutcome && stop !== 'interrupted') {
-      const outcome = await outcomeStep(journal, readOutcome);
-      emit({ type: 'outcome', atMs: journal.nowMs, outcome });
-    }
-  });
-}
-
 export async function outcomeStep(journal: Journal, read: () => Promise<Outcome>): Promise<Outcome> {
   const result = await journal.step('outcome', {}, read);
   if (result.ended !== 'done') throw new HarnessError('the run was interrupted before the outcome was read');
   return result.value;
 }
 
-/** Wires a harness, which `act` runs, to the models, tools and modules that a configuration names. */
+/** Wires an agent to the models, tools and modules that its configuration names. Throws `ConfigError`. */
 export async function preparePlay(
+  agent: Agent<WiredTrial, unknown>,
   config: AgentConfig,
   context: AgentContext,
-  act: (setup: TrialSetup, toolbox: TrialToolbox, trial: PlannedTrial) => Promise<void>,
 ): Promise<Play> {
   const problems = await partProblems(config, context);
   if (problems.length > 0) throw new ConfigError(problems);
@@ -71,10 +59,30 @@ export async function preparePlay(
       const approver = approverOf(config, id, world, context);
       const { tools } = toolbox;
       const noteChanges = (files: readonly FileChange[]) => toolbox.workspace?.known.note(files);
-      const setup = { name: suite.name, trialKey: trialKey(id), config, task, tools, approver, world, journal, emit };
-      const guarded =
-        programOf(config.harness) && guardHiddenReplies(setup, createNormaliser(context.redactor, config.masks));
-      await act({ ...setup, ...guarded, noteChanges }, toolbox, trial);
+      let needsOutcome = true;
+      await agent.play({
+        name: suite.name,
+        suiteFile: suite.file,
+        trialKey: trialKey(id),
+        config,
+        task,
+        tools,
+        toolbox,
+        session,
+        approver,
+        world,
+        journal,
+        noteChanges,
+        emit(event) {
+          const wasInterrupted = event.type === 'agent_stop' && event.stop === 'interrupted';
+          if (wasInterrupted || event.type === 'outcome') needsOutcome = false;
+          emit(event);
+        },
+      });
+      if (needsOutcome && toolbox.outcome) {
+        const outcome = await outcomeStep(journal, toolbox.outcome);
+        emit({ type: 'outcome', atMs: journal.nowMs, outcome });
+      }
     } finally {
       await toolbox.close();
       await session.close();
@@ -88,6 +96,9 @@ async function partProblems(config: AgentConfig, { userCode }: ToolHosts): Promi
     const reply = await userCode.inspect('checkFunction', { module });
     if ('problem' in reply) problems.push(reply.problem);
   }
+  const module = agentModuleOf(config.harness);
+  const checked = module && (await userCode.inspect('checkAgent', { module }));
+  if (checked && 'problem' in checked) problems.push(checked.problem);
   const inWorkspace = {
     'verifier.command': config.verifier?.command,
     'context.rules_file': config.context?.rules_file,

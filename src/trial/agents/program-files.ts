@@ -1,14 +1,14 @@
 import { existsSync, readdirSync, realpathSync } from 'node:fs';
 import { basename, delimiter, dirname, isAbsolute, join, resolve } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { HarnessError } from '../base/error.ts';
-import type { ProgramSpec } from '../core/spec/harness.ts';
-import type { Harness } from '../harnesses/adapters/harness.ts';
-import { realPaths } from '../sandbox/hidden.ts';
-import { tempRoot } from '../sandbox/temp-folder.ts';
-import { statOf } from '../suite/checked-file.ts';
-import { splitModuleRef } from '../tools/user-code/protocol.ts';
-import type { Project } from './context.ts';
+import { HarnessError } from '../../base/error.ts';
+import type { ProgramSpec } from '../../core/spec/harness.ts';
+import type { Harness } from '../../harnesses/adapters/harness.ts';
+import { realPaths } from '../../sandbox/hidden.ts';
+import { tempRoot } from '../../sandbox/temp-folder.ts';
+import { statOf } from '../../suite/checked-file.ts';
+import { splitModuleRef } from '../../tools/user-code/protocol.ts';
+import type { Project } from '../context.ts';
 
 const SOURCE = /\.([cm]?[jt]sx?|py|rb|sh)$/;
 const PACKAGE_FILES = ['node_modules', 'package.json', 'tsconfig.json'];
