@@ -9,7 +9,7 @@ const PRIVATE = ['/home', '/root', '/Users', '/tmp', '/var/tmp', '/run/user', '/
 
 /** The machine that the sandbox guards. */
 export interface Machine {
-  /** The project, which holds the answers and often a file of keys. */
+  /** The project, which holds the expected answers and often a file of keys. */
   cwd: string;
   env: Env;
 }

@@ -21,7 +21,7 @@ export function spawnTree(
   [program = '', ...args]: readonly string[],
   { cwd, env, signal, server }: TreeOptions,
 ): ProcessTree {
-  // A group of its own can be signalled as one, and does not hear the terminal's Ctrl-C before we do.
+  // Its own process group can be killed as a whole, and does not get the terminal's Ctrl-C before Retake does.
   const detached = process.platform !== 'win32';
   const child = spawn(program, args, {
     cwd,

@@ -10,8 +10,9 @@ import type { Normaliser } from '../replay/drift.ts';
 type Channels = Pick<TrialSetup, 'journal' | 'emit'>;
 
 /**
- * A program runs even in a replay, and can turn a reply's `[redacted]` into text that no grader knows for a secret. Its
- * requests and calls are held to the recording. This ends the trial in an error if its answer or files are in doubt.
+ * A program runs even in a replay, and can reword a reply's `[redacted]` so that no grader sees that a secret was there.
+ * Its requests and calls are compared with the recording.
+ * This ends the trial in an error if its answer or files are in doubt.
  */
 export function guardHiddenReplies({ journal, emit }: Channels, normalise: Normaliser): Channels {
   let gaveMark = false;

@@ -68,7 +68,7 @@ async function prepareAgent(
   return { ...facts, ...(isDeferred ? whenNeeded(prepare) : await prepare()) };
 }
 
-/** Judged by the first recording that used the modules. */
+/** Whether the user's modules have changed since the first recording that used them. */
 function hasChanged(code: RecordedCode, config: AgentConfig, cells: readonly Cell[], context: CassetteStore): boolean {
   for (const cell of cells.filter(({ agent }) => agent === config)) {
     const id = trialIdOf(cell, 1);

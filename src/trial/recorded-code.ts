@@ -23,7 +23,7 @@ import { serverScripts } from './server-code.ts';
 
 type CodeContext = Project & Scrubbers & Pick<ToolHosts, 'userCode'>;
 
-/** In place of a hash, for a namesake that was there and was not loaded. It may change, or be missing elsewhere. */
+/** In place of a hash, for a file that an import could also have meant, but did not load. It may change freely. */
 const UNUSED = 'unused';
 
 /** The project is searched once in a run, and only if something is recorded. */
@@ -75,7 +75,7 @@ export class RecordedCode {
     }
   }
 
-  /** Set when the recording does not speak for today's code. None of that code runs. */
+  /** Set when the user's code has changed since the recording. None of that code runs. */
   driftOf(id: TrialId, cassette: Cassette, index: CodeIndex): DriftError | undefined {
     const roles = this.#rolesIn(cassette.lines);
     if (Object.keys(roles).length === 0) return undefined;

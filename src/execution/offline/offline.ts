@@ -16,11 +16,12 @@ import { ClockedJournal, type StepRequest, type StepSource } from '../../replay/
 import { type RecordedStep, recordedSteps } from '../../replay/recorded-steps.ts';
 import { StrictReplay } from '../../replay/strict.ts';
 import { withCassette } from '../../replay/with-cassette.ts';
+import type { Play } from '../../trial/agents/play.ts';
+import { prepareReferenceAgent } from '../../trial/agents/reference.ts';
 import type { TrialContext } from '../../trial/context.ts';
 import { gradeRecord } from '../../trial/grading/grade.ts';
 import type { Rival } from '../../trial/grading/pairwise.ts';
 import { isFaked, RecordedCode } from '../../trial/recorded-code.ts';
-import { type Play, prepareReferenceAgent } from '../../trial/reference-agent.ts';
 import { LenientSource } from './lenient-source.ts';
 
 export interface Played {

@@ -8,7 +8,7 @@ import type { FileChange } from '../../core/tool.ts';
 import { removeTree } from '../temp-folder.ts';
 import { inSlices, isFolder } from './tree.ts';
 
-/** Plays changes onto a folder, in order. They may come from anywhere: none writes outside it, or through a link. */
+/** Applies changes to a folder, in order. They are untrusted: none writes outside it, or through a link. */
 export function applyChanges(root: string, changes: readonly FileChange[]): Promise<void> {
   return inSlices(changes, ({ path, after }) => {
     const names = namesInside(path);

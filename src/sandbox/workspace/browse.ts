@@ -14,7 +14,7 @@ const MAX_LINE_CHARS = 300;
 const SEARCH_LIMIT_MS = 2000;
 /** Files are searched in batches, because each guarded search starts a thread. */
 const BATCH = 200;
-/** Entered only when the path asked for lies in one. */
+/** Folders that are skipped, unless the path asked for lies inside one. */
 const BULKY = /(^|\/)(\.git|node_modules|\.venv|__pycache__)\/$/;
 
 type MayShow = FileAccess['mayShow'];

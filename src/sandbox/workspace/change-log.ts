@@ -9,7 +9,7 @@ import { foldersAbove, hasContent, isFolder, readContent, stampOf, walk } from '
 
 const MAX_CHANGED_MB = 32;
 
-/** Finds what has changed in a copy. It reads only the files whose stamps have moved. */
+/** Finds what has changed in a copy. It reads only the files whose stamps (see `tree.ts`) have changed. */
 export class ChangeLog {
   readonly #fixture: Fixture;
   readonly #root: string;
@@ -23,12 +23,12 @@ export class ChangeLog {
     this.#stamps = new Map([...fixture.hashes.keys()].map((path) => [path, stamps.get(path)]));
   }
 
-  /** Against the fixture, as of the last look. */
+  /** All changes from the fixture, as of the last scan. */
   get total(): FileChange[] {
     return tidy([...this.#changes.values()]);
   }
 
-  /** What has changed since the last look. */
+  /** What has changed since the last scan. */
   async scan(): Promise<FileChange[]> {
     const found: FileChange[] = [];
     const gone = new Set(this.#stamps.keys());
@@ -78,7 +78,7 @@ export class ChangeLog {
     if (this.#size > MAX_CHANGED_MB * 2 ** 20) throw tooLarge(path);
   }
 
-  /** A command may take away our own right to look. */
+  /** A command may have removed Retake's permission to read a file or folder. */
   #unlock(path: string, { mode }: Stats): void {
     const needed = path === '' || isFolder(path) ? 0o700 : 0o400;
     if ((mode & needed) !== needed) chmodSync(join(this.#root, path), mode | needed);

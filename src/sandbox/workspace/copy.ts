@@ -21,7 +21,7 @@ const BIG_BYTES = 2 ** 20;
 /** Without EXCL the new file is truncated first, which makes ext4 flush it and doubles the time. */
 const COPY_MODE = constants.COPYFILE_EXCL | constants.COPYFILE_FICLONE;
 
-/** Hands out copies. A big one is used again, after all that its last trial touched has been put back. */
+/** A pool of copies. A big one is used again, after all that its last trial touched has been put back. */
 export class Copies {
   readonly #env: Env;
   #spares: { folder: FixtureFolder; copy: Copy }[] = [];
@@ -31,7 +31,7 @@ export class Copies {
     this.#env = env;
   }
 
-  /** Big copies are made one at a time: by its turn, a trial often finds a spare. `signal` gives up a place in line. */
+  /** Big copies are queued, since a finished trial often frees one meanwhile. `signal` cancels the wait. */
   take(folder: FixtureFolder, signal: AbortSignal): Promise<Copy> {
     if (folder.entries.size < WORTH_REUSING) return this.#make(folder);
     const made = this.#queue.then(() => {
@@ -94,8 +94,8 @@ async function restore(root: string, folder: FixtureFolder, known?: Copy['stamps
     stamps.set(path, stampOf(stats));
     return stats.size;
   };
-  // In a pass of its own, by when most files are old enough to have a stamp. One that has none is compared with the
-  // fixture's, so a big one is worth waiting for.
+  // A second pass, since a file gets a stamp only once it is old enough. A file without one must be compared with
+  // the fixture's byte by byte, so for a big file it is quicker to wait.
   const big: string[] = [];
   await inSlices(missing, ([path]) => stamp(path) > BIG_BYTES && !stamps.get(path) && big.push(path));
   if (big.length > 0) await setTimeout(2 * TICK_MS);

@@ -7,7 +7,7 @@ import { namesInside, type WorkspaceOptions } from '../../core/spec/workspace.ts
 import type { FileChange, FileContent } from '../../core/tool.ts';
 import { FOLDER, foldersAbove, hasContent, isExecutable, isFolder, readContent, walk } from './tree.ts';
 
-/** What tools and desktops leave lying about, and differs from machine to machine. */
+/** Stray files of tools and desktops, which differ from machine to machine. */
 const LITTER =
   /(^|\/)(\.DS_Store|Thumbs\.db|__pycache__|\.(pytest|mypy|ruff)_cache|node_modules\/\.(cache|vite))(\/|$)/;
 const MAX_FILES = 200_000;

@@ -21,7 +21,7 @@ export class KnownFiles {
     for (const { path, after } of changes) this.#changed.set(path, after);
   }
 
-  /** Where `path` leads once links are followed. Undefined for any way out. */
+  /** Where `path` leads once links are followed. Undefined if it leads outside the workspace. */
   resolve(path: string): string | undefined {
     try {
       return followLinks(path, (step) => this.#linkAt(step));

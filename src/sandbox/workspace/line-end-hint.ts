@@ -6,7 +6,7 @@ import type { Fixture } from './fixture.ts';
 const ADVICE =
   'Git may have converted them: mark the fixture `-text` in .gitattributes, as in `path/to/fixture/** -text`, and check it out again';
 
-/** By the diff that they explain, since every trial of a fixture meets the same. */
+/** Hints cached by the diff that they explain, which is the same for every trial of a fixture. */
 const hints = new WeakMap<Fixture, Map<string, string | undefined>>();
 
 /** A fixture's drift shows only two hashes, and a checkout with other line ends is a cause that nobody can see. */

@@ -9,7 +9,7 @@ export class Refusal extends Error {}
 
 /**
  * Where `path` leads once links are followed, relative to the workspace. It need not exist. `linkAt` gives the target
- * of the link at a path, if there is one. Throws `Refusal` for any way out.
+ * of the link at a path, if there is one. Throws `Refusal` if it leads outside.
  */
 export function followLinks(path: string, linkAt: (path: string) => string | undefined): string {
   const outside = () => new Refusal(`${path} is outside the workspace. Use a relative path within it.`);

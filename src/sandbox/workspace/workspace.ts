@@ -148,7 +148,7 @@ export function withFiles(result: ToolResult, files: FileChange[]): ToolResult {
 
 function maskOf(base: string, folders: TrialFolders): PathMask {
   const each = Object.entries(folders).map(([name, path]) => [`${STAND_IN}/${name}`, [path]]);
-  // The bare stand-in is never turned back, since it could as well be part of a route.
+  // `/retake` alone is never turned back into a real path, since it could be part of a URL.
   return {
     hide: createPathMask({ [STAND_IN]: [base] }).hide,
     reveal: createPathMask(Object.fromEntries(each)).reveal,

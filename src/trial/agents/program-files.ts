@@ -74,7 +74,7 @@ function installation(program: string): string[] {
     : [program, ...(basename(dirname(program)) === 'bin' ? [join(program, '../../lib')] : [])];
 }
 
-/** A file's folder and packages. Of a folder that holds the suite's answers or the user's keys, only the code. */
+/** A file's folder and packages. From a folder that may hold expected answers or keys, only the source files. */
 function withNeeds(file: string, guarded: readonly string[]): string[] {
   const folder = dirname(file);
   const isGuarded = guarded.some((one) => `${one}/`.startsWith(join(folder, '/')));
