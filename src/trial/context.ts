@@ -22,6 +22,7 @@ import { splitModuleRef } from '../tools/user-code/protocol.ts';
 import { createUserCode, type UserCode } from '../tools/user-code/user-code.ts';
 import { createRivals, type Rivals } from './grading/pairwise.ts';
 import { findServers, type Servers } from './mcp-servers.ts';
+import { sandboxFor } from './sandboxes.ts';
 
 const INTERRUPT_GRACE_MS = 1000;
 
@@ -127,7 +128,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     rivals: createRivals(cells),
     workspaces,
     servers,
-    shell: new Shell({ cwd, env }),
+    shell: new Shell((sandbox) => sandboxFor(sandbox, { cwd, env })),
     stallSeconds,
     liveModel(spec) {
       const key = stringifyJson(spec);
