@@ -3,7 +3,6 @@ export { diffRuns, type RunDiff } from './analysis/compare/diff.ts';
 export { diffExitCode } from './analysis/summary/exit-code.ts';
 export type { RunSummary } from './analysis/summary/summary.ts';
 export { ConfigError, type Problem } from './base/error.ts';
-export type { Agent, AgentEvent, AgentFunction, AgentTask, AgentTrial } from './core/agent.ts';
 export type { StopReason, TrialEvent } from './core/event.ts';
 export type { Grader, GraderAnswer, GraderContext, GraderResult, JudgeQuestion } from './core/grader.ts';
 export type { ImportedTrial, Importer, Log, LogRecord } from './core/importer.ts';
@@ -12,7 +11,8 @@ export type { ModelFailure, ModelReply, ModelRequest } from './core/model/model.
 export type { DirectProvider, HttpProvider, Provider } from './core/model/provider.ts';
 export type { Usage } from './core/model/usage.ts';
 export type { RunManifest, RunMode } from './core/run.ts';
-export type { CommandOptions, RunningSandbox, Sandbox, SandboxProcess, SandboxSetup } from './core/sandbox.ts';
+export type { Agent, AgentEvent, AgentFunction, AgentTask, AgentTrial } from './core/runtime/agent.ts';
+export type { CommandOptions, RunningSandbox, Sandbox, SandboxProcess, SandboxSetup } from './core/runtime/sandbox.ts';
 export type { CallStatus } from './core/tool.ts';
 export type { Transcript } from './core/transcript.ts';
 export type { Grade, TrialRow, TrialStatus, Verdict } from './core/trial.ts';

@@ -25,19 +25,16 @@ export interface Confinement {
   hosts?: readonly string[] | undefined;
   /** A server of ours on loopback, which may be reached too. */
   server?: Server | undefined;
-  /** Only on the user's word. */
-  unconfined?: boolean | undefined;
   signal?: AbortSignal | undefined;
 }
 
-/** Starts a program in the sandbox. Ask `sandboxProblem` first, which explains a sandbox that cannot start. */
+/** Starts a program in the sandbox. `localSandbox` explains one that cannot start. */
 export async function spawnConfined(
   argv: readonly string[],
   rules: Confinement,
   machine: Machine,
 ): Promise<ProcessTree> {
-  const { cwd, signal, server, hosts = [] } = rules;
-  if (rules.unconfined) return spawnTree(argv, { cwd, signal, env: { PATH: machine.env.PATH, ...rules.env } });
+  const { signal, server, hosts = [] } = rules;
 
   // With hosts, the runtime's own process stands between us and the sandbox, and no socket can be handed over.
   if (server && (hosts.length > 0 || process.platform !== 'linux')) {

@@ -1,6 +1,6 @@
 import { describeError } from '../base/error.ts';
 import { clip } from '../base/text.ts';
-import type { RunningSandbox, Sandbox } from '../core/sandbox.ts';
+import type { RunningSandbox, Sandbox } from '../core/runtime/sandbox.ts';
 import { spawnConfined } from './confine.ts';
 import type { Machine } from './hidden.ts';
 import { PROBE_LIMIT_MS, runToEnd } from './run-to-end.ts';

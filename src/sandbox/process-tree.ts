@@ -3,7 +3,7 @@ import type { Server } from 'node:net';
 import { constants } from 'node:os';
 import { atExit } from '../base/at-exit.ts';
 import { describeError, HarnessError } from '../base/error.ts';
-import type { SandboxProcess, SpawnOptions } from '../core/sandbox.ts';
+import type { SandboxProcess, SpawnOptions } from '../core/runtime/sandbox.ts';
 import { takeOver } from './hand-over.ts';
 
 /** How long a process that has left the group may keep our pipes open. */

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { CommandOptions, RunningSandbox } from '../core/sandbox.ts';
+import type { CommandOptions, RunningSandbox } from '../core/runtime/sandbox.ts';
 import type { CommandResult } from '../core/spec/workspace.ts';
 
 /** Of a command's output, this much is kept from each end. */

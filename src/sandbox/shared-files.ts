@@ -1,6 +1,6 @@
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
-import type { RunningSandbox } from '../core/sandbox.ts';
+import type { RunningSandbox } from '../core/runtime/sandbox.ts';
 
 /** For a sandbox whose files are this machine's own. */
 export const sharedFiles: Pick<RunningSandbox, 'readFile' | 'writeFile'> = {

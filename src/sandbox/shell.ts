@@ -1,7 +1,7 @@
 import { describeError, HarnessError } from '../base/error.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import { entryOf } from '../base/maps.ts';
-import type { RunningSandbox, Sandbox, TrialFolders } from '../core/sandbox.ts';
+import type { RunningSandbox, Sandbox, TrialFolders } from '../core/runtime/sandbox.ts';
 import type { CommandResult, SandboxOptions } from '../core/spec/workspace.ts';
 import type { Tool } from '../core/tool.ts';
 import { spawnTree } from './process-tree.ts';

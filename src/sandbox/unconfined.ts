@@ -1,4 +1,4 @@
-import type { Sandbox } from '../core/sandbox.ts';
+import type { Sandbox } from '../core/runtime/sandbox.ts';
 import type { Machine } from './hidden.ts';
 import { sharedFiles } from './shared-files.ts';
 

@@ -1,4 +1,4 @@
-import type { Sandbox } from '../core/sandbox.ts';
+import type { Sandbox } from '../core/runtime/sandbox.ts';
 import type { SandboxOptions } from '../core/spec/workspace.ts';
 import type { Machine } from '../sandbox/hidden.ts';
 import { localSandbox } from '../sandbox/local.ts';

@@ -4,7 +4,7 @@ import { join, relative } from 'node:path';
 import { describeError, HarnessError } from '../base/error.ts';
 import { isRecord } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
-import type { RunningSandbox, Sandbox } from '../core/sandbox.ts';
+import type { RunningSandbox, Sandbox } from '../core/runtime/sandbox.ts';
 import type { SandboxOptions } from '../core/spec/workspace.ts';
 import type { Machine } from '../sandbox/hidden.ts';
 import { spawnTree } from '../sandbox/process-tree.ts';

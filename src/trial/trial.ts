@@ -2,6 +2,7 @@ import { relative } from 'node:path';
 import { DriftError, HarnessError } from '../base/error.ts';
 import type { TrialEvent } from '../core/event.ts';
 import { endsTheRun } from '../core/model/model.ts';
+import { agentModuleOf } from '../core/spec/harness.ts';
 import { readTranscript } from '../core/transcript.ts';
 import { buildRow, type TrialError, type TrialRecord, type TrialRow } from '../core/trial.ts';
 import { expectsStop } from '../graders/grade.ts';
@@ -74,7 +75,8 @@ async function playTrial(trial: PlannedTrial, agent: PreparedAgent, context: Tri
 
   /** Keeps the replies of an outdated recording that still fit. */
   async function live(record: (source: StepSource) => StepSource, outdated?: Cassette): Promise<UngradedTrial> {
-    const steps = reusableSteps(outdated);
+    // An agent from a module plays its whole conversation in one step, so no part of it can be kept.
+    const steps = agentModuleOf(trial.cell.agent.harness) ? undefined : reusableSteps(outdated);
     // A hosted session cannot be taken up in the middle.
     const isReusable = unconfirmed || !steps?.some(({ kind }) => kind === 'session');
     const reuse = steps && new Reuse(isReusable ? steps : [], agent.normalise, context.live);

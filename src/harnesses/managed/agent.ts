@@ -1,8 +1,8 @@
 import { assemble, type TrialSetup } from '../../agent/build-agent.ts';
 import type { AgentConfig } from '../../agent/config.ts';
 import { HarnessError } from '../../base/error.ts';
-import type { Agent } from '../../core/agent.ts';
 import type { Env } from '../../core/run.ts';
+import type { Agent } from '../../core/runtime/agent.ts';
 import { BUILT_IN_TOOLS } from '../../core/spec/workspace.ts';
 import { type CheckedTask, ownToolProblems, referenceOnly, restartKeys } from '../unsupported.ts';
 import { SessionRun } from './run-session.ts';

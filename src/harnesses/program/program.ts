@@ -1,5 +1,5 @@
 import type { Ending } from '../../agent/budget.ts';
-import type { SandboxProcess } from '../../core/sandbox.ts';
+import type { SandboxProcess } from '../../core/runtime/sandbox.ts';
 
 const MAX_ANSWER_CHARS = 16_000_000;
 const TAIL_CHARS = 2000;

@@ -2,7 +2,7 @@ import type { Ending } from '../../agent/budget.ts';
 import { warn } from '../../agent/scope.ts';
 import { HarnessError } from '../../base/error.ts';
 import type { StopReason, TrialEvent } from '../../core/event.ts';
-import type { SandboxProcess } from '../../core/sandbox.ts';
+import type { SandboxProcess } from '../../core/runtime/sandbox.ts';
 import { isUsersProgram } from '../adapters/harness.ts';
 import { lastReply } from '../threads.ts';
 import { findBypass, type Reach } from './bypass.ts';

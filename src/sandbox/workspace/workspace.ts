@@ -2,7 +2,7 @@ import { mkdirSync } from 'node:fs';
 import { join } from 'node:path';
 import { describeError, HarnessError } from '../../base/error.ts';
 import { clip } from '../../base/text.ts';
-import type { TrialFolders } from '../../core/sandbox.ts';
+import type { TrialFolders } from '../../core/runtime/sandbox.ts';
 import { createPathMask, type PathMask } from '../../core/secrets/path-mask.ts';
 import type { FileChange, Outcome, Tool, ToolResult } from '../../core/tool.ts';
 import { applyChanges } from './apply-changes.ts';

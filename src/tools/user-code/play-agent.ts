@@ -1,5 +1,5 @@
 import { isRecord, type Json } from '../../base/json/json.ts';
-import type { Agent, AgentFunction, AgentTask } from '../../core/agent.ts';
+import type { Agent, AgentFunction, AgentTask } from '../../core/runtime/agent.ts';
 import { toJson } from './user-tool.ts';
 
 export function isAgent(value: unknown): value is Agent | AgentFunction {

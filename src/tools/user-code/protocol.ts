@@ -1,8 +1,8 @@
 import type { Problem } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
-import type { AgentTask } from '../../core/agent.ts';
 import type { CodeResult, GraderResult, JudgeQuestion } from '../../core/grader.ts';
 import type { RawMedia } from '../../core/media-input.ts';
+import type { AgentTask } from '../../core/runtime/agent.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import type { Transcript } from '../../core/transcript.ts';
 

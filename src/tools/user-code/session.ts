@@ -1,8 +1,8 @@
 import { HarnessError } from '../../base/error.ts';
 import type { Json, JsonObject } from '../../base/json/json.ts';
-import type { AgentTask } from '../../core/agent.ts';
 import { resultOfParts } from '../../core/media-input.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
+import type { AgentTask } from '../../core/runtime/agent.ts';
 import type { StepContext } from '../../core/step-context.ts';
 import type { CallContext, Outcome, ToolResult } from '../../core/tool.ts';
 import type { Workspace } from '../../sandbox/workspace/workspace.ts';

@@ -1,6 +1,6 @@
 import type { TrialSetup } from '../../agent/build-agent.ts';
 import type { AgentConfig } from '../../agent/config.ts';
-import type { Agent } from '../../core/agent.ts';
+import type { Agent } from '../../core/runtime/agent.ts';
 import type { Task } from '../../suite/types.ts';
 import type { Session } from '../../tools/user-code/session.ts';
 import type { AgentContext } from '../context.ts';

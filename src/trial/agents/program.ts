@@ -1,9 +1,9 @@
 import { join } from 'node:path';
 import { assemble } from '../../agent/build-agent.ts';
 import type { AgentConfig } from '../../agent/config.ts';
-import type { Agent } from '../../core/agent.ts';
 import type { Journal, LiveStep, StepKind, Steps } from '../../core/journal.ts';
-import type { RunningSandbox, TrialFolders } from '../../core/sandbox.ts';
+import type { Agent } from '../../core/runtime/agent.ts';
+import type { RunningSandbox, TrialFolders } from '../../core/runtime/sandbox.ts';
 import { type ProgramSpec, programOf } from '../../core/spec/harness.ts';
 import { isStub } from '../../core/spec/model.ts';
 import { BUILT_IN_TOOLS, isConfined, sandboxOf } from '../../core/spec/workspace.ts';

@@ -1,7 +1,7 @@
 import type { Server } from 'node:net';
 import type { Readable, Writable } from 'node:stream';
-import type { Env } from './run.ts';
-import type { SandboxOptions } from './spec/workspace.ts';
+import type { Env } from '../run.ts';
+import type { SandboxOptions } from '../spec/workspace.ts';
 
 /** Where a trial's commands and programs run. */
 export interface Sandbox {

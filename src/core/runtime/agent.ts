@@ -1,5 +1,5 @@
-import type { Json } from '../base/json/json.ts';
-import type { Usage } from './model/usage.ts';
+import type { Json } from '../../base/json/json.ts';
+import type { Usage } from '../model/usage.ts';
 
 /**
  * Plays a task's conversation and emits what happens as events. A user's agent returns its last answer. The built-in
