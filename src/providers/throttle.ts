@@ -1,64 +1,73 @@
-import type { Leave, Strain } from '../core/step-context.ts';
+import type { Leave } from '../core/step-context.ts';
+
+/** What one provider's answers have shown about its rate limit. Plain data, so that workers can share it. */
+export interface RateState {
+  /** How many requests may be in flight. No limit until the provider pushes back. */
+  window?: number | undefined;
+  /** Requests so far, which numbers them. */
+  sent: number;
+  /** A `retry-after`, and the number of the last request that got one. */
+  pause?: { untilMs: number; after: number } | undefined;
+}
+
+export type Outcome = Parameters<Leave>[0];
+
+export function hasRoom({ window = Number.POSITIVE_INFINITY, pause }: RateState, active: number, nowMs: number) {
+  return (!pause || pause.untilMs <= nowMs) && active + 1 <= window;
+}
 
 /**
- * How many requests one provider gets at once. There is no limit until it pushes back; then each refusal takes a
- * place away, and each windowful of replies gives one back. `retry-after` holds every caller back.
+ * Additive increase and decrease: each refusal takes a place away, and each windowful of replies gives one back.
+ * `active` includes the request that has ended.
  */
+export function adapt(state: RateState, request: { number: number; outcome: Outcome }, active: number, nowMs: number) {
+  const { number, outcome } = request;
+  const { window, pause } = state;
+  if (outcome === 'answered') {
+    if (window !== undefined && active + 1 >= window) state.window = window + 1 / window;
+    // A later request got through, so the refusal was not meant for all.
+    if (pause && number > pause.after) state.pause = undefined;
+  } else if (outcome) {
+    state.window = Math.max(1, Math.min(window ?? active, active) - 1);
+    if (outcome.retryAfterMs <= 0) return;
+    const untilMs = Math.max(nowMs + outcome.retryAfterMs, pause?.untilMs ?? 0);
+    state.pause = { untilMs, after: Math.max(number, pause?.after ?? 0) };
+  }
+}
+
+/** Limits one process's requests to one provider. `retry-after` holds every caller back. */
 export class Throttle {
   readonly #waiting: ((leave: Leave) => void)[] = [];
-  #window = Number.POSITIVE_INFINITY;
+  readonly #state: RateState = { sent: 0 };
   #active = 0;
-  #sent = 0;
-  #pause: { untilMs: number; after: number; timer: NodeJS.Timeout } | undefined;
+  #timer: NodeJS.Timeout | undefined;
 
   enter(): Leave | Promise<Leave> {
-    return this.#hasRoom() ? this.#admit() : new Promise((resolve) => this.#waiting.push(resolve));
+    if (this.#waiting.length === 0 && this.#hasRoom()) return this.#admit();
+    return new Promise((resolve) => this.#waiting.push(resolve));
   }
 
   close(): void {
-    this.#unpause();
+    clearTimeout(this.#timer);
   }
 
   #hasRoom(): boolean {
-    return !this.#pause && this.#active + 1 <= this.#window;
+    return hasRoom(this.#state, this.#active, performance.now());
   }
 
   #admit(): Leave {
-    const number = ++this.#sent;
+    const number = ++this.#state.sent;
     this.#active++;
     return (outcome) => {
-      if (outcome === 'answered') this.#widen(number);
-      else if (outcome) this.#narrow(number, outcome);
-      this.#active--;
+      adapt(this.#state, { number, outcome }, this.#active--, performance.now());
       this.#release();
     };
   }
 
-  #widen(number: number): void {
-    if (this.#active + 1 >= this.#window) this.#window += 1 / this.#window;
-    // A later request got through, so the refusal was not meant for all.
-    if (this.#pause && number > this.#pause.after) this.#unpause();
-  }
-
-  #narrow(number: number, { retryAfterMs }: Strain): void {
-    this.#window = Math.max(1, Math.min(this.#window, this.#active) - 1);
-    if (retryAfterMs <= 0) return;
-    const untilMs = Math.max(performance.now() + retryAfterMs, this.#pause?.untilMs ?? 0);
-    const after = Math.max(number, this.#pause?.after ?? 0);
-    this.#unpause();
-    const timer = setTimeout(() => {
-      this.#unpause();
-      this.#release();
-    }, untilMs - performance.now());
-    this.#pause = { untilMs, after, timer };
-  }
-
-  #unpause(): void {
-    clearTimeout(this.#pause?.timer);
-    this.#pause = undefined;
-  }
-
   #release(): void {
+    clearTimeout(this.#timer);
+    const pauseMs = (this.#state.pause?.untilMs ?? 0) - performance.now();
+    if (pauseMs > 0) this.#timer = setTimeout(() => this.#release(), Math.ceil(pauseMs));
     while (this.#waiting.length > 0 && this.#hasRoom()) this.#waiting.shift()?.(this.#admit());
   }
 }

@@ -8,7 +8,7 @@ import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 import { lacks } from '../support/requires.ts';
 import { PASSWORD, redis, redisServer } from './redis.ts';
-import { healthy, pairwise, rowsIn, suiteOf, timeless, until } from './support.ts';
+import { healthy, PRICED, pairwise, rowsIn, suiteOf, taskOf, timeless, USAGE, until } from './support.ts';
 
 /** Each worker has a folder of its own and the keys. The run's own folder has no key. */
 async function fleet(suite, handler, workerSuites, files = {}) {
@@ -74,7 +74,7 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     await queue.stop();
     write('go', '');
     await until(() => seen.stderr.includes('Joined'));
-    // Longer than a beat, so that the first request for trials has failed.
+    // Longer than a poll, so that the first request for trials has failed.
     await sleep(1000);
     await queue.start();
     await until(() => server.requests.length > 0);
@@ -100,6 +100,71 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     const second = await evals(['run', '--resume', 'r', '--queue', queue.url, '--max-cost', '5', '--json']);
     expect(JSON.parse(second.stdout)).toMatchObject({ complete: true, trials: 30, errors: 0, paid_usd: 0.6 });
     expect(server.requests).toHaveLength(61);
+  });
+
+  test('keeps its cap and pays nothing twice when Redis restarts empty with calls in flight', async () => {
+    const suite = suiteOf(30, { agent: { model: { ...PRICED, params: { max_tokens: 1000 } } } });
+    let isBack = false;
+    const held = async (request, index) => {
+      if (index >= 10) await until(() => isBack);
+      return healthy(request);
+    };
+    const { queue, server, start, evals } = await fleet(suite, held, [suite, suite]);
+    const { done, seen } = start(['run', '--live', '--queue', queue.url, '--max-cost', '0.4', '--out', 'r', '--json']);
+    await until(() => server.requests.length >= 14);
+    await queue.stop();
+    await until(() => seen.stderr.includes('is down'));
+    await queue.start();
+    await until(() => seen.stderr.includes('is back'));
+    isBack = true;
+    const { stdout, stderr } = await done;
+    expect(JSON.parse(stdout)).toMatchObject({ paid_usd: 0.4, halted: { kind: 'budget' } });
+    expect([server.requests.length, stderr.includes('is gone')]).toEqual([40, false]);
+    const resumed = await evals(['run', '--resume', 'r', '--queue', queue.url, '--max-cost', '5', '--json']);
+    expect(JSON.parse(resumed.stdout)).toMatchObject({ complete: true, errors: 0, paid_usd: 0.6 });
+    expect(server.requests).toHaveLength(60);
+  });
+
+  test("gives a killed worker's trial to another, with the reply that it paid for", async () => {
+    const suite = suiteOf(1);
+    const killing = (request, index) => {
+      if (index === 1) workers[workerOf(request)].child.kill('SIGKILL');
+      return healthy(request);
+    };
+    const { queue, server, workers, evals } = await fleet(suite, killing, [suite, suite]);
+    const { code, stdout } = await evals(['run', '--live', '--queue', queue.url, '--max-cost', '1', '--json']);
+    expect([code, JSON.parse(stdout).paid_usd]).toEqual([0, 0.02]);
+    expect(server.requests.map(({ turn }) => turn)).toEqual([1, 2, 2]);
+  });
+
+  test("makes no further call once the run's process is dead, and a stopped worker finishes its trial", async () => {
+    const suite = suiteOf(1);
+    const stopping = async (request, index) => {
+      if (index === 0) await (first.child.kill('SIGKILL') && first.done);
+      if (index === 1) workers[0].child.kill('SIGTERM');
+      return healthy(request);
+    };
+    const { queue, server, workers, start, evals } = await fleet(suite, stopping, [suite]);
+    const first = start(['run', '--live', '--queue', queue.url, '--out', 'r']);
+    await first.done;
+    expect((await evals(['run', '--resume', 'r', '--queue', queue.url])).code).toBe(0);
+    expect(server.requests.map(({ turn }) => turn)).toEqual([1, 1, 2]);
+    expect((await workers[0].done).code).toBe(0);
+  });
+
+  test('plays the extra trials that a baseline calls for, as one machine does', async () => {
+    const suite = suiteOf(3);
+    let isBroken = false;
+    const model = (request) => (isBroken && taskOf(request) === 1 ? { say: 'wrong', usage: USAGE } : healthy(request));
+    const { queue, server, evals, path } = await fleet(suite, model, [suite]);
+    await evals(['run', '--live', '--trials', '3', '--out', 'before'], server.env);
+    isBroken = true;
+    const args = ['run', '--live', '--baseline', 'before', '--out'];
+    const alone = await evals([...args, 'alone'], server.env);
+    const queued = await evals([...args, 'queued', '--queue', queue.url]);
+    const rows = rowsIn(path('queued'));
+    expect(rows.filter(({ extra }) => extra).length, queued.output).toBeGreaterThan(0);
+    expect([queued.code, timeless(rows)]).toEqual([alone.code, timeless(rowsIn(path('alone')))]);
   });
 
   test('is used again by a resume, which spends no key of its own', async () => {

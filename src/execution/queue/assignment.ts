@@ -15,9 +15,9 @@ import { describeChanges, inputsOf } from '../../trial/inputs.ts';
 import { type AgentLookup, prepareAgents } from '../../trial/prepare.ts';
 import { prepareEstimates } from '../spend/estimates.ts';
 import { type Metering, runMetered } from '../spend/meter.ts';
-import { type AnyOffer, type Brief, briefSchema, offerSchema } from './protocol.ts';
+import type { SharedLimits } from '../spend/shared-limits.ts';
+import { type AnyOffer, offerSchema, type TrialJob, type TrialResult } from './protocol.ts';
 import { Recordings } from './recordings.ts';
-import type { Caller } from './rpc-client.ts';
 
 /** A run as one worker has planned it from its own files. */
 export interface Assignment {
@@ -41,7 +41,7 @@ export async function accept(given: AnyOffer, own: RunOptions & { cwd: string })
     const changes = describeChanges(offer.inputs, await inputsOf(cells, context));
     if (changes) throw new ConfigError(`the worker's suite is not the run's: ${changes}`);
     const agentOf = await prepareAgents(cells, context);
-    const estimate = offer.isCapped ? await prepareEstimates(cells, context) : undefined;
+    const estimate = offer.maxCost === undefined ? undefined : await prepareEstimates(cells, context);
     return { context, cells: new Map(cells.map((cell) => [keyOf(cell), cell])), agentOf, estimate };
   } catch (error) {
     context.close();
@@ -49,11 +49,13 @@ export async function accept(given: AnyOffer, own: RunOptions & { cwd: string })
   }
 }
 
-/** Plays a trial with the recordings that came with it, and sends back its row and those that it wrote. */
-export async function playJob(order: number, assignment: Assignment, caller: Caller): Promise<void> {
-  const answer = await caller.ask({ type: 'begin', order });
-  if (!answer) return;
-  const { id, saved, recordings: given, rivals } = briefSchema.parse(answer);
+/** Plays a trial with the recordings that came with it, and returns its record and the recordings that it wrote. */
+export async function playJob(
+  job: TrialJob,
+  assignment: Assignment,
+  limits: SharedLimits,
+): Promise<Omit<TrialResult, 'attempt'>> {
+  const { id, order, saved, recordings: given, rivals } = job;
   const { context, cells, agentOf, estimate } = assignment;
   const cell = cells.get(trialKey({ ...id, trial: 1 }));
   if (!cell) throw new Error(`its plan has no trial ${trialKey(id)}`);
@@ -62,10 +64,9 @@ export async function playJob(order: number, assignment: Assignment, caller: Cal
     const codeIndex = new CodeIndex(cassettes);
     const folder = new Recordings(cassettes, codeIndex);
     folder.write(id, given);
-    const notes: Promise<unknown>[] = [];
     const own = { ...context, cassettes, codeIndex, rivals: givenRivals(rivals) };
     const record = await runMetered({ id, cell, order }, agentOf(cell), own, {
-      limits: caller.limits(notes),
+      limits,
       saved,
       estimate,
     });
@@ -75,14 +76,13 @@ export async function playJob(order: number, assignment: Assignment, caller: Cal
       error.cassette = relative(context.cwd, join(context.cassettes, inFolder));
     }
     const written = Object.entries(folder.read(id)).filter(([name, text]) => text !== given[name]);
-    await Promise.all(notes);
-    await caller.ask({ type: 'finish', order, ...record, recordings: Object.fromEntries(written) });
+    return { ...record, recordings: Object.fromEntries(written) };
   } finally {
     rmSync(cassettes, { recursive: true, force: true });
   }
 }
 
-function givenRivals(rivals: Brief['rivals']): Rivals {
+function givenRivals(rivals: TrialJob['rivals']): Rivals {
   return {
     offer() {},
     release() {},

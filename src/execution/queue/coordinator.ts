@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import type { Queue } from 'bullmq';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { stringifyJson } from '../../base/json/json.ts';
 import { VERSION } from '../../base/version.ts';
 import { isJudgeEvent } from '../../core/transcript-content.ts';
@@ -13,21 +13,21 @@ import type { Rival } from '../../trial/grading/pairwise.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import type { Crew } from '../executor.ts';
 import type { SharedLimits } from '../spend/shared-limits.ts';
-import {
-  BEAT_MS,
-  type Brief,
-  KEYS,
-  messageSchema,
-  type Offer,
-  PREFIX,
-  parseMessage,
-  SILENT_BEATS,
-} from './protocol.ts';
+import { Dispatcher } from './dispatcher.ts';
+import { PendingTrials } from './pending-trials.ts';
+import { KEYS, type Offer, POLL_MS, parseMessage, refusalSchema, SILENT_POLLS, type TrialJob } from './protocol.ts';
 import { Recordings } from './recordings.ts';
-import { briefly, ignore, Link } from './redis.ts';
-import { Desk } from './rpc-server.ts';
+import { briefly, ignore, RedisConnection } from './redis.ts';
 
 const FLEET_CONCURRENCY = 64;
+const REFUSALS_PER_POLL = 1000;
+
+type RunOffer = Omit<Offer, 'queue' | 'maxEvents' | 'awaited'>;
+
+interface Run {
+  trials: PendingTrials;
+  dispatcher: Dispatcher;
+}
 
 /** Plays trials through `evals worker` processes. This one needs no key, and runs no tool or grader. */
 export async function queueCrew(
@@ -41,116 +41,114 @@ export async function queueCrew(
     selection: selectionOf(paths, options),
     mode: context.mode,
     inputs: await inputsOf(cells, context),
-    isCapped: options.maxCost !== undefined,
+    maxCost: options.maxCost,
     beat: 0,
   };
-  return new Coordinator(await Link.open(options.queue ?? ''), offer, context, options);
+  return new Coordinator(await RedisConnection.open(options.queue ?? ''), offer, context, options);
 }
 
+/** Keeps the run on offer, and starts a new queue whenever Redis may have lost the last. */
 class Coordinator implements Crew {
   readonly concurrency: number;
   failure: string | undefined;
-  readonly #session = randomUUID();
-  readonly #link: Link;
-  readonly #offer: Offer;
+  readonly #offerId = randomUUID();
+  readonly #connection: RedisConnection;
+  readonly #offer: RunOffer;
   readonly #context: RunContext;
   readonly #notice: (message: string) => void;
-  readonly #queue: Queue;
-  #open: { desk: Desk; stop(): void } | undefined;
-  #refusedBeats = 0;
+  readonly #refusals = new Map<string, string>();
+  #run: Run | undefined;
+  #refusedPolls = 0;
+  #mayHaveLostData = false;
   #wasUp = true;
+  #isClosed = false;
 
-  constructor(link: Link, offer: Offer, context: RunContext, { concurrency, observer }: RunOptions) {
+  constructor(
+    connection: RedisConnection,
+    offer: RunOffer,
+    context: RunContext,
+    { concurrency, observer }: RunOptions,
+  ) {
     this.concurrency = concurrency ?? FLEET_CONCURRENCY;
-    this.#link = link;
+    this.#connection = connection;
     this.#offer = offer;
     this.#context = context;
     this.#notice = (message) => observer?.notice?.(message);
-    const defaultJobOptions = { removeOnComplete: true, removeOnFail: true };
-    this.#queue = new link.bull.Queue(this.#session, { connection: link.redis, prefix: PREFIX, defaultJobOptions });
-    this.#queue.on('error', ignore);
+    connection.redis.on('close', () => (this.#mayHaveLostData = true));
   }
 
   play(trial: PlannedTrial, limits: SharedLimits, spendLog: SpendLog): Promise<TrialRecord | undefined> {
-    this.#open ??= this.#start(limits, spendLog);
+    this.#run ??= this.#start(limits, spendLog);
     const { rivals } = this.#context;
-    const playing = this.#send(trial, this.#open.desk);
+    const playing = this.#send(trial, this.#run);
     if (rivalsOf(trial.cell.task).length === 0) return playing;
     rivals.offer(trial, playing.catch(ignore).then(asRival));
     return playing.finally(() => rivals.release(trial));
   }
 
   async close(): Promise<void> {
-    this.#open?.stop();
-    const { redis } = this.#link;
-    const removals = [redis.hdel(KEYS.offers, this.#session), this.#queue.obliterate({ force: true })];
-    await briefly(Promise.all([...removals, redis.del(KEYS.inbox(this.#session))]));
-    await briefly(this.#queue.close());
+    this.#isClosed = true;
+    const { redis } = this.#connection;
+    const withdrawal = redis.multi().hdel(KEYS.offers, this.#offerId).del(KEYS.refusals(this.#offerId)).exec();
+    await Promise.all([briefly(withdrawal), this.#run?.dispatcher.close()]);
     redis.disconnect();
   }
 
-  async #send(trial: PlannedTrial, desk: Desk): Promise<TrialRecord | undefined> {
-    const rivals: Brief['rivals'] = {};
+  async #send(trial: PlannedTrial, run: Run): Promise<TrialRecord | undefined> {
+    const rivals: TrialJob['rivals'] = {};
     for (const variant of rivalsOf(trial.cell.task).filter((name) => name !== trial.id.variant)) {
       const rival = await this.#context.rivals.find({ ...trial.id, variant });
       if (rival) rivals[variant] = { events: rival.events, error: rival.error?.message };
     }
     if (this.failure || this.#context.interrupt.aborted) return undefined;
     return new Promise((resolve, reject) => {
-      desk.tickets.set(trial.order, { trial, rivals, resolve, reject });
-      this.#enqueue([trial.order]);
+      run.trials.byOrder.set(trial.order, { trial, rivals, resolve, reject });
+      run.dispatcher.addJobs();
     });
   }
 
-  /** Adding a job that is still there does nothing, and a worker asks before it begins one. */
-  #enqueue(orders: number[]): void {
-    if (!this.#link.isUp || orders.length === 0) return;
-    // The id changes now and then, since a dead worker may have left the last job active.
-    const era = Math.floor(this.#offer.beat / SILENT_BEATS);
-    const jobs = orders.map((order) => ({ name: 'trial', data: order, opts: { jobId: `trial-${order}-${era}` } }));
-    this.#queue.addBulk(jobs).catch(ignore);
+  #start({ cap }: SharedLimits, spendLog: SpendLog): Run {
+    const trials = new PendingTrials(spendLog, new Recordings(this.#context.cassettes, this.#context.codeIndex));
+    // Far more events than the jobs in progress can send while this process reads the last ones.
+    const maxEvents = 2000 + 20 * this.concurrency;
+    const parts = { connection: this.#connection, trials, cap, maxEvents, notice: this.#notice };
+    const run = { trials, dispatcher: new Dispatcher(parts) };
+    this.#notice(`Offering the trials at ${this.#connection.name} to each \`evals worker --queue URL\`.`);
+    void this.#pollUntilClosed(run, maxEvents);
+    return run;
   }
 
-  #start(limits: SharedLimits, spendLog: SpendLog): { desk: Desk; stop(): void } {
-    const desk = new Desk(
-      limits,
-      spendLog,
-      new Recordings(this.#context.cassettes, this.#context.codeIndex),
-      this.#notice,
-    );
-    const stopListening = this.#link.listen(this.#session, (text) => {
-      const message = parseMessage(messageSchema, text);
-      if (!message) return;
-      const { worker, number, request } = message;
-      void desk.answer(worker, number, request)?.then((value) => this.#link.post(worker, { number, value }));
-    });
-    this.#notice(`Offering the trials at ${this.#link.name} to each \`evals worker --queue URL\`.`);
-    this.#beat(desk);
-    const timer = setInterval(() => this.#beat(desk), BEAT_MS);
-    const stop = () => {
-      clearInterval(timer);
-      stopListening();
-    };
-    return { desk, stop };
-  }
-
-  #beat(desk: Desk): void {
-    const { isUp, redis, name } = this.#link;
-    if (isUp !== this.#wasUp) this.#notice(isUp ? `Redis at ${name} is back.` : `Redis at ${name} is down; waiting.`);
-    this.#wasUp = isUp;
-    if (isUp) {
-      this.#offer.beat++;
-      redis.hset(KEYS.offers, this.#session, stringifyJson(this.#offer)).catch(ignore);
-      desk.beat();
-      if (desk.workerCount > 0)
-        this.#enqueue([...desk.tickets].flatMap(([order, { holder }]) => (holder ? [] : order)));
-      const [reason] = desk.refusals.values();
-      this.#refusedBeats = reason && desk.workerCount === 0 ? this.#refusedBeats + 1 : 0;
-      if (this.#refusedBeats >= SILENT_BEATS) this.failure = `every worker refuses the run: ${reason}`;
+  async #pollUntilClosed(run: Run, maxEvents: number): Promise<void> {
+    for (; !this.#isClosed; await sleep(POLL_MS, undefined, { ref: false })) {
+      const { isUp, name } = this.#connection;
+      if (isUp !== this.#wasUp) this.#notice(isUp ? `Redis at ${name} is back.` : `Redis at ${name} is down; waiting.`);
+      this.#wasUp = isUp;
+      if (isUp) await this.#renewOffer(run, maxEvents);
+      if (isUp) await briefly(this.#readRefusals(run.dispatcher));
+      if (this.failure || this.#context.interrupt.aborted) run.trials.end();
     }
-    if (!this.failure && !this.#context.interrupt.aborted) return;
-    for (const ticket of desk.tickets.values()) ticket.resolve(undefined);
-    desk.tickets.clear();
+  }
+
+  async #renewOffer(run: Run, maxEvents: number): Promise<void> {
+    const isIntact = await run.dispatcher.poll();
+    if (this.#isClosed || !this.#connection.isUp) return;
+    if (!isIntact || this.#mayHaveLostData) run.dispatcher = run.dispatcher.replace();
+    this.#mayHaveLostData = false;
+    this.#offer.beat++;
+    const offer: Offer = { ...this.#offer, ...run.dispatcher.offer, maxEvents };
+    this.#connection.redis.hset(KEYS.offers, this.#offerId, stringifyJson(offer)).catch(ignore);
+  }
+
+  async #readRefusals({ queue }: Dispatcher): Promise<void> {
+    for (const text of (await this.#connection.redis.lpop(KEYS.refusals(this.#offerId), REFUSALS_PER_POLL)) ?? []) {
+      const refusal = parseMessage(refusalSchema, text);
+      if (!refusal || this.#refusals.has(refusal.worker)) continue;
+      this.#notice(`Worker ${refusal.worker} refuses the run: ${refusal.request.reason}`);
+      this.#refusals.set(refusal.worker, refusal.request.reason);
+    }
+    const [reason] = this.#refusals.values();
+    this.#refusedPolls = reason && (await queue.getWorkersCount()) === 0 ? this.#refusedPolls + 1 : 0;
+    if (this.#refusedPolls >= SILENT_POLLS) this.failure = `every worker refuses the run: ${reason}`;
   }
 }
 

@@ -23,66 +23,98 @@ export interface Reservation {
   limitUsd: number | undefined;
 }
 
-/** `--max-cost`. Money is set aside for each call before it is made, so calls thin out as the cap comes near. */
-export class CostCap {
-  /** Why no more calls are allowed, once that is so. */
-  #refusal: string | undefined;
-  readonly #capUsd: number;
-  readonly #waiting: { estimate: CostEstimate; resolve(reservation: Reservation | undefined): void }[] = [];
+/** What has been spent so far, and what that teaches about further calls. */
+export interface Spending {
+  spentUsd: number;
   /** By kind: the most that a call has cost beyond its estimated input. */
-  readonly #highestExtraUsd = new Map<string, number>();
-  #spentUsd: number;
-  #heldUsd = 0;
-  #inFlight = 0;
+  highestExtraUsd: Record<string, number>;
+  /** Why no more calls are allowed, once that is so. */
+  refusal?: string | undefined;
+}
+
+/** The money that is set aside for a call in flight. */
+export interface Hold {
+  kind: string;
+  inputUsd: number;
+  heldUsd: number;
+  expectedUsd: number;
+}
+
+/** Decides whether a call may start beside those in `holds`. A refusal is final, and is noted in `spending`. */
+export function admit(
+  capUsd: number,
+  spending: Spending,
+  holds: readonly Hold[],
+  { kind, inputUsd, ceilingUsd }: CostEstimate,
+): { hold: Hold; limitUsd: number | undefined } | 'wait' | 'refused' {
+  if (spending.refusal) return 'refused';
+  const extraUsd = spending.highestExtraUsd[kind];
+  const expectedUsd = roundUsd(inputUsd + (extraUsd ?? 0));
+  const leftUsd = roundUsd(capUsd - spending.spentUsd);
+  // Nothing predicts the first paid call of a kind, so it reserves all that is left and runs alone.
+  const heldUsd = extraUsd === undefined && ceilingUsd > 0 ? leftUsd : Math.max(ceilingUsd, 2 * expectedUsd);
+  if (holds.length > 0 && holds.reduce((sum, hold) => sum + hold.heldUsd, heldUsd) > leftUsd) return 'wait';
+  if (expectedUsd > leftUsd || leftUsd <= 0) {
+    refuse(capUsd, spending, 'the next call would not fit');
+    return 'refused';
+  }
+  return { hold: { kind, inputUsd, heldUsd, expectedUsd }, limitUsd: ceilingUsd > leftUsd ? leftUsd : undefined };
+}
+
+/** Adds the cost of a call that has ended to `spending`. */
+export function charge(capUsd: number, spending: Spending, hold: Hold, ...[costUsd, wasCutShort]: Parameters<Commit>) {
+  const { highestExtraUsd } = spending;
+  spending.spentUsd = roundUsd(spending.spentUsd + (costUsd ?? hold.expectedUsd));
+  if (wasCutShort) refuse(capUsd, spending, 'what was left did not pay for a whole reply');
+  if (spending.spentUsd > capUsd) refuse(capUsd, spending, 'a call cost more than was set aside for it');
+  if (costUsd === null) spending.refusal ??= '--max-cost cannot be enforced, because a reply reported no usage';
+  if (costUsd) highestExtraUsd[hold.kind] = Math.max(costUsd - hold.inputUsd, highestExtraUsd[hold.kind] ?? 0);
+}
+
+function refuse(capUsd: number, spending: Spending, why: string): void {
+  spending.refusal ??= `$${spending.spentUsd} of --max-cost $${capUsd} is spent, and ${why}`;
+}
+
+/** `--max-cost` within one process. Calls are admitted in order, so fewer overlap as the cap comes near. */
+export class CostCap {
+  readonly capUsd: number;
+  readonly spending: Spending;
+  readonly #waiting: { estimate: CostEstimate; resolve(reservation: Reservation | undefined): void }[] = [];
+  #holds: Hold[] = [];
 
   constructor(capUsd: number, spentUsd: number) {
-    this.#capUsd = capUsd;
-    this.#spentUsd = spentUsd;
+    this.capUsd = capUsd;
+    this.spending = { spentUsd, highestExtraUsd: {} };
   }
 
   get halted(): RunManifest['halted'] {
-    return this.#refusal === undefined ? undefined : { kind: 'budget', message: this.#refusal };
+    const { refusal } = this.spending;
+    return refusal === undefined ? undefined : { kind: 'budget', message: refusal };
   }
 
   /** Undefined when the call may not be made. */
   reserve(estimate: CostEstimate): Promise<Reservation | undefined> {
     return new Promise((resolve) => {
       this.#waiting.push({ estimate, resolve });
-      this.#serve();
+      this.#admitWaiting();
     });
   }
 
-  #serve(): void {
+  #admitWaiting(): void {
     for (let next = this.#waiting[0]; next; next = this.#waiting[0]) {
-      const { kind, inputUsd, ceilingUsd } = next.estimate;
-      const extraUsd = this.#highestExtraUsd.get(kind);
-      const expectedUsd = roundUsd(inputUsd + (extraUsd ?? 0));
-      const leftUsd = roundUsd(this.#capUsd - this.#spentUsd);
-      // Nothing predicts the first paid call of a kind, so it reserves all that is left and runs alone.
-      const holdUsd = extraUsd === undefined && ceilingUsd > 0 ? leftUsd : Math.max(ceilingUsd, 2 * expectedUsd);
-      if (this.#inFlight > 0 && !this.#refusal && this.#heldUsd + holdUsd > leftUsd) return;
-      if (expectedUsd > leftUsd || leftUsd <= 0) this.#refuse('the next call would not fit');
+      const answer = admit(this.capUsd, this.spending, this.#holds, next.estimate);
+      if (answer === 'wait') return;
       this.#waiting.shift();
-      const limitUsd = ceilingUsd > leftUsd ? leftUsd : undefined;
-      next.resolve(this.#refusal ? undefined : { commit: this.#hold(next.estimate, holdUsd, expectedUsd), limitUsd });
+      next.resolve(answer === 'refused' ? undefined : { commit: this.#hold(answer.hold), limitUsd: answer.limitUsd });
     }
   }
 
-  #refuse(why: string): void {
-    this.#refusal ??= `$${this.#spentUsd} of --max-cost $${this.#capUsd} is spent, and ${why}`;
-  }
-
-  #hold({ kind, inputUsd }: CostEstimate, holdUsd: number, expectedUsd: number): Commit {
-    this.#heldUsd += holdUsd;
-    this.#inFlight++;
+  #hold(hold: Hold): Commit {
+    this.#holds.push(hold);
     return (costUsd, wasCutShort) => {
-      this.#heldUsd = --this.#inFlight > 0 ? this.#heldUsd - holdUsd : 0;
-      this.#spentUsd = roundUsd(this.#spentUsd + (costUsd ?? expectedUsd));
-      if (wasCutShort) this.#refuse('what was left did not pay for a whole reply');
-      if (this.#spentUsd > this.#capUsd) this.#refuse('a call cost more than was set aside for it');
-      if (costUsd === null) this.#refusal ??= `--max-cost cannot be enforced, because a reply reported no usage`;
-      if (costUsd) this.#highestExtraUsd.set(kind, Math.max(costUsd - inputUsd, this.#highestExtraUsd.get(kind) ?? 0));
-      this.#serve();
+      this.#holds = this.#holds.filter((other) => other !== hold);
+      charge(this.capUsd, this.spending, hold, costUsd, wasCutShort);
+      this.#admitWaiting();
     };
   }
 }

@@ -6,6 +6,8 @@ import type { CostCap, CostEstimate, Reservation } from './cost-cap.ts';
 
 /** What all the model calls of a run share, on however many machines they are made. */
 export interface SharedLimits {
+  /** In the run's own process, with `--max-cost`. */
+  cap?: CostCap | undefined;
   /** Absent without `--max-cost`. */
   reserve?: ((estimate: CostEstimate) => Promise<Reservation | undefined>) | undefined;
   /** Waits for a place under the provider's rate limit. */
@@ -20,6 +22,7 @@ export function createSharedLimits(
 ): SharedLimits & { close(): void } {
   const throttles = new Map<string, Throttle>();
   return {
+    cap,
     reserve: cap && ((estimate) => cap.reserve(estimate)),
     enter: (provider) => entryOf(throttles, provider, () => new Throttle()).enter(),
     note: (entry) => spendLog.add(entry),
