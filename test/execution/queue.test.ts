@@ -1,86 +1,16 @@
 import { once } from 'node:events';
-import { existsSync, readdirSync } from 'node:fs';
+import { readdirSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { modelServer } from '../support/model-server.ts';
 import { project } from '../support/project.ts';
 import { lacks } from '../support/requires.ts';
+import { fleet, workerOf } from './fleet.ts';
 import { PASSWORD, redis, redisServer } from './redis.ts';
-import { healthy, PRICED, pairwise, rowsIn, suiteOf, taskOf, timeless, USAGE, until } from './support.ts';
-
-/** Each worker has a folder of its own and the keys. The run's own folder has no key. */
-async function fleet(suite, handler, workerSuites, files = {}) {
-  const [queue, server] = [await redis(), await modelServer(handler)];
-  const workers = workerSuites.map((own, index) => {
-    const home = project(
-      { 'evals/s.yaml': own, ...files },
-      { ...server.env, OPENAI_API_KEY: `sk-test-worker-${index}` },
-    );
-    return { ...home, ...home.start(['worker', '--queue', queue.url, '--concurrency', '4']) };
-  });
-  await until(() => workers.every(({ seen }) => seen.stderr.includes('Waiting')));
-  return { queue, server, workers, ...project({ 'evals/s.yaml': suite, ...files }) };
-}
-
-const workerOf = ({ headers }) => Number(/worker-(\d)/.exec(headers.authorization)?.[1]);
+import { healthy, rowsIn, suiteOf, taskOf, timeless, USAGE, until } from './support.ts';
 
 describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_000 }, () => {
-  test("gives one machine's rows and recordings, though a worker is killed and Redis restarts empty", async () => {
-    const suite = pairwise(40);
-    // Replies are held back, so that each mishap comes in mid-run however slow any process is.
-    const callers = new Set();
-    const held = async (request, index) => {
-      callers.add(workerOf(request));
-      await until(() => callers.size >= 3);
-      if (workerOf(request) === 0 && request.turn === 2) workers[0].child.kill('SIGKILL');
-      if (index >= 110 && workerOf(request) !== 0) await until(() => seen.stderr.includes('is down'));
-      return healthy(request);
-    };
-    const { queue, server, workers, start, evals, path, read } = await fleet(suite, held, [suite, suite, suite]);
-    const { done, seen } = start(['run', '--record', '--queue', queue.url, '--out', 'r', '--json']);
-    await until(() => workers[0].child.killed && server.requests.length > 110);
-    await queue.stop();
-    await until(() => seen.stderr.includes('is down'));
-    await queue.start();
-    const { code, stdout, output } = await done;
-    expect([code, output]).toEqual([1, expect.stringContaining('is gone')]);
-    // At most the killed worker's calls in flight are paid for twice.
-    expect(server.requests.length).toBeLessThanOrEqual(240 + 8);
-    expect(JSON.parse(stdout).paid_usd).toBeGreaterThanOrEqual(2.4);
-    expect(output + read('r/run.json')).not.toContain(PASSWORD);
-
-    await evals(['run', '--live', '--out', 'alone'], server.env);
-    expect(timeless(rowsIn(path('r')))).toEqual(timeless(rowsIn(path('alone'))));
-    expect(existsSync(workers[1].path('fixtures'))).toBe(false);
-    await evals(['run', '--out', 'replayed']);
-    expect((await evals(['run', '--queue', queue.url, '--out', 'queued'])).code).toBe(1);
-    expect(read('queued/trials.jsonl')).toBe(read('replayed/trials.jsonl'));
-    workers[1].child.kill('SIGTERM');
-    expect((await workers[1].done).code).toBe(0);
-  });
-
-  test('a worker that joins while Redis is down takes trials once it is back', async () => {
-    const suite = suiteOf(2, { agent: { tools: { look: { module: './look.mjs' } } } });
-    const look = `import { existsSync } from 'node:fs';
-      console.error('loading');
-      while (!existsSync('go')) await new Promise((resolve) => setTimeout(resolve, 20));
-      export default { run: () => 'seen' };`;
-    const { queue, server, workers, run } = await fleet(suite, healthy, [suite], { 'evals/look.mjs': look });
-    const [{ seen, write }] = workers;
-    const running = run(['--live', '--queue', queue.url]);
-    await until(() => seen.stderr.includes('loading'));
-    await queue.stop();
-    write('go', '');
-    await until(() => seen.stderr.includes('Joined'));
-    // Longer than a poll, so that the first request for trials has failed.
-    await sleep(1000);
-    await queue.start();
-    await until(() => server.requests.length > 0);
-    expect((await running).code).toBe(0);
-  });
-
   test('has one budget and one retry-after for all its workers, and can be resumed', async () => {
     const suite = suiteOf(30);
     const arrivals = [];
@@ -100,56 +30,6 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     const second = await evals(['run', '--resume', 'r', '--queue', queue.url, '--max-cost', '5', '--json']);
     expect(JSON.parse(second.stdout)).toMatchObject({ complete: true, trials: 30, errors: 0, paid_usd: 0.6 });
     expect(server.requests).toHaveLength(61);
-  });
-
-  test('keeps its cap and pays nothing twice when Redis restarts empty with calls in flight', async () => {
-    const suite = suiteOf(30, { agent: { model: { ...PRICED, params: { max_tokens: 1000 } } } });
-    let isBack = false;
-    const held = async (request, index) => {
-      if (index >= 10) await until(() => isBack);
-      return healthy(request);
-    };
-    const { queue, server, start, evals } = await fleet(suite, held, [suite, suite]);
-    const { done, seen } = start(['run', '--live', '--queue', queue.url, '--max-cost', '0.4', '--out', 'r', '--json']);
-    await until(() => server.requests.length >= 14);
-    await queue.stop();
-    await until(() => seen.stderr.includes('is down'));
-    await queue.start();
-    await until(() => seen.stderr.includes('is back'));
-    isBack = true;
-    const { stdout, stderr } = await done;
-    expect(JSON.parse(stdout)).toMatchObject({ paid_usd: 0.4, halted: { kind: 'budget' } });
-    expect([server.requests.length, stderr.includes('is gone')]).toEqual([40, false]);
-    const resumed = await evals(['run', '--resume', 'r', '--queue', queue.url, '--max-cost', '5', '--json']);
-    expect(JSON.parse(resumed.stdout)).toMatchObject({ complete: true, errors: 0, paid_usd: 0.6 });
-    expect(server.requests).toHaveLength(60);
-  });
-
-  test("gives a killed worker's trial to another, with the reply that it paid for", async () => {
-    const suite = suiteOf(1);
-    const killing = (request, index) => {
-      if (index === 1) workers[workerOf(request)].child.kill('SIGKILL');
-      return healthy(request);
-    };
-    const { queue, server, workers, evals } = await fleet(suite, killing, [suite, suite]);
-    const { code, stdout } = await evals(['run', '--live', '--queue', queue.url, '--max-cost', '1', '--json']);
-    expect([code, JSON.parse(stdout).paid_usd]).toEqual([0, 0.02]);
-    expect(server.requests.map(({ turn }) => turn)).toEqual([1, 2, 2]);
-  });
-
-  test("makes no further call once the run's process is dead, and a stopped worker finishes its trial", async () => {
-    const suite = suiteOf(1);
-    const stopping = async (request, index) => {
-      if (index === 0) await (first.child.kill('SIGKILL') && first.done);
-      if (index === 1) workers[0].child.kill('SIGTERM');
-      return healthy(request);
-    };
-    const { queue, server, workers, start, evals } = await fleet(suite, stopping, [suite]);
-    const first = start(['run', '--live', '--queue', queue.url, '--out', 'r']);
-    await first.done;
-    expect((await evals(['run', '--resume', 'r', '--queue', queue.url])).code).toBe(0);
-    expect(server.requests.map(({ turn }) => turn)).toEqual([1, 1, 2]);
-    expect((await workers[0].done).code).toBe(0);
   });
 
   test('plays the extra trials that a baseline calls for, as one machine does', async () => {
@@ -202,13 +82,6 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     for (const edit of [write, workers[0].write]) edit('evals/look.mjs', look('new'));
     expect([await onQueue(), await onQueue('--record'), await onQueue(), (await run()).code]).toEqual([4, 0, 0, 0]);
     expect(server.requests).toHaveLength(paid);
-  });
-
-  test('a worker whose suite differs refuses the work', async () => {
-    const { queue, server, evals } = await fleet(suiteOf(3), healthy, [suiteOf(4)]);
-    const { code, stderr } = await evals(['run', '--live', '--queue', queue.url]);
-    expect(stderr).toMatch(/refuses the run: .*evals\/s.yaml differs/);
-    expect([code, server.requests.length]).toEqual([3, 0]);
   });
 
   test('a run of a later release is refused by its version, whatever else its offer holds', async () => {
