@@ -84,6 +84,23 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     expect(server.requests).toHaveLength(60);
   });
 
+  test('pays nothing twice when Redis hangs for longer than a lock lasts', async () => {
+    const suite = suiteOf(3);
+    const hanging = async (request, index) => {
+      if (index === 0) {
+        queue.signal('SIGSTOP');
+        await sleep(12_000);
+        queue.signal('SIGCONT');
+        await sleep(3000);
+      }
+      return healthy(request);
+    };
+    const { queue, server, run } = await fleet(suite, hanging, [suite, suite]);
+    const { code, output } = await run(['--live', '--queue', queue.url]);
+    expect([code, server.requests.length], output).toEqual([0, 6]);
+    expect(output).not.toContain('is gone');
+  });
+
   test("gives a killed worker's trial to another, with the reply that it paid for", async () => {
     const suite = suiteOf(1);
     const killing = (request, index) => {

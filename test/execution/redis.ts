@@ -27,5 +27,5 @@ export async function redis() {
   onTestFinished(() => void child.kill('SIGKILL'));
   await start();
   const stop = () => child.kill('SIGKILL') && once(child, 'close');
-  return { url: `redis://:${PASSWORD}@127.0.0.1:${port}`, start, stop };
+  return { url: `redis://:${PASSWORD}@127.0.0.1:${port}`, start, stop, signal: (name) => child.kill(name) };
 }

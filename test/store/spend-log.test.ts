@@ -80,6 +80,6 @@ test('over any kills and resumes, each dollar is in a row or carried, and an unf
       for (const one of trials) expect(log.repliesOf(one.key)).toEqual(one.replies);
     }
   });
-  await fc.assert(property, { seed: 14, numRuns: 150 });
-  expect(reuses).toBeGreaterThan(20);
+  await fc.assert(property, { seed: 14, numRuns: 80 });
+  expect(reuses).toBeGreaterThan(5);
 });

@@ -41,6 +41,7 @@ export class Dispatcher {
   #isOpen: boolean;
   #isClosed = false;
   #polls = 0;
+  #timeouts = 0;
   #hadAllReported = false;
 
   constructor(parts: Parts, previous?: Dispatcher) {
@@ -76,10 +77,11 @@ export class Dispatcher {
     return { queue: this.queue.name, awaited };
   }
 
-  /** False if Redis has lost the queue. */
+  /** False if Redis has lost the queue, or hangs so long that living workers' locks may expire. */
   async poll(): Promise<boolean> {
     const state = await this.#readLimits();
-    if (!state) return true;
+    this.#timeouts = state ? 0 : this.#timeouts + 1;
+    if (!state) return this.#timeouts < 2;
     if (!state.run) return false;
     if (this.#isClosed) return true;
     if (!this.#isOpen) this.#openOnceReported(state);
@@ -139,7 +141,7 @@ export class Dispatcher {
     const report = parseMessage(reportSchema, text);
     if (!report) return;
     const { trials } = this.#parts;
-    const saved = trials.log(report);
+    const saved = trials.log(report, this.#isOpen);
     const pending = trials.byOrder.get(report.order);
     // For the worker that gets the job if it stalls.
     if (saved && pending?.isQueued) this.queue.addJobLog(jobIdOf(report), stringifyJson(saved)).catch(ignore);

@@ -46,7 +46,7 @@ export class PendingTrials {
   }
 
   /** Returns the report's reply, if a later attempt may reuse it. */
-  log({ worker, attempt, order, index, entry }: Report): SavedReply | undefined {
+  log({ worker, attempt, order, index, entry }: Report, isOpen: boolean): SavedReply | undefined {
     if (index !== (this.#logged.get(attempt) ?? 0)) return undefined;
     this.#logged.set(attempt, index + 1);
     const pending = this.byOrder.get(order);
@@ -56,7 +56,8 @@ export class PendingTrials {
       this.#spendLog.add(isCurrent ? entry : { paid: entry.paid });
       return isCurrent ? entry.saved : undefined;
     }
-    if (pending) {
+    // Between queues, the known attempt stays: its lock may have expired only because Redis hung.
+    if (pending && (isOpen || !pending.attempt)) {
       this.abandon(pending);
       pending.attempt = { id: attempt, worker };
     } else this.#abandoned.push(attempt);
