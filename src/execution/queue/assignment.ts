@@ -75,7 +75,7 @@ export async function playJob(
       const inFolder = relative(cassettes, resolve(context.cwd, error.cassette));
       error.cassette = relative(context.cwd, join(context.cassettes, inFolder));
     }
-    const written = Object.entries(folder.read(id)).filter(([name, text]) => text !== given[name]);
+    const written = Object.entries(folder.read(id, record.events)).filter(([name, text]) => text !== given[name]);
     return { ...record, recordings: Object.fromEntries(written) };
   } finally {
     rmSync(cassettes, { recursive: true, force: true });

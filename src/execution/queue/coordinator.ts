@@ -14,8 +14,8 @@ import { inputsOf } from '../../trial/inputs.ts';
 import type { Crew } from '../executor.ts';
 import type { SharedLimits } from '../spend/shared-limits.ts';
 import { Dispatcher } from './dispatcher.ts';
-import { PendingTrials } from './pending-trials.ts';
-import { KEYS, type Offer, POLL_MS, parseMessage, refusalSchema, SILENT_POLLS, type TrialJob } from './protocol.ts';
+import { type PendingTrial, PendingTrials } from './pending-trials.ts';
+import { KEYS, type Offer, POLL_MS, parseMessage, refusalSchema, SILENT_POLLS } from './protocol.ts';
 import { Recordings } from './recordings.ts';
 import { briefly, ignore, RedisConnection } from './redis.ts';
 
@@ -95,7 +95,7 @@ class Coordinator implements Crew {
   }
 
   async #send(trial: PlannedTrial, run: Run): Promise<TrialRecord | undefined> {
-    const rivals: TrialJob['rivals'] = {};
+    const rivals: PendingTrial['rivals'] = {};
     for (const variant of rivalsOf(trial.cell.task).filter((name) => name !== trial.id.variant)) {
       const rival = await this.#context.rivals.find({ ...trial.id, variant });
       if (rival) rivals[variant] = { events: rival.events, error: rival.error?.message };

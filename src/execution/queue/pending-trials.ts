@@ -1,5 +1,6 @@
 import { describeError, HarnessError } from '../../base/error.ts';
 import { parseJson } from '../../base/json/json.ts';
+import type { TrialEvent } from '../../core/event.ts';
 import { type TrialRecord, trialKey } from '../../core/trial.ts';
 import type { PlannedTrial } from '../../plan/plan.ts';
 import { checkRow, checkTranscript } from '../../store/schemas.ts';
@@ -10,7 +11,7 @@ import type { Recordings } from './recordings.ts';
 
 export interface PendingTrial {
   trial: PlannedTrial;
-  rivals: TrialJob['rivals'];
+  rivals: Record<string, { events: readonly TrialEvent[]; error: string | undefined }>;
   resolve(record: TrialRecord | undefined): void;
   reject(error: Error): void;
   /** Whether the current queue has its job. */
@@ -42,7 +43,8 @@ export class PendingTrials {
 
   jobOf({ trial: { id, order }, rivals, attempt }: PendingTrial): TrialJob {
     const saved = this.#spendLog.repliesOf(trialKey(id));
-    return { id, order, saved, recordings: this.#recordings.read(id), rivals, attempt: attempt?.id };
+    const shown = Object.values(rivals).flatMap(({ events }) => events);
+    return { id, order, saved, recordings: this.#recordings.read(id, shown), rivals, attempt: attempt?.id };
   }
 
   /** Returns the report's reply, if a later attempt may reuse it. */
