@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { readdirSync } from 'node:fs';
+import { readdirSync, readFileSync } from 'node:fs';
 import { createServer } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Redis } from 'ioredis';
@@ -68,6 +68,27 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     expect((await run(['--record', '--queue', queue.url])).code).toBe(0);
     const files = readdirSync(path('fixtures/cassettes'), { recursive: true }).filter((name) => /jsonl$/.test(name));
     expect(files).toHaveLength(2);
+  });
+
+  test('brings back an image that only the worker has seen, and sends it out again for a replay', async () => {
+    const image = Buffer.from('89504e470d0a1a0a0102', 'hex');
+    const suite = suiteOf(1, { agent: { tools: { look: { module: './look.mjs' } } } });
+    const look = `export default { run: () => [{ image: Buffer.from('${image.toString('hex')}', 'hex') }] };`;
+    const { queue, evals, path } = await fleet(suite, healthy, [suite], { 'evals/look.mjs': look });
+    for (const args of [
+      ['--record', '--out', 'recorded'],
+      ['--out', 'replayed'],
+    ]) {
+      const { code, output } = await evals(['run', '--queue', queue.url, ...args]);
+      expect(code, output).toBe(0);
+    }
+    for (const folder of ['fixtures', 'recorded', 'replayed']) {
+      const names = readdirSync(path(folder), { recursive: true }).filter((name) => name.endsWith('.png'));
+      expect(
+        names.map((name) => readFileSync(path(`${folder}/${name}`))),
+        folder,
+      ).toEqual([image]);
+    }
   });
 
   test('brings back that changed code gave the recorded results', async () => {
