@@ -2,7 +2,7 @@ import type { UserMessageEvent } from './event.ts';
 import type { AgentTranscript, Turn, TurnEvents } from './turns.ts';
 
 /** One reply of the script that would play a transcript again. */
-export interface Cue {
+export interface ScriptedReply {
   /** Absent for an empty reply, added where the user spoke between tool calls: a task's user speaks only after an answer. */
   turn?: Turn;
   /** The reply has no tool calls, and yet the agent continued without a user message. */
@@ -13,18 +13,18 @@ export interface Cue {
 export interface Dialogue {
   prompt: string;
   followUps: string[];
-  cues: Cue[];
+  replies: ScriptedReply[];
 }
 
 /** Subagents are left out, as is a last user message that got no reply. */
 export function dialogueOf({ opening, turns }: AgentTranscript): Dialogue {
-  const dialogue: Dialogue = { prompt: saidIn(opening), followUps: [], cues: [] };
+  const dialogue: Dialogue = { prompt: saidIn(opening), followUps: [], replies: [] };
   for (const [index, turn] of turns.entries()) {
     const isLast = index === turns.length - 1;
     const said = isLast ? '' : saidIn(turn);
     const hasCalls = turn.calls.length > 0;
-    dialogue.cues.push({ turn, goesOn: !hasCalls && !said && !isLast });
-    if (said && hasCalls) dialogue.cues.push({ goesOn: false });
+    dialogue.replies.push({ turn, goesOn: !hasCalls && !said && !isLast });
+    if (said && hasCalls) dialogue.replies.push({ goesOn: false });
     if (said) dialogue.followUps.push(said);
   }
   return dialogue;

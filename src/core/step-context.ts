@@ -1,16 +1,16 @@
 import type { Billing } from './model/bill.ts';
 
-/** What the live side of a step may do with time. */
+/** What a step that runs for real is given: its deadline, and control of the trial's clock. */
 export interface StepContext {
   /** Until the signal fires for the deadline, where there is one. */
   readonly remainingMs?: number;
   /** Fires at the step's deadline and on an interrupt. The journal moves on without waiting. */
   readonly signal: AbortSignal;
-  /** Lets time pass on the trial's clock alone. */
+  /** Advances the trial's clock without waiting. */
   pass(ms: number): void;
   /** Forgets the time spent so far, and starts the clock afresh when `wait` settles: for backoff, queues and people. */
   offClock<T>(wait: Promise<T>): Promise<T>;
-  /** In a model step of a run: asks for a place among the provider's requests in flight. */
+  /** In a model step of a run: waits until the provider's rate limit lets one more request start. */
   enter?(): Leave | Promise<Leave>;
   /** In a model step of a run. */
   billing?: Billing;
@@ -21,7 +21,7 @@ export interface Strain {
   retryAfterMs: number;
 }
 
-/** Gives the place back, with how the request went if that says anything about the provider's load. */
+/** Call this when the request ends, with its outcome if that says anything about the provider's load. */
 export type Leave = (outcome?: 'answered' | Strain) => void;
 
 /** setTimeout fires at once for anything longer. */

@@ -1,6 +1,6 @@
 import { DEFAULT_LIMITS, type Limits } from '../../agent/limits.ts';
 import { StallWatch } from '../../agent/stall-watch.ts';
-import { type Cue, dialogueOf } from '../../core/dialogue.ts';
+import { dialogueOf, type ScriptedReply } from '../../core/dialogue.ts';
 import type { StopReason, ToolCallEvent } from '../../core/event.ts';
 import type { ScriptStep } from '../../core/spec/model.ts';
 import type { AgentTranscript } from '../../core/turns.ts';
@@ -12,7 +12,7 @@ const NO_PROMPT = '(The transcript does not hold the prompt. Write it here.)';
 
 /** The agent and the task, less id and graders, under which the stub does again what the transcript holds. */
 export function draftTask(transcript: AgentTranscript) {
-  const { prompt, followUps, cues } = dialogueOf(transcript);
+  const { prompt, followUps, replies } = dialogueOf(transcript);
   const { system, tools: offered } = transcript.start;
   const calls = transcript.turns.flatMap((turn) => turn.calls);
   const nameOf = createToolNamer([...offered, ...calls].map(({ name }) => name));
@@ -25,15 +25,15 @@ export function draftTask(transcript: AgentTranscript) {
   }));
   const fakes = tools.map(({ name, definition, calls }) => [name, fakeOf(definition, calls)]);
   const { policy, approvals } = permissionsOf(tools);
-  const script = cues.map((cue, index) =>
-    stepOf(cue, nameOf, index === cues.length - 1 ? transcript.stop?.stop : undefined),
+  const script = replies.map((scripted, index) =>
+    stepOf(scripted, nameOf, index === replies.length - 1 ? transcript.stop?.stop : undefined),
   );
   return {
     agent: {
       system: system || undefined,
       tools: fakes.length > 0 ? Object.fromEntries(fakes) : undefined,
       policy,
-      limits: limitsFor(cues, calls, transcript.stop?.stop),
+      limits: limitsFor(replies, calls, transcript.stop?.stop),
     },
     task: { prompt: prompt || NO_PROMPT, follow_ups: followUps.length > 0 ? followUps : undefined, approvals, script },
     graders: proposeGraders(tools, calls.length),
@@ -63,7 +63,7 @@ function permissionsOf(tools: readonly UsedTool[]) {
   };
 }
 
-function stepOf({ turn, goesOn }: Cue, nameOf: Namer, stop: StopReason | null | undefined): ScriptStep {
+function stepOf({ turn, goesOn }: ScriptedReply, nameOf: Namer, stop: StopReason | null | undefined): ScriptStep {
   if (!turn) return { say: '' };
   const { message, finish } = turn.reply;
   const calls = turn.calls.map((call) => ({ call: nameOf(call.name), args: scriptedArgs(call) }));
@@ -76,7 +76,11 @@ function stepOf({ turn, goesOn }: Cue, nameOf: Namer, stop: StopReason | null | 
 }
 
 /** The cap that stopped the trial stops it again, and no default of ours stops it sooner. */
-function limitsFor(cues: readonly Cue[], calls: readonly ToolCallEvent[], stop: StopReason | null | undefined) {
+function limitsFor(
+  replies: readonly ScriptedReply[],
+  calls: readonly ToolCallEvent[],
+  stop: StopReason | null | undefined,
+) {
   const replayed = calls.map((call) => (call.status === 'skipped' ? { ...call, status: 'failed' as const } : call));
   const leastUnreached = (limit: 'max_repeats' | 'max_consecutive_failures') => {
     for (let value = 2; ; value++) {
@@ -91,7 +95,7 @@ function limitsFor(cues: readonly Cue[], calls: readonly ToolCallEvent[], stop: 
     }
   };
   const needed: [keyof Limits, number, StopReason?][] = [
-    ['max_turns', cues.length + 1, 'error_max_turns'],
+    ['max_turns', replies.length + 1, 'error_max_turns'],
     ['max_repeats', leastUnreached('max_repeats'), 'error_no_progress'],
     ['max_consecutive_failures', leastUnreached('max_consecutive_failures'), 'error_repeated_failures'],
     ['max_tool_output_chars', calls.reduce((longest, { output }) => Math.max(longest, output.length), 0)],

@@ -97,7 +97,7 @@ export function asOurOwn(
   );
   const events: TrialEvent[] = [transcript.start];
   let turns = 0;
-  for (const { turn, goesOn } of dialogueOf(transcript).cues) {
+  for (const { turn, goesOn } of dialogueOf(transcript).replies) {
     if (!turn && turns < upToTurn) {
       throw new ConfigError(`cannot fork after turn ${turns}: the user spoke there while the agent was at work`);
     }

@@ -100,7 +100,12 @@ export class ForkSource implements PlayerStrategy {
     if (call.status === 'timeout' && !isImported) return { ended: 'timeout', durationMs: call.durationMs };
     const status = call.status === 'ok' || call.status === 'invalid' ? call.status : 'failed';
     return this.#done(
-      { status, output: isImported ? call.output : uncut(call), files: call.files } satisfies ToolResult,
+      {
+        status,
+        output: isImported ? call.output : uncut(call),
+        media: call.media,
+        files: call.files,
+      } satisfies ToolResult,
       call,
     );
   }
