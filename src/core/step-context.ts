@@ -11,18 +11,18 @@ export interface StepContext {
   /** Forgets the time spent so far, and starts the clock afresh when `wait` settles: for backoff, queues and people. */
   offClock<T>(wait: Promise<T>): Promise<T>;
   /** In a model step of a run: waits until the provider's rate limit lets one more request start. */
-  enter?(): Leave | Promise<Leave>;
+  enter?(): Release | Promise<Release>;
   /** In a model step of a run. */
   billing?: Billing;
 }
 
 /** A provider said that it is getting too many requests. */
-export interface Strain {
+export interface RateLimited {
   retryAfterMs: number;
 }
 
 /** Call this when the request ends, with its outcome if that says anything about the provider's load. */
-export type Leave = (outcome?: 'answered' | Strain) => void;
+export type Release = (outcome?: 'answered' | RateLimited) => void;
 
 /** setTimeout fires at once for anything longer. */
 export const LONGEST_TIMER_MS = 2 ** 31 - 1;

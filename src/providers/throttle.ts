@@ -1,4 +1,4 @@
-import type { Leave } from '../core/step-context.ts';
+import type { Release } from '../core/step-context.ts';
 
 /** What one provider's answers have shown about its rate limit. Plain data, so that workers can share it. */
 export interface RateState {
@@ -10,7 +10,7 @@ export interface RateState {
   pause?: { untilMs: number; after: number } | undefined;
 }
 
-export type Outcome = Parameters<Leave>[0];
+export type Outcome = Parameters<Release>[0];
 
 export function hasRoom({ window = Number.POSITIVE_INFINITY, pause }: RateState, active: number, nowMs: number) {
   return (!pause || pause.untilMs <= nowMs) && active + 1 <= window;
@@ -37,12 +37,12 @@ export function adapt(state: RateState, request: { number: number; outcome: Outc
 
 /** Limits one process's requests to one provider. `retry-after` holds every caller back. */
 export class Throttle {
-  readonly #waiting: ((leave: Leave) => void)[] = [];
+  readonly #waiting: ((leave: Release) => void)[] = [];
   readonly #state: RateState = { sent: 0 };
   #active = 0;
   #timer: NodeJS.Timeout | undefined;
 
-  enter(): Leave | Promise<Leave> {
+  enter(): Release | Promise<Release> {
     if (this.#waiting.length === 0 && this.#hasRoom()) return this.#admit();
     return new Promise((resolve) => this.#waiting.push(resolve));
   }
@@ -55,7 +55,7 @@ export class Throttle {
     return hasRoom(this.#state, this.#active, performance.now());
   }
 
-  #admit(): Leave {
+  #admit(): Release {
     const number = ++this.#state.sent;
     this.#active++;
     return (outcome) => {

@@ -1,8 +1,10 @@
 import { cpSync, readdirSync, readFileSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
+import { redis, redisServer } from '../execution/redis.ts';
 import { modelServer } from '../support/model-server.ts';
 import { project, readJsonl } from '../support/project.ts';
+import { lacks } from '../support/requires.ts';
 
 const png = (mark) => Buffer.concat([Buffer.from('89504e470d0a1a0a', 'hex'), Buffer.from(mark)]);
 const pdf = (mark) => Buffer.from(`%PDF-1.7\r\n${mark}`);
@@ -62,7 +64,7 @@ async function world({ agent = {}, task = {}, suite = {} } = {}) {
       tasks: [{ id: 'look', prompt, expect: done, ...task }],
     },
   };
-  return { server, app: project(files, server.env) };
+  return { server, files, app: project(files, server.env) };
 }
 
 const mediaIn = (folder) =>
@@ -248,4 +250,15 @@ test('an agent that cannot be given a part is an error that names it', async () 
   const { code, rows, output } = await app.run();
   expect(code, output).toBe(3);
   expect(rows[0].error.message).toMatch(/the prompt holds \[image chart\.png #\w+\], and only the reference loop/);
+});
+
+test.skipIf(lacks('redis-server', redisServer))('the bytes travel to a worker and back', async () => {
+  const [{ app, server, files }, queue] = [await world(), await redis()];
+  project(files, server.env).start(['worker', '--queue', queue.url]);
+  for (const mode of [['--live'], ['--record'], []]) {
+    const run = await app.run([...mode, '--queue', queue.url]);
+    expect(run.code, run.output).toBe(0);
+    expect(mediaIn(run.out)).toEqual(ALL);
+  }
+  expect(mediaIn(app.path('fixtures/cassettes'))).toEqual(ALL);
 });

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Redis } from 'ioredis';
 import { BudgetSpent } from '../../core/model/bill.ts';
 import { roundUsd } from '../../core/model/usage.ts';
-import type { Leave } from '../../core/step-context.ts';
+import type { Release } from '../../core/step-context.ts';
 import { adapt, hasRoom } from '../../providers/throttle.ts';
 import { admit, type Commit, type CostEstimate, charge, type Hold, type Reservation } from '../spend/cost-cap.ts';
 import {
@@ -91,7 +91,7 @@ export class WorkerLimits {
     });
   }
 
-  enter(caller: Caller, provider: string): Promise<Leave> {
+  enter(caller: Caller, provider: string): Promise<Release> {
     return new Promise((resolve, reject) => {
       // This error ends a trial without a further request, which is what an abandoned attempt needs too.
       const refuse = () => reject(new BudgetSpent());
@@ -124,7 +124,7 @@ export class WorkerLimits {
       });
   }
 
-  #leaveOf(id: number, provider: string, number: number): Leave {
+  #leaveOf(id: number, provider: string, number: number): Release {
     return (outcome) =>
       this.#afterCall(({ run, own, shares, nowMs }) => {
         const { rate, active } = totalRate(run, shares, provider);

@@ -3,7 +3,7 @@ import type { LiveStep } from '../../core/journal.ts';
 import { type Bill, type Billing, BudgetSpent } from '../../core/model/bill.ts';
 import type { Spend } from '../../core/model/spend.ts';
 import { addCost } from '../../core/model/usage.ts';
-import type { Leave, StepContext } from '../../core/step-context.ts';
+import type { Release, StepContext } from '../../core/step-context.ts';
 import type { CostEstimate, Reservation } from './cost-cap.ts';
 import type { SharedLimits } from './shared-limits.ts';
 
@@ -76,12 +76,12 @@ export class CallAccount implements Billing {
     this.#chargedUsd = 0;
   }
 
-  #enter(signal: AbortSignal): Leave | Promise<Leave> {
+  #enter(signal: AbortSignal): Release | Promise<Release> {
     return this.#estimate && this.#chargedUsd !== 0 ? this.#enterAnew(signal) : this.#limits.enter(this.#host());
   }
 
   /** A billed attempt has used its reservation, so the retry needs another. */
-  async #enterAnew(signal: AbortSignal): Promise<Leave> {
+  async #enterAnew(signal: AbortSignal): Promise<Release> {
     this.commit(0);
     if (!(await this.reserve())) throw new BudgetSpent();
     // The step ended during the wait, so its own `commit` has already run and would miss this reservation.

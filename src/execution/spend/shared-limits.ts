@@ -1,5 +1,5 @@
 import { entryOf } from '../../base/maps.ts';
-import type { Leave } from '../../core/step-context.ts';
+import type { Release } from '../../core/step-context.ts';
 import { Throttle } from '../../providers/throttle.ts';
 import type { Entry, SpendLog } from '../../store/spend-log.ts';
 import type { CostCap, CostEstimate, Reservation } from './cost-cap.ts';
@@ -11,7 +11,7 @@ export interface SharedLimits {
   /** Absent without `--max-cost`. */
   reserve?: ((estimate: CostEstimate) => Promise<Reservation | undefined>) | undefined;
   /** Waits for a place under the provider's rate limit. */
-  enter(provider: string): Leave | Promise<Leave>;
+  enter(provider: string): Release | Promise<Release>;
   /** Appends to the spend log. */
   note(entry: Entry): void;
 }
