@@ -1,3 +1,4 @@
+import { takeFirst } from '../../replay/player.ts';
 import { limitsOf } from '../../agent/config.ts';
 import { modelsOf } from '../../agent/requirements.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -125,8 +126,7 @@ export class Meter {
     const { redactor } = this.#context;
     // Hash the redacted request: a weak password could be brute-forced from a hash of the real one.
     const hash = shortHash(stringifyJson(redactor.value(call)));
-    const at = saved.findIndex((one) => one.request === hash && !isScrubbed(one.reply.message));
-    const [earlier] = at < 0 ? [] : saved.splice(at, 1);
+    const earlier = takeFirst(saved, (one) => one.request === hash && !isScrubbed(one.reply.message));
     if (earlier) {
       limits.note({ key: this.#key, reused: spendOf(spec, call, earlier.reply) });
       return { ended: 'done', value: earlier.reply, durationMs: earlier.durationMs };
