@@ -1,4 +1,3 @@
-import { takeFirst } from '../../replay/player.ts';
 import { limitsOf } from '../../agent/config.ts';
 import { modelsOf } from '../../agent/requirements.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -15,6 +14,7 @@ import { judgesOf } from '../../plan/grading-plan.ts';
 import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
 import type { StepAnswer, StepRequest, StepSource } from '../../replay/journal.ts';
+import { takeFirst } from '../../replay/player.ts';
 import type { SavedReply } from '../../store/spend-log.ts';
 import type { Play } from '../../trial/agents/play.ts';
 import type { TrialContext } from '../../trial/context.ts';
