@@ -37,16 +37,16 @@ interface OpenCall {
 
 type Result = Pick<ToolCallEvent, 'status' | 'output'>;
 
-interface LedgerParts {
+interface TrackerParts {
   agent: Agent;
   harness: Harness;
   names: ToolNames;
   files: WorkspaceFiles;
-  steady(text: string): string;
+  normalise(text: string): string;
 }
 
 /** Follows each call from the model's reply, through the gate, to the result in a later request. */
-export class Ledger {
+export class ToolCallTracker {
   readonly stalls: StallWatch;
   readonly #agent: Agent;
   readonly #harness: Harness;
@@ -54,18 +54,18 @@ export class Ledger {
   readonly #files: WorkspaceFiles;
   readonly #main: Thread;
   /** Removes from a result what differs from run to run. */
-  readonly #steady: (text: string) => string;
+  readonly #normalise: (text: string) => string;
   #open: OpenCall[] = [];
   #unasked = 0;
 
-  constructor({ agent, harness, names, files, steady }: LedgerParts, main: Thread) {
+  constructor({ agent, harness, names, files, normalise }: TrackerParts, main: Thread) {
     this.stalls = new StallWatch(agent.limits);
     this.#agent = agent;
     this.#harness = harness;
     this.#names = names;
     this.#files = files;
     this.#main = main;
-    this.#steady = steady;
+    this.#normalise = normalise;
   }
 
   get isWaiting(): boolean {
@@ -120,7 +120,7 @@ export class Ledger {
   }
 
   /** Closes the calls whose results the thread's new request holds. */
-  settle(thread: Thread): void {
+  closeAnswered(thread: Thread): void {
     const since = thread.messages.findLastIndex(({ role }) => role === 'assistant');
     const results = thread.messages.slice(since + 1).filter((one): one is ToolMessage => one.role === 'tool');
     for (const open of this.#open) {
@@ -179,7 +179,7 @@ export class Ledger {
       throw new HarnessError(`the agent ran ${name} without asking the gate, so the policy cannot be enforced on it`);
     }
     if (wasExecuted(status)) gate.noteOutput(name, traits);
-    return { status, output: this.#steady(output) };
+    return { status, output: this.#normalise(output) };
   }
 }
 

@@ -34,7 +34,7 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
     const { answer, ...ending } = await follow(trial, session, running);
     await running.kill();
     await trial.sequencer.drain();
-    session.ledger.closeAll(ending.stop === 'error_timeout');
+    session.tracker.closeAll(ending.stop === 'error_timeout');
     const last = answer ?? lastReply(session.threads.main.messages)?.text ?? '';
     const atMs = agent.journal.nowMs;
     stop = { type: 'agent_stop', atMs, ...ending, answer: ending.stop === 'error_during_execution' ? null : last };
@@ -58,7 +58,7 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
 async function follow(trial: ProgramTrial, session: Session, running: SandboxProcess): Promise<Finished> {
   const { agent, sequencer, prompt, mask, spec } = trial;
   const output = new Output(running);
-  const tail = () => output.tail((text) => trial.steady(mask.hide(text)));
+  const tail = () => output.tail((text) => trial.normalise(mask.hide(text)));
   let finished: Finished | undefined;
 
   const onExit = (code: number) => {
@@ -86,8 +86,8 @@ async function follow(trial: ProgramTrial, session: Session, running: SandboxPro
     if (wait.ended === 'interrupted') return { stop: 'interrupted' };
     if (wait.ended === 'timeout') {
       const limit = agent.limits.timeout_seconds;
-      // Neither a tool nor the model has taken the time.
-      const hangs = !session.ledger.isWaiting && wait.idleMs > (limit * 1000) / 2;
+      // The program itself hangs: neither a tool nor the model took the time.
+      const hangs = !session.tracker.isWaiting && wait.idleMs > (limit * 1000) / 2;
       if (hangs) throw new HarnessError(`the agent hung until timeout_seconds (${limit} s)${tail()}`);
       return agent.budget.timedOut();
     }

@@ -14,7 +14,7 @@ import { textOf } from '../../providers/fields.ts';
 import { SERVED } from '../../providers/registry-served.ts';
 import type { ServedRequest } from '../../providers/server-side.ts';
 import type { Harness } from '../adapters/harness.ts';
-import { Ledger } from '../call-tracker.ts';
+import { ToolCallTracker } from '../call-tracker.ts';
 import { type Thread, Threads } from '../threads.ts';
 import { type Incoming, type Routes, refuse, sendJson } from './gateway.ts';
 import type { WorkspaceFiles } from './own-file-calls.ts';
@@ -30,13 +30,13 @@ export interface SessionParts extends Omit<Backend, 'model'> {
   spec: ProgramSpec;
   files: WorkspaceFiles;
   /** Removes secrets, and what differs from run to run. */
-  steady(text: string): string;
+  normalise(text: string): string;
 }
 
 /** Handles the requests to one trial's gateway. That traffic is all that it sees of the agent. */
 export class Session implements Routes {
   readonly threads = new Threads();
-  readonly ledger: Ledger;
+  readonly tracker: ToolCallTracker;
   /** Set when we end the trial, whatever the program would do. */
   ending: Ending | undefined;
   /** How the trial would end if the program exited now, going by the agent's last model call. */
@@ -47,7 +47,7 @@ export class Session implements Routes {
 
   constructor(parts: SessionParts) {
     this.#parts = parts;
-    this.ledger = new Ledger(parts, this.threads.main);
+    this.tracker = new ToolCallTracker(parts, this.threads.main);
   }
 
   model(protocol: Protocol, given: Incoming): void {
@@ -65,7 +65,7 @@ export class Session implements Routes {
       const args = mask.hide(given);
       const label = `${name} ${this.#label(canonicalJson(args))}`;
       return new Promise<{ status: string; output: string }>((resolve) => {
-        const handle = async () => resolve(mask.reveal(await this.ledger.serve(name, args)));
+        const handle = async () => resolve(mask.reveal(await this.tracker.serve(name, args)));
         sequencer.post({ kind: 'call', label, handle });
       });
     };
@@ -77,27 +77,27 @@ export class Session implements Routes {
     const { harness, spec, sequencer, mask } = this.#parts;
     const asked = { name: textOf(body.tool_name), args: mask.hide(body.tool_input ?? {}) };
     const handle = async () => {
-      const denial = await this.ledger.permit(textOf(body.tool_use_id), asked);
+      const denial = await this.tracker.permit(textOf(body.tool_use_id), asked);
       sendJson(response, harness.tools?.verdict(denial, spec) ?? {});
     };
     sequencer.post({ kind: 'permit', label: `${asked.name} ${this.#label(canonicalJson(asked.args))}`, handle });
   }
 
   #label(content: string): string {
-    return shortHash(this.#parts.steady(content)).slice(0, 8);
+    return shortHash(this.#parts.normalise(content)).slice(0, 8);
   }
 
   async #answer(protocol: Protocol, incoming: Incoming, request: ServedRequest): Promise<void> {
     const { agent, harness, mask, names } = this.#parts;
     const thread = this.threads.place(request, harness.markOf?.(incoming));
-    this.ledger.settle(thread);
+    this.tracker.closeAnswered(thread);
     refuseNamesakes(request.tools, agent, names, this.#mcp !== undefined);
     if (!harness.tools) {
       const withoutServerTools = withAllowedTools(incoming.body, () => false);
       const own = withoutServerTools === incoming.body ? request : SERVED[protocol].readRequest(withoutServerTools);
       refuseUngated(own.tools, agent, names);
     }
-    this.ending ??= agent.budget.exhausted() ?? this.ledger.stalls.ending;
+    this.ending ??= agent.budget.exhausted() ?? this.tracker.stalls.ending;
     if (this.ending) return;
 
     agent.budget.takeTurn();
@@ -125,7 +125,7 @@ export class Session implements Routes {
     if (thread === this.threads.main) this.abnormal = abnormal;
     if (abnormal?.stop === 'error_during_execution') this.ending ??= abnormal;
     this.threads.addReply(thread, reply.message, reply.responseId);
-    for (const call of reply.message.calls) this.ledger.open(thread, reply.turn, call);
+    for (const call of reply.message.calls) this.tracker.open(thread, reply.turn, call);
   }
 
   /** A harness may recover from a full context. Any other failure has been retried already. */

@@ -54,7 +54,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
   const spec = specOf(config);
   const harness = harnessOf(spec);
   const normalise = createNormaliser(context.redactor, [...harness.masks, ...(config.masks ?? [])]);
-  const steady = (text: string) => String(normalise(text));
+  const normaliseText = (text: string) => String(normalise(text));
   let relaying: Promise<Relay> | undefined;
   const relayed = { stall_seconds: context.stallSeconds, ...config.model };
   const relay = () =>
@@ -82,7 +82,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
       sequencer,
       harness,
       spec,
-      steady,
+      normalise: normaliseText,
       redactor: context.redactor,
       relay,
       mask: workspace.mask,
