@@ -21,6 +21,7 @@ export { serveQueue, type WorkerOptions } from './execution/queue/worker.ts';
 export { readMessages } from './formats/read-messages.ts';
 export type { RunObserver, RunOptions } from './plan/options.ts';
 export { openRun, type StoredRun } from './store/reader.ts';
+export type { AgentObject, GraderObject, SuiteObject, TaskObject } from './suite/object/types.ts';
 export { defineGrader, defineTool } from './tools/define.ts';
 export { type ImportOptions, type ImportResult, importLogs } from './workflows/import/import.ts';
 export { type GradeOptions, gradeRun } from './workflows/regrade/regrade.ts';

@@ -1,3 +1,4 @@
+import { isFunctionRef } from '../core/spec/function-ref.ts';
 import { agentModuleOf } from '../core/spec/harness.ts';
 import { isStub, type ModelSpec } from '../core/spec/model.ts';
 import { workspaceOf } from '../core/spec/workspace.ts';
@@ -28,7 +29,12 @@ export function modulesOf({ harness, tools, hooks, approver }: AgentConfig): [ro
     ['the agent', agentModuleOf(harness)],
     ['the approver', typeof approver === 'object' ? approver?.module : undefined],
   ];
-  return roles.filter((role): role is [string, string] => Boolean(role[1]));
+  return roles.filter((role): role is [string, string] => Boolean(role[1]) && !isFunctionRef(role[1]));
+}
+
+/** Whether a tool is a function of a suite that was given as an object. */
+export function hasFunctionTools({ tools }: AgentConfig): boolean {
+  return Object.values(tools).some(({ module }) => isFunctionRef(module));
 }
 
 /** An agent from a module calls whatever models it likes, so it counts as paid. */
@@ -39,7 +45,7 @@ export function costsMoney(agent: AgentConfig): boolean {
 /** Whether anything but the suite itself answers the agent's calls. */
 export function hasRealTools(agent: AgentConfig): boolean {
   return (
-    Object.values(agent.tools).some((tool) => tool.module) ||
+    modulesOf(agent).length > 0 ||
     workspaceOf(agent) !== undefined ||
     agent.mcp !== undefined ||
     agent.approver === 'terminal' ||

@@ -58,6 +58,7 @@ export class FileChecker {
 
   #resolve(field: Field, value: unknown, at: PropertyKey[], problems: Explanation[]): unknown {
     if (typeof value === 'string') {
+      if (this.source.functions?.has(value)) return value;
       const isPolicy = field.leaves.includes(inlinePolicySchema);
       const kind = isPolicy ? 'file' : field.pathKind;
       const isInstructions = at.at(-1) === 'system' || at.at(-1) === 'prompt';

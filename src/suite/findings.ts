@@ -1,7 +1,9 @@
 import { isAbsolute, relative } from 'node:path';
 import { ConfigError, distinctProblems, type Problem } from '../base/error.ts';
+import { formatPath } from '../base/json/json.ts';
 import { entryOf } from '../base/maps.ts';
 import { readTextFile } from '../base/text-file.ts';
+import type { Functions } from '../core/spec/function-ref.ts';
 
 export type KeyPath = readonly PropertyKey[];
 
@@ -10,6 +12,8 @@ export interface Source {
   file: string;
   /** Absolute. */
   path: string;
+  /** Set for a suite that was given as an object. There is then no file at `path`. */
+  functions?: Functions | undefined;
 }
 
 /** A location in a file: a line, or a key path whose line is looked up only when it is shown. */
@@ -54,6 +58,10 @@ export async function toProblems(findings: readonly (Finding | Problem)[]): Prom
   const problems = findings.map((finding): Problem => {
     if (!('source' in finding)) return finding;
     const { source, message, row } = finding;
+    if (source.functions) {
+      const keys = typeof finding.at === 'number' ? '' : formatPath(finding.at);
+      return { file: `${source.file} ${keys}`.trim(), message: message + (row ? ` (row ${row.number})` : '') };
+    }
     const inRow = row ? ` (row ${row.number}, ${row.source.file}:${lineOf(row)})` : '';
     return { file: source.file, line: lineOf(finding), message: message + inRow };
   });

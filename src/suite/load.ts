@@ -88,7 +88,10 @@ async function attemptSuite(candidate: Candidate, cwd: string): Promise<Attempt 
 }
 
 /** Gives a suite even when it has problems, so that its name and files still count. */
-async function readSuite({ value: written, asWritten }: Parsed, checker: FileChecker): Promise<Suite | undefined> {
+export async function readSuite(
+  { value: written, asWritten }: Parsed,
+  checker: FileChecker,
+): Promise<Suite | undefined> {
   const { source, loading } = checker;
   if (!isRecord(written)) {
     checker.report([], written === null ? 'the file is empty' : 'a suite must be a map with a `tasks` list');

@@ -103,7 +103,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
       variables: new Set(specs.flatMap((spec) => spec.api_key_env ?? [])),
     }),
   ]);
-  const userCode = createUserCode({ cwd, env, redactor });
+  const userCode = createUserCode({ cwd, env, redactor, functions: cells[0]?.suite.functions });
   // Graders and modules that are still loading are outside any step, so nothing else would end them.
   interrupt.addEventListener('abort', () => setTimeout(userCode.close, INTERRUPT_GRACE_MS).unref());
   const stallSeconds = stallSecondsFor(cells);

@@ -1,13 +1,15 @@
 import { realpathSync } from 'node:fs';
 import { dirname, relative, resolve, sep } from 'node:path';
 import type { AgentConfig } from '../agent/config.ts';
-import { modulesOf } from '../agent/requirements.ts';
+import { hasFunctionTools, modulesOf } from '../agent/requirements.ts';
 import { DriftError } from '../base/error.ts';
 import { shortHash } from '../base/hash.ts';
 import { canonicalJson, isRecord } from '../base/json/json.ts';
 import { entryOf } from '../base/maps.ts';
 import { codeHash } from '../core/code-hash.ts';
 import type { StepKind } from '../core/journal.ts';
+import { isFunctionRef } from '../core/spec/function-ref.ts';
+import { agentModuleOf } from '../core/spec/harness.ts';
 import { sandboxOf } from '../core/spec/workspace.ts';
 import type { TrialId } from '../core/trial.ts';
 import type { Cell } from '../plan/plan.ts';
@@ -29,12 +31,17 @@ const UNUSED = 'unused';
 /** The project is searched once in a run, and only if something is recorded. */
 const linksByRun = new WeakMap<Project, ProjectLink[]>();
 
-/** Whether the suite itself answers this step, so that a replay can work it out again for nothing. */
-export function isFaked({ tools }: AgentConfig, { kind, input }: { kind: StepKind; input: unknown }): boolean {
+/**
+ * Whether the suite itself answers this step, so that a replay runs it again. That includes its functions: no hash
+ * can show that a closure is unchanged.
+ */
+export function isFaked(agent: AgentConfig, { kind, input }: { kind: StepKind; input: unknown }): boolean {
+  const { tools } = agent;
+  if (kind === 'outcome') return hasFunctionTools(agent);
   if (!isRecord(input)) return false;
   if (kind === 'approval') return !input.source;
   const name = String(input.name);
-  return kind === 'tool' && Object.hasOwn(tools, name) && !tools[name]?.module;
+  return kind === 'tool' && Object.hasOwn(tools, name) && (!tools[name]?.module || isFunctionRef(tools[name].module));
 }
 
 /** Ties one agent's recordings to the user's code that answered their steps. */
@@ -77,6 +84,11 @@ export class RecordedCode {
 
   /** Set when the user's code has changed since the recording. None of that code runs. */
   driftOf(id: TrialId, cassette: Cassette, index: CodeIndex): DriftError | undefined {
+    if (isFunctionRef(agentModuleOf(this.#agent.harness))) {
+      return new DriftError(
+        'the agent is a function, which no recording can stand for; use the mode `live`, or a module',
+      );
+    }
     const roles = this.#rolesIn(cassette.lines);
     if (Object.keys(roles).length === 0) return undefined;
     const change = this.#changeSince(cassette.code, roles);

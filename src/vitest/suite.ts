@@ -6,12 +6,12 @@ import type { RunManifest } from '../core/run.ts';
 import type { GateRules } from '../core/spec/thresholds.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { runTasks, type TaskOptions } from '../execution/baseline/chosen-tasks.ts';
-import { DEFAULT_SUITES, selectionOf } from '../plan/options.ts';
+import { DEFAULT_SUITES, isFreeMode, selectionOf } from '../plan/options.ts';
 import { command } from '../reporters/commands.ts';
 import { checkFinding, checkRule } from '../reporters/score-figures.ts';
 import { describeTrials } from '../reporters/test-failure.ts';
 import { readManifest } from '../store/locate.ts';
-import { loadSuites } from '../suite/load.ts';
+import { loadSource, type SuiteSource } from '../suite/object/load.ts';
 import type { Suite, Task } from '../suite/types.ts';
 
 const THRESHOLDS_TEST = 'meets its thresholds';
@@ -19,7 +19,7 @@ const THRESHOLDS_TEST = 'meets its thresholds';
 const NO_TIMEOUT = { timeout: 0 };
 
 /** One run, which all the chosen tests of a suite share. */
-interface Outcome {
+interface SuiteRun {
   manifest: RunManifest;
   rules: Rules;
   rows: TrialRow[];
@@ -29,33 +29,30 @@ interface Outcome {
 }
 
 /** Declares a `describe` for each suite, and a test for each of its tasks. It must be awaited. */
-export async function describeSuite(
-  paths: string | readonly string[] = DEFAULT_SUITES,
-  options: TaskOptions = {},
-): Promise<void> {
-  for (const suite of await loadSuites([paths].flat(), options.cwd ?? process.cwd())) {
+export async function describeSuite(suites: SuiteSource = DEFAULT_SUITES, options: TaskOptions = {}): Promise<void> {
+  for (const suite of await loadSource(suites, options.cwd ?? process.cwd(), isFreeMode(options.mode))) {
     describe(suite.name, () => declareTests(suite, options));
   }
 }
 
 function declareTests(suite: Suite, options: TaskOptions): void {
-  let playing: Promise<Outcome> | undefined;
+  let playing: Promise<SuiteRun> | undefined;
   /** The first test plays the tasks of all that were chosen, side by side. */
-  function outcome({ task }: TestContext): Promise<Outcome> {
+  function outcome({ task }: TestContext): Promise<SuiteRun> {
     playing ??= play(suite, chosenTasks(suite, task.suite?.tasks ?? []), options);
     return playing;
   }
   for (const task of suite.tasks) {
     test(task.id, NO_TIMEOUT, async (context) => {
       const again = selectionOf([suite.file], { ...options, filters: [`${suite.name}/${task.id}`] });
-      judgeTask(task, await outcome(context), context, again);
+      judgeTask(task, await outcome(context), context, suite.functions ? undefined : again);
     });
   }
   if (!suite.thresholds) return;
   test(THRESHOLDS_TEST, NO_TIMEOUT, async (context) => {
     const { checks, rows, manifest } = await outcome(context);
     if (rows.length < manifest.planned_trials) fail(incomplete(manifest));
-    const open = rows.find(isOpen);
+    const open = rows.find(isUndecided);
     if (open) fail(`Not every trial could be evaluated.\n${describeTrials([open], [open])}`);
     const unmet = checks.filter(isUnmet);
     if (unmet.some(({ gates }) => gates)) fail(describeChecks(unmet));
@@ -69,7 +66,7 @@ function chosenTasks({ tasks }: Suite, tests: readonly { mode: string }[]): Task
   return chosen.length > 0 ? chosen : tasks;
 }
 
-function play(suite: Suite, tasks: Task[], options: TaskOptions): Promise<Outcome> {
+function play(suite: Suite, tasks: Task[], options: TaskOptions): Promise<SuiteRun> {
   return runTasks(suite, tasks, options, ({ dir }, rows) => {
     const manifest = readManifest(dir, dir);
     const rowsByTask = new Map<string, TrialRow[]>();
@@ -79,7 +76,7 @@ function play(suite: Suite, tasks: Task[], options: TaskOptions): Promise<Outcom
   });
 }
 
-/** Measured apart for each set of thresholds, since a run's summary lists only its first checks. */
+/** Summarised again for each set of thresholds, since a run's own summary cuts its list of checks short. */
 function checksOf(rows: readonly TrialRow[], manifest: RunManifest, thresholds: GateRules['thresholds']): Check[] {
   if (!thresholds) return [];
   const summariser = createSummariser();
@@ -92,14 +89,16 @@ function checksOf(rows: readonly TrialRow[], manifest: RunManifest, thresholds: 
 }
 
 /** Fails what would fail `evals run`. A failed trial that would not is skipped, unless the task's own threshold is met. */
-function judgeTask(task: Task, outcome: Outcome, context: TestContext, selection: string[]): void {
+function judgeTask(task: Task, outcome: SuiteRun, context: TestContext, selection: string[] | undefined): void {
   const { manifest, rules, rowsByTask } = outcome;
   const rows = rowsByTask.get(task.id) ?? [];
-  const open = rows.filter(isOpen);
+  const open = rows.filter(isUndecided);
   const failed = rows.filter(({ status }) => status === 'failed');
-  const advice = `\n\nTo run it again: ${command(['run', ...selection])}`;
+  // The command cannot run a suite that was given as an object.
+  const advice = selection ? `\n\nTo run it again: ${command(['run', ...selection])}` : '';
+  const toRecord = selection ? command(['run', ...selection, '--record']) : "give describeSuite `mode: 'record'`";
   if (open.some(({ error }) => error?.kind === 'drift'))
-    fail(`${describeTrials(open, rows)}\n\nTo record it: ${command(['run', ...selection, '--record'])}`);
+    fail(`${describeTrials(open, rows)}\n\nTo record it: ${toRecord}`);
   if (open.length > 0) fail(describeTrials(open, rows) + advice);
   if (!manifest.complete) fail(incomplete(manifest));
   if (rows.length === 0) context.skip('no chosen variant plays this task');
@@ -114,7 +113,7 @@ function judgeTask(task: Task, outcome: Outcome, context: TestContext, selection
   if (unmet.length > 0 || (stakes && !hasOwnRate)) context.skip(`failed, which the suite allows: ${reasons}`);
 }
 
-function isOpen({ status, grades }: TrialRow): boolean {
+function isUndecided({ status, grades }: TrialRow): boolean {
   const isGraded = status === 'passed' || status === 'failed';
   return !isGraded || grades.some(({ verdict }) => verdict === 'unknown' || verdict === 'pending');
 }

@@ -10,7 +10,7 @@ const KEPT_LOG_CHARS = 1500;
 /** How long a server has to finish by itself once its input is closed. */
 const GRACE_MS = 500;
 
-/** As the client's own stdio transport, which ends only the process that it started and not what that one started. */
+/** Replaces the client's stdio transport, which would end the server but leave its child processes running. */
 export class TreeTransport implements Transport {
   onclose: Transport['onclose'];
   onerror: Transport['onerror'];
@@ -19,7 +19,7 @@ export class TreeTransport implements Transport {
   ending: string | undefined;
   /** The end of what it wrote to standard error. */
   log = '';
-  /** By these two the client knows a local server, whose silence means an older protocol. */
+  /** The client detects a stdio transport by these two members, and then takes silence to mean an older protocol. */
   readonly stderr = null;
   readonly pid = null;
   readonly #argv: readonly string[];

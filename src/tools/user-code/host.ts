@@ -24,6 +24,7 @@ type Handlers = { [K in Operation]: (input: Input<K>, signal: AbortSignal) => Pr
 /** The worker's side of the protocol: the modules that it has loaded, and the trial that it now serves. */
 export class Host {
   readonly #cwd: string;
+  readonly #loadFile: typeof loadModule;
   readonly #modules = new Map<string, Promise<Exports>>();
   readonly #running = new Map<number, AbortController>();
   #tools = new Map<string, AnyTool>();
@@ -31,7 +32,8 @@ export class Host {
   #workspace: string | undefined;
   #graderCall: GraderCall | undefined;
 
-  constructor(cwd: string) {
+  constructor(cwd: string, loadFile = loadModule) {
+    this.#loadFile = loadFile;
     this.#cwd = cwd;
   }
 
@@ -98,7 +100,7 @@ export class Host {
 
   #load(module: string): Promise<Exports> {
     const { file } = splitModuleRef(module);
-    return entryOf(this.#modules, file, () => loadModule(file));
+    return entryOf(this.#modules, file, () => this.#loadFile(file));
   }
 
   #tool({ name, module }: ToolRef): Promise<AnyTool> {

@@ -15,7 +15,8 @@ import { DEADLINE_MS, type Thread, valueOrThrow } from './thread.ts';
  * A crash, or the loss of that state, is a `HarnessError`.
  */
 export class Session {
-  readonly #pool: Pool;
+  readonly #poolFor: (module: string | undefined) => Pool;
+  #pool: Pool | undefined;
   #tools: readonly ToolRef[] = [];
   #initialState: JsonObject | undefined;
   #workspace: Workspace | undefined;
@@ -26,11 +27,11 @@ export class Session {
   /** Calls that arrive together take turns here, so that they share one worker and keep their order. */
   #ready: Promise<unknown> = Promise.resolve();
 
-  constructor(pool: Pool) {
-    this.#pool = pool;
+  constructor(poolFor: (module: string | undefined) => Pool) {
+    this.#poolFor = poolFor;
   }
 
-  /** Names the trial's tools, before any call. `initialState` is the outcome if no call is ever made. */
+  /** Sets the trial's tools, before any call. `initialState` is the outcome if no call is ever made. */
   useTools(tools: readonly ToolRef[], initialState: JsonObject | undefined): void {
     this.#tools = tools;
     this.#initialState = initialState;
@@ -71,7 +72,7 @@ export class Session {
 
   async outcome(): Promise<Outcome> {
     await this.#ready;
-    const thread = await this.#survivor();
+    const thread = await this.#liveThread();
     const state = thread
       ? valueOrThrow(await thread.ask('readState', undefined, DEADLINE_MS), "the trial's state")
       : this.#initialState;
@@ -91,7 +92,7 @@ export class Session {
 
   #prepare(module?: string): Promise<Thread> {
     const prepared = this.#ready.then(async () => {
-      const thread = (await this.#survivor()) ?? (await this.#open());
+      const thread = (await this.#liveThread()) ?? (await this.#open(module));
       if (module) valueOrThrow(await thread.ask('load', { module }, DEADLINE_MS), 'module');
       return thread;
     });
@@ -99,8 +100,9 @@ export class Session {
     return prepared;
   }
 
-  async #open(): Promise<Thread> {
+  async #open(module: string | undefined): Promise<Thread> {
     const workspace = (await this.#workspace?.open())?.workspace;
+    this.#pool = this.#poolFor(module ?? this.#tools[0]?.module);
     const thread = await this.#pool.lease();
     this.#thread = thread;
     if (this.#isClosed) {
@@ -112,7 +114,7 @@ export class Session {
   }
 
   /** The trial's worker, if it has one. A trial without state can go on in another when the first got stuck. */
-  async #survivor(): Promise<Thread | undefined> {
+  async #liveThread(): Promise<Thread | undefined> {
     await this.#thread?.recovered;
     const end = this.#thread?.end;
     if (end?.kind === 'crashed') throw new HarnessError(end.cause);
@@ -129,7 +131,7 @@ export class Session {
   }
 
   #release(): void {
-    if (this.#thread) this.#pool.release(this.#thread);
+    if (this.#thread) this.#pool?.release(this.#thread);
     this.#thread = undefined;
   }
 }

@@ -1,7 +1,10 @@
+import type { EventEmitter } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { describeError, formatProblem, HarnessError } from '../../base/error.ts';
 import type { Redactor } from '../../core/secrets/redact.ts';
+import type { Functions } from '../../core/spec/function-ref.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../../core/step-context.ts';
+import { InProcessWorker } from './in-process.ts';
 import type { Input, Operation, Output, Reply, Request } from './protocol.ts';
 
 /** For loading a module, and for a grader that is given no other deadline. */
@@ -18,9 +21,11 @@ export interface ThreadOptions {
   redactor?: Redactor;
   /** Filled with the hash of each of the user's files that the worker loads, by path. */
   loaded?: Map<string, string> | undefined;
+  /** Served in place of modules, in this thread. */
+  functions?: Functions | undefined;
 }
 
-/** An answer, or word of a file that has been loaded. */
+/** An answer, or the report of a file that the worker has loaded. */
 export type WorkerMessage = { id: number; reply: Reply<never> } | { path: string; hash: string };
 
 export interface WorkerData {
@@ -29,23 +34,26 @@ export interface WorkerData {
   secrets: readonly string[];
 }
 
-/** One worker. A request always settles: when the worker ends, each open one is answered with the cause. */
+/** One worker. A request is always answered: when the worker ends, each open one is answered with the cause. */
 export class Thread {
-  /** Set once the worker is gone. `stopped` is our doing, `crashed` the module's. */
+  /** Set once the worker is gone. `stopped` means that Retake ended it, `crashed` that the module did. */
   end: { kind: 'stopped' | 'crashed'; cause: string } | undefined;
-  /** Settles once every aborted request has either been noticed or cost the worker its life. */
+  /** Resolves once the worker has acknowledged every abort, or has been ended for not doing so. */
   recovered: Promise<unknown> = Promise.resolve();
-  readonly #worker: Worker;
+  readonly #worker: Worker | InProcessWorker;
   readonly #pending = new Map<number, { operation: Operation; answer(reply: Reply<never>): void }>();
   readonly #redactor: Redactor | undefined;
   #lastId = 0;
 
-  constructor({ cwd, env, redactor, loaded }: ThreadOptions) {
+  constructor({ cwd, env, redactor, loaded, functions }: ThreadOptions) {
     this.#redactor = redactor;
     const workerData: WorkerData = { cwd, reportsFiles: loaded !== undefined, secrets: redactor?.secrets ?? [] };
     // The host's flags, such as --input-type, need not suit a worker.
     const options = { env, workerData, execArgv: [] };
-    this.#worker = new Worker(new URL('./user-code-worker.js', import.meta.url), options)
+    this.#worker = functions
+      ? new InProcessWorker(cwd, functions)
+      : new Worker(new URL('./user-code-worker.js', import.meta.url), options);
+    (this.#worker as EventEmitter)
       .on('message', (message: WorkerMessage) => {
         if ('reply' in message) this.#answer(message.id, message.reply);
         // The first hash stands, so that a file edited during the run shows as changed.
@@ -77,7 +85,7 @@ export class Thread {
     const cancel = typeof limit === 'number' ? this.#stopAfter(limit, id) : this.#forwardAbort(limit.signal, id);
     const reply = await new Promise<Reply<Output<K>>>((answer) => this.#pending.set(id, { operation, answer }));
     cancel();
-    // Before anything shortens it. State and the answers of hooks and approvers are needed as they are.
+    // Scrubbed here, since truncation could later split a secret. State, hooks and approvers need the real values.
     const isKept = 'value' in reply && ['open', 'readState', 'call'].includes(operation);
     return isKept ? reply : (this.#redactor?.forModel(reply) ?? reply);
   }

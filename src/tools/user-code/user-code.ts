@@ -1,8 +1,9 @@
-import { relative } from 'node:path';
+import { basename, relative } from 'node:path';
 import { formatProblem } from '../../base/error.ts';
 import { type Json, stringifyJson } from '../../base/json/json.ts';
 import { entryOf, groupBy } from '../../base/maps.ts';
 import type { CodeResult, GraderContext } from '../../core/grader.ts';
+import { isFunctionRef } from '../../core/spec/function-ref.ts';
 import type { Transcript } from '../../core/transcript.ts';
 import { Pool } from './pool.ts';
 import { type Input, type Operation, type Output, type Reply, splitModuleRef, type ToolRef } from './protocol.ts';
@@ -23,7 +24,7 @@ export interface UserCode {
   ): Promise<CodeResult>;
   /** Why `module` cannot serve as a grader, if it cannot. */
   graderProblem(module: string): Promise<string | undefined>;
-  /** Asks about modules outside any trial. Each question is put once. */
+  /** Asks about modules outside any trial. Answers are cached. */
   inspect<K extends Inspection>(operation: K, input: Input<K>): Promise<Reply<Output<K>>>;
   /** The state that a trial with these tools begins in. */
   startingState(tools: readonly ToolRef[]): Promise<Reply<Output<'open'>>>;
@@ -37,13 +38,16 @@ export interface UserCode {
   close(): void;
 }
 
-export function createUserCode(options: ThreadOptions): UserCode {
+export function createUserCode({ functions, ...options }: ThreadOptions): UserCode {
   const trials = new Pool(options);
-  // Apart, so that a trial that holds one worker never queues for a second behind trials that want their first.
+  // A separate pool, so that a trial which holds a worker does not wait for a second one behind newer trials.
   const graders = new Pool(options);
+  const inProcess = new Pool({ ...options, functions });
+  const poolFor = (module: string | undefined, usual = trials) => (isFunctionRef(module) ? inProcess : usual);
   const watched = new Map<string, { userCode: UserCode; loaded: Map<string, string> }>();
   const inspections = new Map<string, Promise<Reply<unknown>>>();
-  const fileOf = (module: string) => relative(options.cwd, splitModuleRef(module).file);
+  const fileOf = (module: string) =>
+    isFunctionRef(module) ? basename(module) : relative(options.cwd, splitModuleRef(module).file);
 
   function askOnce<K extends Operation>(pool: Pool, operation: K, input: Input<K>): Promise<Reply<Output<K>>> {
     const key = stringifyJson([operation, input]);
@@ -52,7 +56,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
   }
 
   async function inspect<K extends Inspection>(operation: K, input: Input<K>): Promise<Reply<Output<K>>> {
-    const pool = operation === 'checkGrader' ? graders : trials;
+    const pool = poolFor(input.module, operation === 'checkGrader' ? graders : trials);
     // The file comes first, so that one which hangs costs one deadline however many exports are wanted.
     const loaded = await askOnce(pool, 'load', { module: splitModuleRef(input.module).file });
     const reply = 'problem' in loaded ? loaded : await askOnce(pool, operation, input);
@@ -60,22 +64,23 @@ export function createUserCode(options: ThreadOptions): UserCode {
   }
 
   async function startingState(tools: readonly ToolRef[]): Promise<Reply<Output<'open'>>> {
+    const pool = poolFor(tools[0]?.module);
     // Each file alone first, since a worker that hangs or dies cannot say whose `state` it was in.
     for (const [file, own] of groupBy(tools, ({ module }) => fileOf(module))) {
-      const reply = await askOnce(trials, 'open', { tools: own });
+      const reply = await askOnce(pool, 'open', { tools: own });
       if (!('problem' in reply)) continue;
       return {
         problem: { file, ...reply.problem, message: `cannot make the starting state: ${reply.problem.message}` },
       };
     }
-    return askOnce(trials, 'open', { tools });
+    return askOnce(pool, 'open', { tools });
   }
 
   function watchedFor(modules: readonly string[]) {
     const files = new Set(modules.map((module) => splitModuleRef(module).file).sort());
     return entryOf(watched, stringifyJson([...files]), () => {
       const loaded = new Map<string, string>();
-      return { userCode: createUserCode({ ...options, loaded }), loaded };
+      return { userCode: createUserCode({ ...options, functions, loaded }), loaded };
     });
   }
 
@@ -84,9 +89,9 @@ export function createUserCode(options: ThreadOptions): UserCode {
     filesOf: (modules) => watchedFor(modules).loaded,
     inspect,
     startingState,
-    openSession: () => new Session(trials),
+    openSession: () => new Session(poolFor),
     runCode: (module, transcript, graderOptions, timeoutMs = DEADLINE_MS, judge) =>
-      borrow(graders, async (thread) => {
+      borrow(poolFor(module, graders), async (thread) => {
         const file = fileOf(module);
         valueOrThrow(await thread.ask('load', { module }, DEADLINE_MS), file);
         let deadline = performance.now() + timeoutMs;
@@ -112,6 +117,7 @@ export function createUserCode(options: ThreadOptions): UserCode {
     close() {
       trials.close();
       graders.close();
+      inProcess.close();
       for (const { userCode } of watched.values()) userCode.close();
     },
   };

@@ -1,19 +1,25 @@
+import { ConfigError } from '../../base/error.ts';
 import { endpointHashes } from '../../execution/endpoints.ts';
 import { execute, type RunResult } from '../../execution/execute.ts';
 import type { Crew } from '../../execution/executor.ts';
 import { localCrew } from '../../execution/local-executor.ts';
-import { checkOptions, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
+import { checkOptions, isFreeMode, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
 import { planRun } from '../../plan/plan.ts';
 import { loadSuites } from '../../suite/load.ts';
+import { isSuiteObject, loadSource, type SuiteSource } from '../../suite/object/load.ts';
 import { createContext, type RunContext } from '../../trial/context.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import { refuseOrphanedCopies } from '../../trial/preflight/copied-guards.ts';
 
-/** Runs suite files, folders or globs into a run folder. Throws `ConfigError`, before anything runs, for bad input. */
-export async function runSuite(suites: string | readonly string[] = [], given: RunOptions = {}): Promise<RunResult> {
+/** Runs suite files, folders, globs or an object into a run folder. Throws `ConfigError`, before anything runs, for bad input. */
+export async function runSuite(suites: SuiteSource = [], given: RunOptions = {}): Promise<RunResult> {
   checkOptions(given);
   const cwd = given.cwd ?? process.cwd();
-  const named = typeof suites === 'string' ? [suites] : suites;
+  if (isSuiteObject(suites) && (given.resume !== undefined || given.queue !== undefined)) {
+    throw new ConfigError('`resume` and `queue` read the suite from its file, so they cannot take an object.');
+  }
+  const object = isSuiteObject(suites) ? await loadSource(suites, cwd, isFreeMode(given.mode)) : undefined;
+  const named = object?.map(({ file }) => file) ?? [suites as string | readonly string[]].flat();
   const resumption =
     given.resume === undefined
       ? undefined
@@ -23,7 +29,7 @@ export async function runSuite(suites: string | readonly string[] = [], given: R
   let unlockRecordings: (() => void) | undefined;
   try {
     const { paths, options } = resumption ?? { paths: named, options: await pinBaseline(given, cwd) };
-    const plan = planRun(await loadSuites(suitePaths(paths), cwd), options);
+    const plan = planRun(object ?? (await loadSuites(suitePaths(paths), cwd)), options);
     await refuseOrphanedCopies(plan.cells, cwd);
     context = createContext(plan.cells, options);
     resumption?.check(await inputsOf(plan.cells, context), endpointHashes(plan.cells, context, options));
