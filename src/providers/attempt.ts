@@ -40,7 +40,7 @@ export async function attemptCall(attempt: Attempt, step: StepContext): Promise<
     reply = await billed({ ...attempt, body: { ...body, [limit.field]: tokens } }, step);
   } catch (error) {
     const isRefused = error instanceof ProviderError && [400, 422].includes(error.details.status ?? 0);
-    // The longest reply that this server gives then fits the budget anyway.
+    // The budget's limit is above the server's own, so the unchanged request fits the budget too.
     if (isRefused && LIMIT_TOO_HIGH.test(error.message)) return billed(attempt, step);
     throw error;
   }
@@ -79,7 +79,7 @@ async function billed(attempt: Attempt, step: StepContext): Promise<ModelReply> 
 
 async function billOf(reported: Usage | null, body: JsonObject, { wire, pricer }: Attempt): Promise<Bill> {
   let usage = reported;
-  // No request is empty, so this is a server that does not count.
+  // Zero tokens in all means that the server does not count them, so the cost is unknown.
   if (!usage || usage.input + usage.output === 0) return { usage: null, listCostUsd: null };
   let listCostUsd = pricer?.(usage, wire.surcharges?.(body)) ?? null;
   for (const side of wire.sideCalls?.(body) ?? []) {

@@ -3,10 +3,10 @@ import type { ModelReply } from '../core/model/model.ts';
 import { objectsOf } from './fields.ts';
 import { ProviderError } from './provider-error.ts';
 
-/** An empty reply is billed a few tokens for its frame. */
+/** An empty reply is billed a few tokens for its start and end markers. */
 const MAX_TOKENS_OF_EMPTY_REPLY = 12;
 
-/** Holds a reply that claims a normal end to its own token count. Throws `ProviderError` if its content was lost. */
+/** Checks a reply that claims a normal end against its token count. Throws `ProviderError` if its content was lost. */
 export function checkFinish(reply: ModelReply, request: JsonObject): ModelReply {
   const { finish, usage, reasoningTokens = 0 } = reply;
   if (finish !== 'done' || !usage) return reply;

@@ -36,7 +36,7 @@ export async function findPricer(id: string, baseUrl?: string): Promise<Pricer |
   for (const seller of [host, ...makers]) {
     const model = seller && calcPrice({}, name, { provider: seller })?.model;
     if (!seller || !model || !isNamed(model, name)) continue;
-    // The library copies a provider for each price, so this one holds only what counts.
+    // The library copies a provider for each price, so it gets one that holds this model alone.
     const only = { id: model.id, match: { equals: name }, prices: model.prices };
     const provider: Provider = { id: seller.id, name: seller.name, api_pattern: seller.api_pattern, models: [only] };
     return (usage, surcharges = {}) => {

@@ -12,11 +12,11 @@ export interface ErrorDetails {
   stalled?: boolean;
   /** The error as it came. It may report usage. */
   body?: Json | undefined;
-  /** Set where the server found fault with what the model wrote. `text` is as much of that as it quotes. */
+  /** Set where the server rejected what the model wrote. `text` is as much of that as it quotes. */
   generation?: { isCall: boolean; text: string } | undefined;
 }
 
-/** One attempt that gave no reply. It never leaves this folder: callers get a `ModelFailure`. */
+/** One attempt that gave no reply. A model's callers get a `ModelFailure` in its place. */
 export class ProviderError extends Error {
   override readonly name = 'ProviderError';
   readonly kind: Kind;

@@ -9,7 +9,7 @@ import { readCalls } from './replies.ts';
 const UNNAMED = 'unreadable_call';
 const NAME = /(?:"name"\s*:\s*"|<function=)([\w.-]+)/;
 
-/** What the model wrote, where the server answered that with an error. It is the agent's doing, and no outage. */
+/** Some servers answer a malformed generation with an HTTP error. That is the model's mistake, so it becomes a reply. */
 export function rejectedReply({ message, details }: ProviderError, turn: number): ModelReply | undefined {
   const { generation } = details;
   if (!generation) return undefined;

@@ -32,21 +32,21 @@ export function rawContent(message: AssistantMessage, protocol: Protocol): Json 
   return message.raw?.protocol === protocol ? message.raw.content : undefined;
 }
 
-/** The vendor's items with each call among them mended by `mend`, which gets the same call as we read it. */
-export function mendCalls(
+/** The vendor's items with each call among them replaced by `rewrite`, which also gets that call as we parsed it. */
+export function rewriteCalls(
   items: readonly JsonObject[],
   calls: readonly ToolCall[],
   isCall: (item: JsonObject) => boolean,
-  mend: (item: JsonObject, call: ToolCall) => JsonObject,
+  rewrite: (item: JsonObject, call: ToolCall) => JsonObject,
 ): JsonObject[] {
   let index = 0;
   return items.map((item) => {
     const call = isCall(item) ? calls[index++] : undefined;
-    return call ? mend(item, call) : item;
+    return call ? rewrite(item, call) : item;
   });
 }
 
-/** The model's own text where it is sound. Servers that parse the history refuse anything but an object. */
+/** A call's arguments as the model wrote them, if they are a JSON object. Servers that parse the history refuse anything but an object. */
 export function argumentsText(call: ToolCall, original?: Json): string {
   if (!isRecord(call.args)) return '{}';
   return typeof original === 'string' && original.trim() ? original : stringifyJson(call.args);

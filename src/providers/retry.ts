@@ -15,9 +15,9 @@ export const DEFAULT_RETRY_OPTIONS: RetryOptions = { backoffMs: 100, stallMs: 18
 
 /** A server that fails 30% of requests exhausts these on 2 calls in a million. */
 const DEFAULT_RETRIES = 10;
-/** For an endpoint that has never answered, which seldom heals. */
+/** For an endpoint that has never answered, which is most likely misconfigured. */
 const FEW_RETRIES = 2;
-/** A stall takes long to find out, and may be billed. */
+/** A stall takes long to detect, and may be billed. */
 const STALL_RETRIES = 6;
 /** Rate limits are counted by the minute, so the waits for them must add up to one. */
 const RATE_LIMIT_FACTOR = 5;

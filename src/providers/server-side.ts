@@ -28,7 +28,7 @@ export interface ServedWire {
   unfold(body: JsonObject): Json[];
 }
 
-/** Fields that say who asks, or how the reply travels. */
+/** Fields that do not affect the answer, and so cause no drift. */
 const INCIDENTAL = [
   'model',
   'stream',

@@ -7,11 +7,11 @@ const TAGS = [
   ['◁think▷', '◁/think▷'],
 ] as const;
 
-/** A tag that is quoted, or stands as a word in a sentence, is being talked about. */
+/** A tag that is quoted, or stands as a word in a sentence, is only mentioned and ends no reasoning. */
 const BEFORE_MENTION = /[\p{L},:] $/u;
 const QUOTED = /^[`'"]{2}$/;
 
-/** Parts the reasoning that opens a reply's text from the answer. */
+/** Separates the reasoning that opens a reply's text from the answer. */
 export function splitReasoning(text: string): { text: string; thinking: string } {
   for (const [open, close] of TAGS) {
     const [start, end] = [text.indexOf(open), text.indexOf(close)];

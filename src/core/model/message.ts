@@ -46,7 +46,7 @@ export interface AssistantMessage {
   /** The words of a refusal, where the vendor keeps them apart. They are shown, but they are no answer. */
   refusal?: string;
   calls: ToolCall[];
-  /** Set where `raw` does not tell of them. Read them with `serverCallsOf`. */
+  /** Set only where they cannot be read from `raw`. Use `serverCallsOf`, which covers both cases. */
   serverCalls?: ServerCall[];
   /** Set where the reply holds `[redacted]` as the model's own word, and not in place of a secret. */
   literal?: true;

@@ -12,7 +12,7 @@ export interface ModelRequest {
   model: string;
   /** Passed to the vendor as written. */
   params?: JsonObject | undefined;
-  /** The other fields of a ready-made harness's own request. They are recorded, and no client of ours sends them. */
+  /** The other fields of a ready-made harness's own request. They are recorded to detect drift, and never sent by a provider. */
   options?: JsonObject | undefined;
   system?: string | undefined;
   tools: readonly ToolDefinition[];

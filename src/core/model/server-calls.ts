@@ -25,7 +25,7 @@ export function serverCallEvents({ message, agent, turn, atMs, durationMs }: Rep
   return serverCallsOf(message).map(({ id, ...call }) => ({ ...place, callId: id, ...call }));
 }
 
-/** The message without the vendor's own content, and with the calls that only that content tells of. */
+/** The message without the vendor's own content, keeping the server calls that were read from it. */
 export function withoutRaw(message: AssistantMessage): AssistantMessage {
   const { raw: _, ...plain } = message;
   const serverCalls = serverCallsOf(message);
@@ -53,7 +53,7 @@ export function isServerBlock({ type }: JsonObject): boolean {
   return textOf(type).endsWith('_tool_use');
 }
 
-/** A call with no result yet is run when the conversation goes on, without our say. */
+/** A call with no result yet counts as run: the vendor runs it when the conversation continues, past the gate. */
 function fromBlocks(content: Json): ServerCall[] {
   const blocks = objectsOf(content);
   return blocks.filter(isServerBlock).map((block, index) => {

@@ -19,7 +19,7 @@ export function serverToolNames(request: JsonObject | undefined): string[] {
   return names;
 }
 
-/** The request itself where all its server tools are allowed, and else a copy without the others. */
+/** Removes the server tools that are not allowed. Gives the same object if there are none. */
 export function withAllowedTools(request: JsonObject, isAllowed: IsAllowed): JsonObject {
   let isChanged = false;
   const keeps: IsAllowed = (name) => {

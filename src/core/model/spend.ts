@@ -5,7 +5,7 @@ const count = z.number();
 const usd = z.number().nullable();
 
 export const spendSchema = z.object({
-  /** These two are the agent's own, as in a row. */
+  /** `usage` and `cost_usd` count the agent's calls only, as in a row. */
   usage: z.object({ input: count, output: count, cache_read: count, cache_write: count }),
   cost_usd: usd,
   /** Real money, judges and simulated users included. */

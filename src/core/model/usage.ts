@@ -46,7 +46,7 @@ export function addCost(a: number | null, b: number | null): number | null {
   return a === null || b === null ? null : roundUsd(a + b);
 }
 
-/** Keeps binary fractions from deciding whether a cap is reached. */
+/** Removes floating-point error, which could otherwise decide whether a cap is reached. */
 export function roundUsd(usd: number): number {
   return Math.round(usd * 1e10) / 1e10;
 }

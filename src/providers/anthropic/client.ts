@@ -6,7 +6,7 @@ import type { WireFormat, WireOptions } from '../../core/model/provider.ts';
 import { countOf, joinParts, jsonOrText, listOf, objectOf, objectsOf, textOf } from '../fields.ts';
 import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, type TokenCounts, updateCounts } from '../replies.ts';
-import { mendCalls, rawContent, splitModelId, toolsField, visibleText } from '../requests.ts';
+import { rawContent, rewriteCalls, splitModelId, toolsField, visibleText } from '../requests.ts';
 import { renderContent } from './parts.ts';
 
 export const anthropicWire = {
@@ -86,7 +86,7 @@ function renderMessages(messages: readonly Message[]): JsonObject[] {
 export function assistantBlocks(message: AssistantMessage): JsonObject[] {
   const raw = rawContent(message, 'anthropic');
   const blocks = raw
-    ? mendCalls(objectsOf(raw), message.calls, isCall, (block, call) => ({ ...block, ...callBlock(call) }))
+    ? rewriteCalls(objectsOf(raw), message.calls, isCall, (block, call) => ({ ...block, ...callBlock(call) }))
     : [{ type: 'text', text: visibleText(message) }, ...message.calls.map(callBlock)];
   // The API returns blank text blocks, but refuses them as input.
   return blocks.filter((block) => block.type !== 'text' || textOf(block.text).trim() !== '');

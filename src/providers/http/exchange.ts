@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { createParser } from 'eventsource-parser';
 import { isRecord, type Json, type JsonObject, MAX_DEPTH, parseJson } from '../../base/json/json.ts';
 import { noteOutput } from '../../core/last-output.ts';
@@ -29,12 +30,11 @@ export interface ReplyListener {
 /** Sends one request and gives the body of its reply, with a stream folded into one. Throws `ProviderError`. */
 export async function exchange(call: Exchange): Promise<JsonObject> {
   const { provider, received, signal } = call;
-  // OpenAI's SDK never removes its listener from a signal, so each attempt gets its own.
-  const attempt = new AbortController();
-  const abort = () => attempt.abort();
-  signal.addEventListener('abort', abort);
+  // OpenAI's SDK leaves a listener on the signal for each attempt, and Node would warn at the eleventh.
+  setMaxListeners(0, signal);
+  let response: Response | undefined;
   try {
-    const response = await call.send(attempt.signal);
+    response = await call.send(signal);
     const type = response.headers.get('content-type') ?? '';
     if (!type.includes('event-stream') && (!call.wantsStream || /json|html/.test(type))) {
       const text = await response.text();
@@ -45,10 +45,8 @@ export async function exchange(call: Exchange): Promise<JsonObject> {
     }
     await readEvents(response, type, call);
   } catch (error) {
-    abort();
+    response?.body?.cancel().catch(() => {});
     throw classified(asProviderError(error), provider);
-  } finally {
-    signal.removeEventListener('abort', abort);
   }
   if (provider.foldStream) return provider.foldStream(received);
   throw new ProviderError('rejected', 'the reply is a stream, which this endpoint does not send; check the base URL');

@@ -7,12 +7,12 @@ import { jsonOrText } from '../fields.ts';
 import { ProviderError, readError } from '../provider-error.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { asProviderError, RequestFailed } from './failures.ts';
+import { lazyResponse } from './lazy-response.ts';
 
 /** A stream spends some 300 bytes on each token, so the longest replies come to tens of megabytes. */
 const MAX_REPLY_MB = 128;
 const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 307, 308];
-const STATUSES_WITHOUT_BODY = [204, 205];
 /** The only headers that follow a redirect to another server. Any other may hold a key. */
 const PUBLIC_HEADER = /^(accept|content-type|user-agent|anthropic-(version|beta))$/;
 
@@ -67,8 +67,9 @@ function toResponse({ statusCode: status, headers, body }: Dispatcher.ResponseDa
     name,
     String(value).replace(/[^ -~]/g, '?'),
   ]);
-  const hasBody = status !== 304 && !STATUSES_WITHOUT_BODY.includes(status);
-  return new Response(hasBody ? limited(decompressed(body, String(encoding))) : null, { status, headers: readable });
+  // An error before the first read would otherwise be unhandled. Reading still reports it.
+  const content = decompressed(body, String(encoding)).on('error', () => {});
+  return lazyResponse(limited(content), () => void content.destroy(), { status, headers: readable });
 }
 
 /** No compression is asked for, but some gateways compress regardless. The flush options allow an empty body. */
@@ -81,22 +82,20 @@ function decompressed(body: Readable, encoding: string): Readable {
   return pipeline(body, decompress, () => {});
 }
 
-/** The body as a web stream, which fails with a `ProviderError` when it stalls or grows too large. */
-function limited(body: Readable): ReadableStream<Uint8Array> {
-  // An error before the first read would otherwise be unhandled. The iterator still reports it.
-  const chunks: AsyncIterator<Buffer> = body.on('error', () => {})[Symbol.asyncIterator]();
+/** Throws `ProviderError` when the body stalls or grows too large. */
+async function* limited(body: Readable): AsyncGenerator<Buffer> {
   let bytes = 0;
-  return new ReadableStream({
-    async pull(stream) {
-      const { done, value } = await chunks.next().catch((error) => Promise.reject(asStall(error)));
-      if (done) return stream.close();
-      bytes += value.byteLength;
-      if (bytes <= MAX_REPLY_MB * 2 ** 20) return stream.enqueue(value);
-      body.destroy();
-      throw new ProviderError('rejected', `the reply is larger than the limit of ${MAX_REPLY_MB} MB`);
-    },
-    cancel: () => void body.destroy(),
-  });
+  try {
+    for await (const chunk of body) {
+      bytes += chunk.byteLength;
+      if (bytes > MAX_REPLY_MB * 2 ** 20) {
+        throw new ProviderError('rejected', `the reply is larger than the limit of ${MAX_REPLY_MB} MB`);
+      }
+      yield chunk;
+    }
+  } catch (error) {
+    throw asStall(error);
+  }
 }
 
 function asStall(error: unknown): unknown {

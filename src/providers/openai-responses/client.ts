@@ -8,9 +8,9 @@ import { cutStreamError, ProviderError, throwIfError } from '../provider-error.t
 import { buildReply, readCalls, readOpenAiUsage, updateCounts } from '../replies.ts';
 import {
   argumentsText,
-  mendCalls,
   namedSchema,
   rawContent,
+  rewriteCalls,
   splitModelId,
   toolsField,
   visibleText,
@@ -77,7 +77,7 @@ function renderMessage(message: Message): JsonObject[] {
 
 function assistantItems(message: AssistantMessage): JsonObject[] {
   const raw = rawContent(message, 'openai');
-  if (raw) return mendCalls(objectsOf(raw), message.calls, isCall, callItem);
+  if (raw) return rewriteCalls(objectsOf(raw), message.calls, isCall, callItem);
   const content = visibleText(message);
   return [...(content ? [{ role: 'assistant', content }] : []), ...message.calls.map((call) => callItem({}, call))];
 }
