@@ -36,7 +36,13 @@ export function risksOf(cell: Cell, inventory: Inventory, locator: SourceLocator
   if (agent.mcp && agent.policy?.tools?.['*']?.decision === 'allow') {
     add('policy', 'the rule for `*` allows whatever tools an MCP server offers, now or later; list the ones you need');
   }
-  if (sandboxOf(agent).unconfined) add('sandbox', "`unconfined` runs the agent's commands with all of your rights");
+  const { module, unconfined } = sandboxOf(agent);
+  if (module)
+    add(
+      'sandbox',
+      "`module` runs the agent's commands in a sandbox that Retake cannot check, so they may have all of your rights",
+    );
+  else if (unconfined) add('sandbox', "`unconfined` runs the agent's commands with all of your rights");
   return risks;
 }
 
