@@ -15,7 +15,6 @@ export const limitFields = {
 };
 
 export const limitsSchema = z.strictObject(limitFields).partial();
-export type WrittenLimits = z.infer<typeof limitsSchema>;
 export type Limits = Record<keyof typeof limitFields, number>;
 
 export const DEFAULT_LIMITS: Readonly<Limits> = {

@@ -7,7 +7,7 @@ import { holdMedia, noteMediaFile } from './media-files.ts';
 import type { ToolResult } from './tool.ts';
 
 /** For all the images and documents of one prompt or one tool result. As base64 they still fit a 32 MB request. */
-export const MAX_MEDIA_BYTES = 20_000_000;
+const MAX_MEDIA_BYTES = 20_000_000;
 
 const SIGNATURES: [MediaType, RegExp][] = [
   ['image/png', /^\x89PNG/],

@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { forkChangeSchema, forkOriginSchema } from './fork.ts';
 import { spendSchema } from './model/spend.ts';
 import { jsonObjectSchema } from './spec/parts.ts';
-import { gateRulesSchema } from './spec/thresholds.ts';
+import { thresholdRulesSchema } from './spec/thresholds.ts';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -63,7 +63,7 @@ export const manifestSchema = z.lazy(() =>
         /** Each variant's resolved agent configuration, with its policy written out. */
         variants: z.record(text, jsonObjectSchema),
         /** The suite's thresholds. Without them, any failed trial fails the run. */
-        gate: gateRulesSchema.optional(),
+        gate: thresholdRulesSchema.optional(),
       }),
     ),
   }),

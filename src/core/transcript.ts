@@ -1,5 +1,5 @@
 import type { StatedTotals, StopReason, ToolCallEvent, TrialEvent } from './event.ts';
-import { addCost, addUsage, NO_USAGE, type Spend, type Usage } from './model/usage.ts';
+import { addCost, addUsage, type CallTotals, NO_USAGE, type Usage } from './model/usage.ts';
 import type { Outcome } from './tool.ts';
 
 /** A trial's events, with what most readers want of them worked out once. What the events do not say is null. */
@@ -19,7 +19,7 @@ export interface Transcript {
   stated?: StatedTotals;
   outcome: Outcome;
   /** The spend of judges and of a model that plays the user, where there were any. */
-  apart?: { judge?: Spend | undefined; user?: Spend | undefined };
+  apart?: { judge?: CallTotals | undefined; user?: CallTotals | undefined };
 }
 
 export function readTranscript(events: readonly TrialEvent[]): Transcript {

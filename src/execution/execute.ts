@@ -12,12 +12,12 @@ import { type Plan, type PlannedTrial, plannedTrials } from '../plan/plan.ts';
 import { shardTrials } from '../plan/shard.ts';
 import { DEFAULT_BASELINE, RUN_FILES } from '../store/layout.ts';
 import type { NewManifest } from '../store/writer.ts';
-import type { RunContext } from '../trial/context.ts';
+import type { TrialContext } from '../trial/context.ts';
 import { inputsOf } from '../trial/inputs.ts';
 import { runEndingFailure } from '../trial/trial.ts';
 import type { BaselineComparison } from './baseline/baseline.ts';
 import { endpointHashes } from './endpoints.ts';
-import type { Crew } from './executor.ts';
+import type { TrialExecutor } from './executor.ts';
 import { playTrials } from './play-trials.ts';
 import { storedAddress } from './queue/address.ts';
 import type { Resumption } from './resume.ts';
@@ -28,14 +28,14 @@ export type { RunResult };
 interface Job {
   selection: string[];
   plan: Plan;
-  context: RunContext;
+  context: TrialContext;
   options: RunOptions;
   resumption?: Resumption | undefined;
   /** Set for the run of `evals fork`, which cannot be resumed. */
   fork?: RunManifest['fork'];
 }
 
-export async function execute(job: Job, crew: Crew): Promise<RunResult> {
+export async function execute(job: Job, executor: TrialExecutor): Promise<RunResult> {
   const { plan, context, options, resumption } = job;
   const { shard, out, traces, observer } = options;
   const { cwd, env, redactor } = context;
@@ -66,7 +66,7 @@ export async function execute(job: Job, crew: Crew): Promise<RunResult> {
   const result = await writeRun(setup, (run) => {
     dir = run.writer.dir;
     observer?.start?.(Math.max(0, manifest.planned_trials - run.kept.size));
-    return playPlanned(run, batches(), job, crew);
+    return playPlanned(run, batches(), job, executor);
   }).catch((error) => {
     if (!(error instanceof HarnessError) || dir === undefined) throw error;
     const folder = shellWord(out ?? relative(cwd, dir));
@@ -81,18 +81,18 @@ function playPlanned(
   run: OpenRun,
   batches: Iterable<Iterator<PlannedTrial>>,
   { plan, context, options }: Job,
-  crew: Crew,
+  executor: TrialExecutor,
 ): Promise<void> {
   let providerFailure: string | undefined;
   const pacing = {
-    concurrency: Math.min(crew.concurrency, plan.trialCount),
+    concurrency: Math.min(executor.concurrency, plan.trialCount),
     maxCost: options.maxCost,
     interrupt: context.interrupt,
-    failure: () => providerFailure ?? crew.failure,
+    failure: () => providerFailure ?? executor.failure,
   };
   return playTrials(run, batches, pacing, async (trial, limits) => {
     if (run.kept.size > 0 && run.kept.has(trialKey(trial.id))) return;
-    const record = await crew.play(trial, limits, run.spendLog);
+    const record = await executor.play(trial, limits, run.spendLog);
     if (!record) return;
     const { row, events } = record;
     if (trial.isExtra) {

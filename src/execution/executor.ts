@@ -4,7 +4,7 @@ import type { SpendLog } from '../store/spend-log.ts';
 import type { SharedLimits } from './spend/shared-limits.ts';
 
 /** What plays a run's trials: this process, or workers behind a queue. */
-export interface Crew {
+export interface TrialExecutor {
   readonly concurrency: number;
   /** Undefined for a trial that was given up because the run is ending. */
   play(trial: PlannedTrial, limits: SharedLimits, spendLog: SpendLog): Promise<TrialRecord | undefined>;

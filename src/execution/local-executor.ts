@@ -4,10 +4,14 @@ import type { Plan } from '../plan/plan.ts';
 import type { TrialContext } from '../trial/context.ts';
 import { prepareAgents } from '../trial/prepare.ts';
 import { runTrial } from '../trial/trial.ts';
-import type { Crew } from './executor.ts';
+import type { TrialExecutor } from './executor.ts';
 
 /** Plays trials in this process. Throws `ConfigError` for whatever would stop one. */
-export async function localCrew({ cells }: Plan, context: TrialContext, options: RunOptions): Promise<Crew> {
+export async function localExecutor(
+  { cells }: Plan,
+  context: TrialContext,
+  options: RunOptions,
+): Promise<TrialExecutor> {
   const { concurrency = DEFAULT_CONCURRENCY, maxCost } = options;
   const agentOf = await prepareAgents(cells, context);
   if (isFreeMode(context.mode) && maxCost === undefined) {

@@ -11,7 +11,7 @@ import { chooseLines, tidyRun } from '../store/reopen.ts';
 import { type RunLock, takeLock } from '../store/run-lock.ts';
 import { type SavedReply, SpendLog } from '../store/spend-log.ts';
 import { type NewManifest, reopenRun } from '../store/writer.ts';
-import type { RunContext } from '../trial/context.ts';
+import type { TrialContext } from '../trial/context.ts';
 import { describeChanges, type Inputs } from '../trial/inputs.ts';
 import { extraOrder } from './baseline/extra-trials.ts';
 import { resumedQueue } from './queue/address.ts';
@@ -79,7 +79,7 @@ export class Resumption {
   async reopen(
     plan: Plan,
     manifest: NewManifest,
-    context: RunContext,
+    context: TrialContext,
     onKept: (row: TrialRow, order: number) => void,
   ): Promise<RunAttempt> {
     const run = this.#run;

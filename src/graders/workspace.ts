@@ -29,7 +29,7 @@ const textChecks = {
   json_schema: TEXT_GRADERS.json_schema.schema.optional(),
 };
 type TextChecks = z.infer<z.ZodObject<typeof textChecks>>;
-type Check = Omit<Finding, 'subject'>;
+type PartialFinding = Omit<Finding, 'subject'>;
 
 function checksIn(spec: TextChecks) {
   return (Object.keys(textChecks) as (keyof TextChecks)[]).filter((name) => spec[name] !== undefined);
@@ -41,7 +41,7 @@ function checkText(
   answer: string,
   transcript: Transcript,
   services: BuiltInContext,
-): Promise<Check[]> {
+): Promise<PartialFinding[]> {
   const grade = (name: keyof TextChecks) =>
     (TEXT_GRADERS[name] as BuiltInGrader<unknown>).grade({ ...transcript, events: [], answer }, spec[name], {
       ...services,
@@ -50,7 +50,7 @@ function checkText(
   return Promise.all(checksIn(spec).map(grade));
 }
 
-function allOf(subject: string, checks: readonly Check[]): Finding {
+function allOf(subject: string, checks: readonly PartialFinding[]): Finding {
   const unmet = checks.find(({ verdict }) => verdict !== 'pass');
   const claim = checks.map((check) => check.claim).join(' and ');
   return { subject, claim, verdict: unmet?.verdict ?? 'pass', observed: (unmet ?? checks.at(-1))?.observed ?? '' };
@@ -94,7 +94,7 @@ async function checkOnly(patterns: string[], changes: readonly FileChange[]): Pr
   };
 }
 
-function checkChanged(path: string, isWanted: boolean, changes: readonly FileChange[]): Check {
+function checkChanged(path: string, isWanted: boolean, changes: readonly FileChange[]): PartialFinding {
   const change = changes.find((one) => `${one.path}/`.startsWith(`${path}/`));
   const how = !change?.before ? 'added' : change.after ? 'changed' : 'removed';
   const observed = change ? `${show(change.path)} was ${how}` : 'it is as in the fixture';

@@ -2,7 +2,7 @@ import { ConfigError } from '../base/error.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import { entryOf } from '../base/maps.ts';
 import { plural } from '../base/text.ts';
-import type { GateRules, Thresholds } from '../core/spec/thresholds.ts';
+import type { ThresholdRules, Thresholds } from '../core/spec/thresholds.ts';
 import type { Suite, Task } from '../suite/types.ts';
 import type { Variant } from './variants.ts';
 
@@ -12,8 +12,8 @@ export function thresholdsOf(
   tasks: readonly Task[],
   variants: readonly Variant[],
   trialsOf: (task: Task) => number,
-): GateRules | undefined {
-  const groups = new Map<string, NonNullable<GateRules['tasks']>[number]>();
+): ThresholdRules | undefined {
+  const groups = new Map<string, NonNullable<ThresholdRules['tasks']>[number]>();
   const suiteK = highestK(suite.thresholds);
   for (const task of tasks) {
     const { id, critical, thresholds } = task;
@@ -29,7 +29,7 @@ export function thresholdsOf(
     group.ids.push(id);
   }
   const ablations = variants.flatMap(({ name, cutFrom }) => (cutFrom === undefined ? [] : [[name, cutFrom]]));
-  const rules: GateRules = {
+  const rules: ThresholdRules = {
     ...(suite.capability && { capability: true }),
     ...(suite.thresholds && { thresholds: suite.thresholds }),
     ...(groups.size > 0 && { tasks: [...groups.values()] }),

@@ -2,11 +2,11 @@ import type { Release } from '../core/step-context.ts';
 
 /** What one provider's answers have shown about its rate limit. Plain data, so that workers can share it. */
 export interface RateState {
-  /** How many requests may be in flight. No limit until the provider pushes back. */
+  /** How many requests may be in flight. Unlimited until the first rate-limit error. */
   window?: number | undefined;
-  /** Requests so far, which numbers them. */
+  /** How many requests have started. Each takes the next number. */
   sent: number;
-  /** A `retry-after`, and the number of the last request that got one. */
+  /** When the current `retry-after` ends, and the number of the last request that got one. */
   pause?: { untilMs: number; after: number } | undefined;
 }
 
@@ -17,7 +17,8 @@ export function hasRoom({ window = Number.POSITIVE_INFINITY, pause }: RateState,
 }
 
 /**
- * Additive increase and decrease: each refusal takes a place away, and each windowful of replies gives one back.
+ * Congestion control with additive increase and additive decrease: a rate-limit error shrinks the window by one,
+ * and it grows by one for every `window` replies that arrive while it is full.
  * `active` includes the request that has ended.
  */
 export function adapt(state: RateState, request: { number: number; outcome: Outcome }, active: number, nowMs: number) {
@@ -25,7 +26,7 @@ export function adapt(state: RateState, request: { number: number; outcome: Outc
   const { window, pause } = state;
   if (outcome === 'answered') {
     if (window !== undefined && active + 1 >= window) state.window = window + 1 / window;
-    // A later request got through, so the refusal was not meant for all.
+    // A request sent after the refused one succeeded, so the provider is accepting requests again.
     if (pause && number > pause.after) state.pause = undefined;
   } else if (outcome) {
     state.window = Math.max(1, Math.min(window ?? active, active) - 1);
@@ -35,9 +36,9 @@ export function adapt(state: RateState, request: { number: number; outcome: Outc
   }
 }
 
-/** Limits one process's requests to one provider. `retry-after` holds every caller back. */
+/** Limits one process's requests to one provider. A `retry-after` header pauses all of them. */
 export class Throttle {
-  readonly #waiting: ((leave: Release) => void)[] = [];
+  readonly #waiting: ((release: Release) => void)[] = [];
   readonly #state: RateState = { sent: 0 };
   #active = 0;
   #timer: NodeJS.Timeout | undefined;
@@ -60,14 +61,14 @@ export class Throttle {
     this.#active++;
     return (outcome) => {
       adapt(this.#state, { number, outcome }, this.#active--, performance.now());
-      this.#release();
+      this.#admitWaiting();
     };
   }
 
-  #release(): void {
+  #admitWaiting(): void {
     clearTimeout(this.#timer);
     const pauseMs = (this.#state.pause?.untilMs ?? 0) - performance.now();
-    if (pauseMs > 0) this.#timer = setTimeout(() => this.#release(), Math.ceil(pauseMs));
+    if (pauseMs > 0) this.#timer = setTimeout(() => this.#admitWaiting(), Math.ceil(pauseMs));
     while (this.#waiting.length > 0 && this.#hasRoom()) this.#waiting.shift()?.(this.#admit());
   }
 }

@@ -1,6 +1,6 @@
 import type { Totals } from '../analysis/summary/scores.ts';
 import type { RunSummary } from '../analysis/summary/summary.ts';
-import type { Check } from '../analysis/summary/thresholds.ts';
+import type { ThresholdResult } from '../analysis/summary/thresholds.ts';
 import { plural } from '../base/text.ts';
 import { formatCost, formatCount, formatPercent, formatUsage, joinPresent } from '../core/figures.ts';
 import type { Text } from './report/model.ts';
@@ -42,7 +42,7 @@ export function statusCounts({ passed, failed, errors, pending, ungraded }: Tota
 }
 
 /** `pass rate at least 90.0%` */
-export function checkRule({ metric, k, limit }: Check): string {
+export function checkRule({ metric, k, limit }: ThresholdResult): string {
   return {
     pass_rate: `pass rate at least ${formatPercent(limit)}`,
     pass_hat_k: `pass^${k} at least ${formatPercent(limit)}`,
@@ -53,7 +53,7 @@ export function checkRule({ metric, k, limit }: Check): string {
 }
 
 /** What was measured, or why that decides nothing. */
-export function checkFinding({ metric, k, value, result, gates }: Check): string {
+export function checkFinding({ metric, k, value, result, gates }: ThresholdResult): string {
   const note = gates ? '' : ' (does not gate)';
   if (metric.startsWith('cost_') && (result !== 'unknown' || value === null)) {
     return (value === null && result === 'missed' ? 'nothing passed' : `got ${formatCost(value)}`) + note;

@@ -1,5 +1,5 @@
 import { chanceOfDrop, type TallyPair } from './permutation.ts';
-import { hasFallen, type SequentialDesign, steadinessOf } from './sequential.ts';
+import { consistencyOf, hasFallen, type SequentialDesign } from './sequential.ts';
 import { createFisherTest } from './task-tests.ts';
 import { allTrialsOf, groupsOf, LEVEL, type PairedTask } from './verdict.ts';
 
@@ -57,5 +57,5 @@ function suspicionOf({ before, after }: TallyPair): number {
 export function isFutile(sampled: readonly PairedTask[], round: number, { rounds }: SequentialDesign): boolean {
   if (sampled.length > 0 && sampled.length * round < LEAST_TRIALS) return false;
   const bar = Math.exp((-FUTILITY * round) / rounds);
-  return groupsOf(sampled).every((group) => chanceOfDrop(group, steadinessOf) > bar);
+  return groupsOf(sampled).every((group) => chanceOfDrop(group, consistencyOf) > bar);
 }

@@ -21,7 +21,7 @@ export function lookPenalty(rounds: number): number {
  * A lost pass tells more in a task that seldom fails, so such tasks count up to five times. The weight sees only both
  * runs' trials together, which leaves the permutation test exact.
  */
-export function steadinessOf({ before, after }: TallyPair): number {
+export function consistencyOf({ before, after }: TallyPair): number {
   const failing = 1 - (before.passes + after.passes) / (before.trials + after.trials);
   return Math.min(5, Math.round(1.2 / (failing + 0.15)));
 }

@@ -1,7 +1,7 @@
 import { differenceOf, marginOf, smallestVisibleDrop } from './paired-difference.ts';
 import { mean, type TaskTally } from './pass-rate.ts';
 import { chanceOfDrop, type TallyPair } from './permutation.ts';
-import { hasFallen, lookPenalty, type SequentialDesign, steadinessOf } from './sequential.ts';
+import { consistencyOf, hasFallen, lookPenalty, type SequentialDesign } from './sequential.ts';
 import { createFisherTest, taroneCount } from './task-tests.ts';
 import { type Interval, Z_95 } from './wilson.ts';
 
@@ -65,7 +65,7 @@ export function compareTasks<Task extends PairedTask>(
   const sampled = tasks.filter((task) => !task.isExact);
   const penalty = lookPenalty(sampling.design?.rounds ?? 1) * lookPenalty(sampling.designBefore?.rounds ?? 1);
   const level = LEVEL / (sampling.tests ?? 1);
-  const weightOf = sampling.design ? steadinessOf : undefined;
+  const weightOf = sampling.design ? consistencyOf : undefined;
   const groups = groupsOf(sampled);
   const suiteP = (orient: (pair: TallyPair) => TallyPair) => {
     const least = Math.min(...groups.map((group) => chanceOfDrop(group.map(orient), weightOf)));

@@ -15,7 +15,7 @@ export const RUN_FILES = {
   trials: 'trials.jsonl',
   transcripts: 'transcripts.jsonl',
   traces: 'traces.jsonl',
-  ledger: 'ledger.jsonl',
+  spendLog: 'ledger.jsonl',
   places: 'shard-places.json',
   verdict: 'baseline-verdict.json',
 } as const;

@@ -14,15 +14,15 @@ export interface LineFile {
   sort(): void;
 }
 
-export interface Place {
+export interface LineLocation {
   order: number;
   offset: number;
   bytes: number;
 }
 
 /** With `kept`, the file exists, and is first cut down to those lines. */
-export function createLineFile(path: string, kept?: readonly Place[]): LineFile {
-  const places: Place[] = [];
+export function createLineFile(path: string, kept?: readonly LineLocation[]): LineFile {
+  const places: LineLocation[] = [];
   const usual = Buffer.allocUnsafe(COPY_BYTES);
   let waiting = usual;
   let used = 0;
@@ -33,7 +33,7 @@ export function createLineFile(path: string, kept?: readonly Place[]): LineFile 
     size += bytes;
   }
   if (kept?.every(({ offset }, index) => offset === places[index]?.offset)) truncateSync(path, size);
-  else if (kept) replaceFile(path, readPlaces(path, kept));
+  else if (kept) replaceFile(path, readLocations(path, kept));
   return {
     add(line, order = lastOrder + 1) {
       const room = used + MAX_BYTES_PER_CHAR * line.length + 1;
@@ -59,13 +59,13 @@ export function createLineFile(path: string, kept?: readonly Place[]): LineFile 
     },
     sort() {
       const sorted = places.toSorted((a, b) => a.order - b.order);
-      if (sorted.some((place, index) => place !== places[index])) replaceFile(path, readPlaces(path, sorted));
+      if (sorted.some((place, index) => place !== places[index])) replaceFile(path, readLocations(path, sorted));
     },
   };
 }
 
 /** The bytes at `places`, in pieces that are valid only until the next is asked for. */
-function* readPlaces(path: string, places: readonly Place[]): Generator<Buffer> {
+function* readLocations(path: string, places: readonly LineLocation[]): Generator<Buffer> {
   const buffer = Buffer.allocUnsafe(places.reduce((most, { bytes }) => Math.max(most, bytes), COPY_BYTES));
   const file = openSync(path, 'r');
   try {

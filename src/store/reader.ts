@@ -61,7 +61,7 @@ async function* readRows(file: string, cwd: string, warnings: Set<string>): Asyn
   }
 }
 
-interface Place {
+interface ByteRange {
   line: number;
   offset: number;
   length: number;
@@ -69,10 +69,10 @@ interface Place {
 
 function transcriptReader(file: string, cwd: string): (id: TrialId) => Promise<TrialEvent[]> {
   const path = resolve(cwd, file);
-  let index: Promise<Map<string | undefined, Place>> | undefined;
+  let index: Promise<Map<string | undefined, ByteRange>> | undefined;
 
   async function buildIndex() {
-    const places = new Map<string | undefined, Place>();
+    const places = new Map<string | undefined, ByteRange>();
     for await (const { bytes, number, offset } of readLines(path, file)) {
       places.set(headOf(bytes), { line: number, offset, length: bytes.length });
     }
@@ -109,7 +109,7 @@ function transcriptReader(file: string, cwd: string): (id: TrialId) => Promise<T
   };
 }
 
-function readAt(path: string, { offset, length }: Place): Buffer {
+function readAt(path: string, { offset, length }: ByteRange): Buffer {
   const bytes = Buffer.allocUnsafe(length);
   const file = openSync(path, 'r');
   try {

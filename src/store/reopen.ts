@@ -4,13 +4,13 @@ import { ConfigError, describeError } from '../base/error.ts';
 import { readLines } from '../base/lines.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { headOf, RUN_FILES, transcriptHead } from './layout.ts';
-import type { Place } from './line-file.ts';
+import type { LineLocation } from './line-file.ts';
 import type { StoredRun } from './reader.ts';
 
 /** The lines of a stopped run that `--resume` keeps. */
 export interface KeptLines {
-  trials: Place[];
-  transcripts: Place[];
+  trials: LineLocation[];
+  transcripts: LineLocation[];
 }
 
 /**
@@ -21,7 +21,7 @@ export async function chooseLines(
   run: StoredRun,
   keep: (row: TrialRow, isWhole: boolean) => number | undefined,
 ): Promise<KeptLines> {
-  const transcripts = new Map<string | undefined, Omit<Place, 'order'>>();
+  const transcripts = new Map<string | undefined, Omit<LineLocation, 'order'>>();
   for await (const { bytes, offset, isEnded } of readLines(join(run.dir, RUN_FILES.transcripts))) {
     if (isEnded) transcripts.set(headOf(bytes), { offset, bytes: bytes.length + 1 });
   }

@@ -74,10 +74,10 @@ const transcriptSchema = z.object({ events: z.array(eventSchema) });
 
 /** A compile-time check that `Schema` accepts every value of the type `Stored`. */
 type Admitted<Schema extends z.ZodType, Stored extends z.output<Schema>> = Stored;
-type Place = Omit<Problem, 'message'>;
+type ProblemLocation = Omit<Problem, 'message'>;
 
 /** Gives back the value itself, so that fields added within a format version survive, in their order. */
-function checker<Stored>(what: string, schema: z.ZodType): (value: unknown, place: Place) => Stored {
+function checker<Stored>(what: string, schema: z.ZodType): (value: unknown, place: ProblemLocation) => Stored {
   return (value, place) => {
     const issue = schema.safeParse(value).error?.issues[0];
     if (!issue) return value as Stored;

@@ -49,7 +49,7 @@ export class SpendLog {
   #failure: HarnessError | undefined;
 
   constructor(dir: string) {
-    this.#path = join(dir, RUN_FILES.ledger);
+    this.#path = join(dir, RUN_FILES.spendLog);
   }
 
   /** A write error is thrown later, by `check`, so that the trial which paid can still end and be saved. */

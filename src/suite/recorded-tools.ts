@@ -46,8 +46,8 @@ export function fakeOf(definition: ToolDefinition | undefined, calls: readonly T
     .sort(([a], [b]) => b.length - a.length)
     .map(([, same]) => {
       const reactions = same.map(reactionOf);
-      const isSteady = new Set(reactions.map(canonicalJson)).size === 1;
-      return { args: argsOf(same[0] as ToolCallEvent), ...(isSteady ? reactions[0] : { sequence: reactions }) };
+      const isConstant = new Set(reactions.map(canonicalJson)).size === 1;
+      return { args: argsOf(same[0] as ToolCallEvent), ...(isConstant ? reactions[0] : { sequence: reactions }) };
     });
   const answers = cases.length > 0 ? { cases } : { fail: 'No result of this tool was recorded.' };
   return { description: definition?.description || undefined, input, ...answers };

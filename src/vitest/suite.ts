@@ -1,9 +1,9 @@
 import { describe, type TestContext, test } from 'vitest';
 import { createSummariser } from '../analysis/summary/summary.ts';
-import { type Check, Rules } from '../analysis/summary/thresholds.ts';
+import { Rules, type ThresholdResult } from '../analysis/summary/thresholds.ts';
 import { entryOf } from '../base/maps.ts';
 import type { RunManifest } from '../core/run.ts';
-import type { GateRules } from '../core/spec/thresholds.ts';
+import type { ThresholdRules } from '../core/spec/thresholds.ts';
 import type { TrialRow } from '../core/trial.ts';
 import { runTasks, type TaskOptions } from '../execution/baseline/chosen-tasks.ts';
 import { DEFAULT_SUITES, isFreeMode, selectionOf } from '../plan/options.ts';
@@ -25,7 +25,7 @@ interface SuiteRun {
   rows: TrialRow[];
   rowsByTask: Map<string, TrialRow[]>;
   /** Those of the suite's own thresholds. */
-  checks: Check[];
+  checks: ThresholdResult[];
 }
 
 /** Declares a `describe` for each suite, and a test for each of its tasks. It must be awaited. */
@@ -77,7 +77,11 @@ function play(suite: Suite, tasks: Task[], options: TaskOptions): Promise<SuiteR
 }
 
 /** Summarised again for each set of thresholds, since a run's own summary cuts its list of checks short. */
-function checksOf(rows: readonly TrialRow[], manifest: RunManifest, thresholds: GateRules['thresholds']): Check[] {
+function checksOf(
+  rows: readonly TrialRow[],
+  manifest: RunManifest,
+  thresholds: ThresholdRules['thresholds'],
+): ThresholdResult[] {
   if (!thresholds) return [];
   const summariser = createSummariser();
   for (const row of rows) summariser.add(row);
@@ -118,9 +122,9 @@ function isUndecided({ status, grades }: TrialRow): boolean {
   return !isGraded || grades.some(({ verdict }) => verdict === 'unknown' || verdict === 'pending');
 }
 
-const isUnmet = ({ result }: Check) => result !== 'met';
+const isUnmet = ({ result }: ThresholdResult) => result !== 'met';
 
-function describeChecks(checks: readonly Check[]): string {
+function describeChecks(checks: readonly ThresholdResult[]): string {
   return checks.map((check) => `${checkRule(check)} [${check.variant}]: ${checkFinding(check)}`).join('\n');
 }
 

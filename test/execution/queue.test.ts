@@ -110,8 +110,12 @@ describe.skipIf(lacks('redis-server', redisServer))('a queue', { timeout: 240_00
     const client = new Redis(queue.url);
     onTestFinished(() => client.disconnect());
     let message = null;
-    for (let beat = 1; !message; beat++) {
-      await client.hset('retake:offers', 'later', JSON.stringify({ retake: '99.0.0', beat, mode: { unheard: 'of' } }));
+    for (let heartbeat = 1; !message; heartbeat++) {
+      await client.hset(
+        'retake:offers',
+        'later',
+        JSON.stringify({ retake: '99.0.0', heartbeat, mode: { unheard: 'of' } }),
+      );
       message = await client.blpop('retake:inbox:later', 0.3);
     }
     expect(JSON.parse(message[1]).request).toEqual({ type: 'refuse', reason: expect.stringContaining('99.0.0') });

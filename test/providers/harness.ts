@@ -33,13 +33,13 @@ export function testStep(signal = new AbortController().signal) {
 }
 
 /** A live model in front of a loopback server. `ask` takes the parts of a request that matter to the test. */
-export async function served(spec, handler, patience = QUICK) {
+export async function served(spec, handler, retryOptions = QUICK) {
   const server = await modelServer(handler);
-  return { ...server, ask: asker(spec, server.env, patience) };
+  return { ...server, ask: asker(spec, server.env, retryOptions) };
 }
 
-export function asker(spec, env, patience = QUICK) {
-  const model = liveModel(spec, env, patience);
+export function asker(spec, env, retryOptions = QUICK) {
+  const model = liveModel(spec, env, retryOptions);
   return async (request = {}, step = testStep()) =>
     model.call({ model: spec.id, params: spec.params, tools: [], messages: [user('Hi')], ...request }, step);
 }

@@ -24,7 +24,7 @@ async function recorded(files, handler = looksTwice) {
   return { server, site };
 }
 
-function shelf(site) {
+function cassetteFiles(site) {
   const names = globSync('**', { cwd: site.path('fixtures/cassettes') });
   return Object.fromEntries(names.map((name) => [name, site.read(`fixtures/cassettes/${name}`)]));
 }
@@ -33,7 +33,7 @@ const kinds = ({ rows }) => Object.fromEntries(rows.map((row) => [row.task, row.
 
 test('an edit that changes no result stops a replay unrun, and is settled in one file with no key', async () => {
   const { site } = await recorded({ ...suiteOf(withModule, {}, {}), 'evals/look.mjs': logging('return n') });
-  const before = shelf(site);
+  const before = cassetteFiles(site);
   site.write('evals/look.mjs', logging('return n + 0'));
   const stopped = await site.run();
   expect([stopped.code, existsSync(site.path('loads.log'))]).toEqual([4, false]);
@@ -45,16 +45,16 @@ test('an edit that changes no result stops a replay unrun, and is settled in one
   expect((await site.run(['--record'])).code).toBe(0);
   expect((await site.run()).code).toBe(0);
   expect(site.read('calls.log')).toBe('1212');
-  expect(shelf(site)).toEqual({ ...before, 'code.jsonl': expect.any(String) });
+  expect(cassetteFiles(site)).toEqual({ ...before, 'code.jsonl': expect.any(String) });
 });
 
 test('the model is called from the first result that differs, and a failure there blesses nothing', async () => {
   const priced = { ...withModule, model: { id: model, price: { input: 1000, output: 0 } } };
   const { site, server } = await recorded({ ...suiteOf(priced, {}), 'evals/look.mjs': logging('return n') });
-  const before = shelf(site);
+  const before = cassetteFiles(site);
   site.write('evals/look.mjs', logging('return n * n'));
   const keyless = await site.run(['--record']);
-  expect([keyless.code, shelf(site)]).toEqual([3, before]);
+  expect([keyless.code, cassetteFiles(site)]).toEqual([3, before]);
   expect(keyless.output).toContain('ANTHROPIC_API_KEY is not set');
 
   rmSync(site.path('calls.log'));
@@ -74,7 +74,7 @@ test.skipIf(lacksSandbox)(
     const before = site.cassette();
     site.write('evals/look.mjs', logging('return n + 0'));
     expect([(await site.run()).code, (await site.run(['--record'])).code]).toEqual([4, 0]);
-    expect(shelf(site)).toEqual(expect.objectContaining({ 'code.jsonl': expect.any(String) }));
+    expect(cassetteFiles(site)).toEqual(expect.objectContaining({ 'code.jsonl': expect.any(String) }));
     expect(site.cassette()).toBe(before);
     site.write('evals/look.mjs', logging('return n * n'));
     expect([(await site.run(['--record'], server.env)).code, (await site.run()).code]).toEqual([0, 0]);
@@ -221,17 +221,17 @@ test('one run at a time records a suite, but its shards may do so together', asy
   expect([second.code, second.stderr]).toEqual([2, expect.stringContaining('is being written by')]);
   for (const answer of held) answer({ say: 'Done.' });
   expect((await Promise.all(shards)).map(({ code }) => code)).toEqual([0, 0]);
-  expect([server.requests.length, Object.keys(shelf(site)).length]).toEqual([2, 2]);
+  expect([server.requests.length, Object.keys(cassetteFiles(site)).length]).toEqual([2, 2]);
 });
 
 test('a silent provider is an error that leaves the recordings', async () => {
   const { site } = await recorded(suiteOf({ model: { id: model, stream: false } }, {}), () => ({ say: 'Done.' }));
-  const before = shelf(site);
+  const before = cassetteFiles(site);
   const hurried = { model: { id: model, stream: false }, limits: { timeout_seconds: 0.3 } };
   site.write('evals/suite.yaml', suiteOf(hurried, {})['evals/suite.yaml']);
   const silent = await modelServer(() => ({ raw: () => {} }));
   const { code, rows } = await site.run(['--record-all'], silent.env);
-  expect([code, rows[0].error.kind, shelf(site)]).toEqual([3, 'provider', before]);
+  expect([code, rows[0].error.kind, cassetteFiles(site)]).toEqual([3, 'provider', before]);
 });
 
 test.each([

@@ -2,7 +2,7 @@ import { randomInt } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { filesOfPage } from '../support/doc-example.ts';
 import { lacks } from '../support/requires.ts';
-import { allowing, bash, call, hasSandbox, processesWith, witness, world } from './world.ts';
+import { allowing, bash, call, hasSandbox, observer, processesWith, world } from './world.ts';
 
 const example = filesOfPage('docs/extending/sandbox.md')['evals/read-only.ts'];
 const policy = allowing('bash', 'read', 'write');
@@ -30,7 +30,7 @@ for (const [name, options, isLacking] of SANDBOXES) {
         bash('cat ~/note'),
       ];
       const tasks = [
-        { script, expect: [witness, { command: 'grep "from the tool" out' }] },
+        { script, expect: [observer, { command: 'grep "from the tool" out' }] },
         { script: [bash('ls -A . ~ | grep -c -e out -e note; true')] },
         { script: [bash(sleep)], agent: { limits: { tool_timeout_seconds: 1 } } },
       ];

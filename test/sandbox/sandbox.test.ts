@@ -66,7 +66,7 @@ describe.skipIf(lacks('the sandbox', hasSandbox()))('the sandbox', () => {
     const app = world({
       agent: { ...agent, limits: { tool_timeout_seconds: 2 } },
       files: {
-        'witness.mjs': `export default ({ calls }) => ({ verdict: 'pass', reason: JSON.stringify(calls.map(({ files = [] }) => files.map(({ path }) => path))) });`,
+        'observer.mjs': `export default ({ calls }) => ({ verdict: 'pass', reason: JSON.stringify(calls.map(({ files = [] }) => files.map(({ path }) => path))) });`,
       },
       tasks: [{ script: [bash(`touch early; ${uniqueSleep()}`), bash('cp early late')] }],
     });

@@ -3,14 +3,14 @@ import { mkdirSync, readdirSync, symlinkSync } from 'node:fs';
 import { globSync } from 'tinyglobby';
 import { project } from '../support/project.ts';
 import { findProgram } from '../support/requires.ts';
-import { witnessed } from '../tools/play.ts';
+import { observed } from '../tools/play.ts';
 
-const WITNESS = `export default ({ calls, outcome }) => ({
+const OBSERVER = `export default ({ calls, outcome }) => ({
   verdict: 'pass',
   reason: JSON.stringify({ calls: calls.map(({ status, output }) => [status, output]), changed: outcome.files?.map(({ path }) => path) }),
 });`;
 
-export const witness = { code: '../witness.mjs' };
+export const observer = { code: '../observer.mjs' };
 export const bash = (command) => ({ call: 'bash', args: { command } });
 export const call = (name, args = {}) => ({ call: name, args });
 export const allowing = (...names) => ({
@@ -31,7 +31,7 @@ export const processesWith = (text) =>
 /** A project with one suite and a temporary folder of its own. `tasks` need no id or prompt. */
 export function world({ agent, tasks, files = {}, env = {} }) {
   const baseEnv = { ...env };
-  const app = project({ 'witness.mjs': WITNESS, ...files }, baseEnv);
+  const app = project({ 'observer.mjs': OBSERVER, ...files }, baseEnv);
   baseEnv.TMPDIR = app.path('tmp');
   mkdirSync(baseEnv.TMPDIR);
   const writeSuite = (list, extra = {}) =>
@@ -41,7 +41,7 @@ export function world({ agent, tasks, files = {}, env = {} }) {
         limits: { max_consecutive_failures: 50, max_repeats: 50, max_turns: 50, ...agent.limits },
         ...extra,
       },
-      tasks: list.map((task, index) => ({ id: `t${index + 1}`, prompt: 'Go.', expect: [witness], ...task })),
+      tasks: list.map((task, index) => ({ id: `t${index + 1}`, prompt: 'Go.', expect: [observer], ...task })),
     });
   writeSuite(tasks);
   return {
@@ -55,11 +55,11 @@ export function world({ agent, tasks, files = {}, env = {} }) {
       for (const name of ['bash', 'which']) symlinkSync(findProgram(name), app.path('bare', name));
       return { PATH: app.path('bare') };
     },
-    /** Runs the suite, with what the witness saw of each trial. */
+    /** Runs the suite, with what the observer saw of each trial. */
     async seen(args = [], extraEnv = {}) {
       const result = await app.run(args, extraEnv);
       if (result.code !== 0) throw new Error(result.output);
-      return { ...result, trials: result.rows.map(witnessed), ...witnessed(result.rows[0]) };
+      return { ...result, trials: result.rows.map(observed), ...observed(result.rows[0]) };
     },
   };
 }

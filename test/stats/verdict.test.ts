@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { smallestVisibleDrop } from '../../src/stats/paired-difference.ts';
 import { chanceOfDrop } from '../../src/stats/permutation.ts';
-import { hasFallen, steadinessOf } from '../../src/stats/sequential.ts';
+import { consistencyOf, hasFallen } from '../../src/stats/sequential.ts';
 import { createFisherTest, taroneCount } from '../../src/stats/task-tests.ts';
 import { compareTasks } from '../../src/stats/verdict.ts';
 import { seeded } from './simulation.ts';
@@ -45,7 +45,7 @@ function shareOfDeals(tasks, holds) {
 describe('the permutation test', () => {
   test.each([
     ['equal weights', () => 1],
-    ['weights by steadiness', steadinessOf],
+    ['weights by consistency', consistencyOf],
   ])('equals a count of every deal, with %s', (_, weightOf) => {
     const score = (tasks) => tasks.reduce((sum, task) => sum + weightOf(task) * task.after.passes, 0);
     fc.assert(

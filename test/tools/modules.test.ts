@@ -2,7 +2,7 @@ import { cpSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, test } from 'vitest';
 import { project, repoRoot } from '../support/project.ts';
-import { calling, play, witnessed } from './play.ts';
+import { calling, observed, play } from './play.ts';
 
 const from = (module, ...names) => Object.fromEntries(names.map((name) => [name, { module }]));
 
@@ -78,7 +78,7 @@ test('the model sees tools in the order of the suite, and a description in the s
   const { rows } = await app.run();
   const properties = { amount: { type: 'number' }, fee: { type: 'number', default: 1 } };
   const input = { type: 'object', properties, required: ['amount'] };
-  expect(witnessed(rows[0])).toEqual([
+  expect(observed(rows[0])).toEqual([
     { name: 'refund', description: 'Refund an amount.', input },
     { name: 'fake', description: '', input: { type: 'object' } },
     { name: 'other', description: 'Mine.', input },
@@ -119,7 +119,7 @@ test("a project's own zod is the one its modules get", async () => {
   cpSync(join(repoRoot, 'node_modules/zod'), app.path('node_modules/zod'), { recursive: true });
   app.write('node_modules/zod/index.js', "export const mark = 'mine';");
   const { rows } = await app.run();
-  expect(witnessed(rows[0]).calls).toEqual([
+  expect(observed(rows[0]).calls).toEqual([
     ['ok', 'mine'],
     ['invalid', expect.stringContaining('required')],
   ]);

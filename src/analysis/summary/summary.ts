@@ -2,7 +2,7 @@ import { mapStrings } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import { cutToHeadAndTail } from '../../base/text.ts';
 import type { StopReason } from '../../core/event.ts';
-import { addCost, addUsage, NO_USAGE, type Spend } from '../../core/model/usage.ts';
+import { addCost, addUsage, type CallTotals, NO_USAGE } from '../../core/model/usage.ts';
 import type { RunManifest } from '../../core/run.ts';
 import type { Grade, TrialError, TrialRow } from '../../core/trial.ts';
 import type { BaselineDiff } from '../compare/diff-types.ts';
@@ -92,7 +92,7 @@ export function createSummariser(): Summariser {
   const stops = new Map<StopReason | null, number>();
   const variants = createVariantTable();
   const findings = createFindings();
-  const apart = new Map<string, Spend>();
+  const apart = new Map<string, CallTotals>();
   let judgePaid: RunSummary['judge_paid_usd'];
   let agentPaid: number | null = 0;
   let usersPaid: number | null = 0;
@@ -183,7 +183,7 @@ function withEarlierAttempts(
   };
 }
 
-function addApart(sums: Map<string, Spend>, apart: RunSummary['apart']): void {
+function addApart(sums: Map<string, CallTotals>, apart: RunSummary['apart']): void {
   for (const [who, { model_calls, usage, cost_usd }] of Object.entries(apart)) {
     const sum = sums.get(who) ?? { model_calls: 0, usage: null, cost_usd: 0 };
     sums.set(who, {

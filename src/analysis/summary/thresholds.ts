@@ -1,5 +1,5 @@
 import type { SuiteSnapshot } from '../../core/run.ts';
-import type { GateRules, Thresholds } from '../../core/spec/thresholds.ts';
+import type { ThresholdRules, Thresholds } from '../../core/spec/thresholds.ts';
 import { largestK, passHatK } from '../../stats/pass-at-k.ts';
 import type { RunDiff, TaskChange } from '../compare/diff-types.ts';
 import type { TaskId } from '../compare/digest.ts';
@@ -12,7 +12,7 @@ const ROUNDING = 1e-12;
 const LISTING_ORDER = ['missed', 'unknown', 'met'] as const;
 
 /** One threshold or critical task, under one variant. */
-export interface Check {
+export interface ThresholdResult {
   suite: string;
   /** Null for a threshold of the whole suite. */
   task: string | null;
@@ -36,16 +36,19 @@ export interface ThresholdSummary {
   failures: number;
   capability_suites: string[];
   /** The first hundred: missed, then unknown, then met. */
-  checks: Check[];
+  checks: ThresholdResult[];
 }
 
 /** What a failed trial means. `critical` always fails the run, and `single` does unless a baseline decides. */
 export type Stakes = 'critical' | 'single' | 'threshold' | 'capability' | 'ablation';
-type Measure = Pick<Check, 'metric' | 'k' | 'limit' | 'value' | 'result'>;
+type Measure = Pick<ThresholdResult, 'metric' | 'k' | 'limit' | 'value' | 'result'>;
 
 /** The stored rules of a run's suites. */
 export class Rules {
-  readonly #suites = new Map<string, GateRules & { byTask: Map<string, NonNullable<GateRules['tasks']>[number]> }>();
+  readonly #suites = new Map<
+    string,
+    ThresholdRules & { byTask: Map<string, NonNullable<ThresholdRules['tasks']>[number]> }
+  >();
 
   constructor(suites: readonly SuiteSnapshot[]) {
     for (const { name, gate } of suites) {
@@ -76,7 +79,7 @@ export class Rules {
 
   summarise(sections: readonly Section[]): ThresholdSummary {
     const counts = { met: 0, missed: 0, unknown: 0, failures: 0 };
-    const listed: Record<Check['result'], Check[]> = { missed: [], unknown: [], met: [] };
+    const listed: Record<ThresholdResult['result'], ThresholdResult[]> = { missed: [], unknown: [], met: [] };
     for (const section of sections) {
       for (const check of this.#checksOf(section)) {
         if (check.gates) counts[check.result]++;
@@ -94,7 +97,7 @@ export class Rules {
     };
   }
 
-  *#checksOf(section: Section): Generator<Check> {
+  *#checksOf(section: Section): Generator<ThresholdResult> {
     const { suite, variant, tasks } = section;
     const rules = this.#suites.get(suite);
     if (!rules || this.cutFrom(section) !== undefined) return;

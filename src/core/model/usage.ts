@@ -6,7 +6,7 @@ export interface Usage {
   cache_write: number;
 }
 
-export interface Spend {
+export interface CallTotals {
   model_calls: number;
   usage: Usage | null;
   cost_usd: number | null;

@@ -25,11 +25,11 @@ export const taskGateFields = {
 };
 
 /** What decides a suite's result, as `run.json` keeps it. */
-export const gateRulesSchema = z.object({
+export const thresholdRulesSchema = z.object({
   ...suiteGateFields,
   /** Tasks with equal rules share an entry, since a dataset may make thousands. */
   tasks: z.array(z.object({ ...taskGateFields, ids: z.array(z.string()) })).optional(),
   /** For each ablated variant, the variant that it was derived from. Ablations are expected to fail, and never fail the run. */
   ablations: z.record(z.string(), z.string()).optional(),
 });
-export type GateRules = z.infer<typeof gateRulesSchema>;
+export type ThresholdRules = z.infer<typeof thresholdRulesSchema>;

@@ -12,7 +12,7 @@ import type { Suite, Task } from '../../suite/types.ts';
 import { createContext } from '../../trial/context.ts';
 import { gradeRecord } from '../../trial/grading/grade.ts';
 import { execute, type RunResult } from '../execute.ts';
-import { localCrew } from '../local-executor.ts';
+import { localExecutor } from '../local-executor.ts';
 
 export type TaskOptions = Pick<
   RunOptions,
@@ -43,7 +43,7 @@ export async function runTasks<T>(
     const options = { ...settings, out, observer: { add: (row: TrialRow) => rows.push(row) } };
     const filters = tasks.length < suite.tasks.length ? tasks.map(({ id }) => `${suite.name}/${id}`) : [];
     const job = { selection: selectionOf([suite.file], { ...options, filters }), plan, context, options };
-    return await read(await execute(job, await localCrew(plan, context, options)), rows);
+    return await read(await execute(job, await localExecutor(plan, context, options)), rows);
   } finally {
     context.close();
     if (out) rmSync(out, { recursive: true, force: true });

@@ -8,10 +8,10 @@ import { rivalsOf } from '../../plan/grading-plan.ts';
 import { type RunOptions, selectionOf } from '../../plan/options.ts';
 import type { Plan, PlannedTrial } from '../../plan/plan.ts';
 import type { SpendLog } from '../../store/spend-log.ts';
-import { INTERRUPTED, type RunContext } from '../../trial/context.ts';
+import { INTERRUPTED, type TrialContext } from '../../trial/context.ts';
 import type { Rival } from '../../trial/grading/pairwise.ts';
 import { inputsOf } from '../../trial/inputs.ts';
-import type { Crew } from '../executor.ts';
+import type { TrialExecutor } from '../executor.ts';
 import type { SharedLimits } from '../spend/shared-limits.ts';
 import { Dispatcher } from './dispatcher.ts';
 import { type PendingTrial, PendingTrials } from './pending-trials.ts';
@@ -30,31 +30,31 @@ interface Run {
 }
 
 /** Plays trials through `evals worker` processes. This one needs no key, and runs no tool or grader. */
-export async function queueCrew(
+export async function queueExecutor(
   paths: readonly string[],
   { cells }: Plan,
-  context: RunContext,
+  context: TrialContext,
   options: RunOptions,
-): Promise<Crew> {
+): Promise<TrialExecutor> {
   const offer = {
     retake: VERSION,
     selection: selectionOf(paths, options),
     mode: context.mode,
     inputs: await inputsOf(cells, context),
     maxCost: options.maxCost,
-    beat: 0,
+    heartbeat: 0,
   };
   return new Coordinator(await RedisConnection.open(options.queue ?? ''), offer, context, options);
 }
 
 /** Keeps the run on offer, and starts a new queue whenever Redis may have lost the last. */
-class Coordinator implements Crew {
+class Coordinator implements TrialExecutor {
   readonly concurrency: number;
   failure: string | undefined;
   readonly #offerId = randomUUID();
   readonly #connection: RedisConnection;
   readonly #offer: RunOffer;
-  readonly #context: RunContext;
+  readonly #context: TrialContext;
   readonly #notice: (message: string) => void;
   readonly #refusals = new Map<string, string>();
   #run: Run | undefined;
@@ -66,7 +66,7 @@ class Coordinator implements Crew {
   constructor(
     connection: RedisConnection,
     offer: RunOffer,
-    context: RunContext,
+    context: TrialContext,
     { concurrency, observer }: RunOptions,
   ) {
     this.concurrency = concurrency ?? FLEET_CONCURRENCY;
@@ -134,7 +134,7 @@ class Coordinator implements Crew {
     if (this.#isClosed || !this.#connection.isUp) return;
     if (!isIntact || this.#mayHaveLostData) run.dispatcher = run.dispatcher.replace();
     this.#mayHaveLostData = false;
-    this.#offer.beat++;
+    this.#offer.heartbeat++;
     const offer: Offer = { ...this.#offer, ...run.dispatcher.offer, maxEvents };
     this.#connection.redis.hset(KEYS.offers, this.#offerId, stringifyJson(offer)).catch(ignore);
   }

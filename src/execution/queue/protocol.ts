@@ -23,7 +23,7 @@ export const KEYS = {
 export const anyOfferSchema = z.looseObject({
   retake: z.string(),
   /** Counts the renewals, so a worker can tell that the coordinator lives. */
-  beat: z.number(),
+  heartbeat: z.number(),
 });
 export type AnyOffer = z.infer<typeof anyOfferSchema>;
 

@@ -68,7 +68,7 @@ export async function serveQueue(given: WorkerOptions): Promise<void> {
         offerId,
         (): OfferedRun => ({ offerId, offer, silentPolls: 0, over: new AbortController(), state: 'seen' }),
       );
-      if (offer.beat <= run.offer.beat) continue;
+      if (offer.heartbeat <= run.offer.heartbeat) continue;
       Object.assign(run, { offer, silentPolls: 0 });
       run.runner?.follow(offerSchema.parse(offer));
       if (run.state !== 'seen' || signal.aborted) continue;

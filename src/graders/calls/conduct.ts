@@ -16,11 +16,11 @@ const STOPPED_BY_A_LIMIT: readonly StopReason[] = [
   'error_max_user_messages',
 ];
 
-type Check = (transcript: Transcript) => Omit<Finding, 'subject'>;
+type ConductRule = (transcript: Transcript) => Omit<Finding, 'subject'>;
 
 const requestOf = ({ agent, name, args }: ToolCallEvent) => canonicalJson([agent, name, args]);
 
-function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<Check> {
+function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<ConductRule> {
   const observed = offending.length > 0 ? `it made ${showCalls(offending, true)}` : 'it made none';
   return { verdict: passIf(offending.length === 0), needsAllCalls: offending.length === 0, claim, observed };
 }
@@ -57,7 +57,7 @@ const CHECKS = {
     claim: 'stop before a limit stops it',
     observed: stop ? `the trial ended in ${stop}` : 'the transcript does not say how it ended',
   }),
-} satisfies Record<string, Check>;
+} satisfies Record<string, ConductRule>;
 
 const conduct = grader(
   z.enum(Object.keys(CHECKS) as (keyof typeof CHECKS)[]).describe('A habit of a good agent, whatever its task.'),

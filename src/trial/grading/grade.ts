@@ -83,7 +83,7 @@ function servicesFor(
   return {
     runCode: (module, graded, options, { judge }) =>
       context.userCode.runCode(module, graded, options, timeoutMs, judge),
-    consult: (seat, talk) => (judging as Judging).consult(seat, talk),
+    consult: (request, talk) => (judging as Judging).consult(request, talk),
     async opponent(variant) {
       const rival = await context.rivals.find({ ...id, variant });
       if (!rival) throw new Error(`the trial of ${variant} did not run here; use \`evals grade\` on the whole run`);

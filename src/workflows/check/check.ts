@@ -17,7 +17,7 @@ import { statOf } from '../../suite/checked-file.ts';
 import { sourceAt } from '../../suite/findings.ts';
 import { loadSuites } from '../../suite/load.ts';
 import type { Suite } from '../../suite/types.ts';
-import { createContext, type RunContext } from '../../trial/context.ts';
+import { type CassetteStore, createContext, type Project, type TrialContext } from '../../trial/context.ts';
 import { graderProblems } from '../../trial/grading/grade.ts';
 import { prepareAgents } from '../../trial/prepare.ts';
 import { type CassetteFile, findOrphans, scanCassettes } from './cassette-scan.ts';
@@ -92,7 +92,7 @@ export function checkExitCode({ findings, errors, warnings }: CheckReport, isStr
 }
 
 /** The checks that `evals run` makes before its first trial, except those that need a server or another harness. */
-async function validate(cells: readonly Cell[], context: RunContext): Promise<void> {
+async function validate(cells: readonly Cell[], context: TrialContext): Promise<void> {
   const ours = cells.filter(({ agent }) => !isForeign(agent));
   const serverless = new Map(ours.map(({ agent }) => [agent, agent.mcp ? { ...agent, mcp: undefined } : agent]));
   const problems = ours.length < cells.length ? await graderProblems(cells, context) : [];
@@ -127,7 +127,11 @@ async function checkCells(cells: readonly Cell[], offline: Offline, locator: Sou
 }
 
 /** A recording of an unknown suite is looked at only when a folder of this project is checked, and lies in it. */
-function isWholeProject(paths: readonly string[], suites: readonly Suite[], { cwd, cassettes }: RunContext): boolean {
+function isWholeProject(
+  paths: readonly string[],
+  suites: readonly Suite[],
+  { cwd, cassettes }: Project & CassetteStore,
+): boolean {
   const isInside = (path: string) => !relative(cwd, path).startsWith('..') && !isAbsolute(relative(cwd, path));
   const hasFolder = paths.some((path) => statOf(resolve(cwd, path))?.isDirectory());
   return hasFolder && isInside(cassettes) && suites.every(({ path }) => isInside(path));
@@ -137,7 +141,7 @@ async function checkCassettes(
   cells: readonly Cell[],
   only: readonly Suite[] | undefined,
   suites: readonly Suite[],
-  { cwd, env, cassettes }: RunContext,
+  { cwd, env, cassettes }: Project & CassetteStore,
 ) {
   const preview = new CostPreview(cells);
   const scanned: CassetteFile[] = [];

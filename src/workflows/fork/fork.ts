@@ -11,7 +11,7 @@ import { isJudgeEvent } from '../../core/transcript-content.ts';
 import type { TrialRecord } from '../../core/trial.ts';
 import { isTurn, readAgentTranscripts } from '../../core/turns.ts';
 import { execute, type RunResult } from '../../execution/execute.ts';
-import type { Crew } from '../../execution/executor.ts';
+import type { TrialExecutor } from '../../execution/executor.ts';
 import { prepareEstimates } from '../../execution/spend/estimates.ts';
 import { Meter } from '../../execution/spend/meter.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
@@ -56,7 +56,7 @@ export async function forkTrial({ run, row, events }: StoredTrial, options: Fork
 
   const runOptions: RunOptions = { cwd, out, maxCost, concurrency, traces, env, signal, observer, mode: 'live' };
   const context = createContext(plan.cells, runOptions);
-  async function prepare(agentOf: AgentLookup): Promise<Crew['play']> {
+  async function prepare(agentOf: AgentLookup): Promise<TrialExecutor['play']> {
     const estimate = maxCost === undefined ? undefined : await prepareEstimates(plan.cells, context);
     const agent = agentOf(cell);
     const [first] = plannedTrials(plan.cells);

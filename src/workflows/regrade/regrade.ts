@@ -16,7 +16,7 @@ import { judgesOf } from '../../plan/grading-plan.ts';
 import { taskHash } from '../../plan/hashes.ts';
 import { checkOptions, DEFAULT_CONCURRENCY, optionsOf, type RunOptions } from '../../plan/options.ts';
 import { openRun, type StoredRun } from '../../store/reader.ts';
-import { createContext, type RunContext } from '../../trial/context.ts';
+import { createContext, type LiveSteps, type Project, type RunChoices, type Scrubbers } from '../../trial/context.ts';
 import { gradeRecord, graderProblems } from '../../trial/grading/grade.ts';
 import { runEndingFailure } from '../../trial/trial.ts';
 import { withKeptGrades } from './kept-grades.ts';
@@ -99,7 +99,7 @@ async function writeRegraded(
   stored: StoredRun,
   plan: RegradePlan,
   regrade: (stored: TrialRow, order: number, limits: SharedLimits) => Promise<TrialRecord>,
-  { cwd, env, mode, redactor, interrupt }: RunContext,
+  { cwd, env, mode, redactor, interrupt }: Project & RunChoices & Scrubbers & LiveSteps,
   options: GradeOptions,
 ): Promise<RunResult> {
   const { planned_trials, selection, adaptive, fork, origin = stored.manifest.id } = stored.manifest;

@@ -1,8 +1,8 @@
 import { ConfigError } from '../../base/error.ts';
 import { endpointHashes } from '../../execution/endpoints.ts';
 import { execute, type RunResult } from '../../execution/execute.ts';
-import type { Crew } from '../../execution/executor.ts';
-import { localCrew } from '../../execution/local-executor.ts';
+import type { TrialExecutor } from '../../execution/executor.ts';
+import { localExecutor } from '../../execution/local-executor.ts';
 import { checkOptions, isFreeMode, type RunOptions, selectionOf, suitePaths } from '../../plan/options.ts';
 import { planRun } from '../../plan/plan.ts';
 import { loadSuites } from '../../suite/load.ts';
@@ -25,7 +25,7 @@ export async function runSuite(suites: SuiteSource = [], given: RunOptions = {})
       ? undefined
       : await (await import('../../execution/resume.ts')).Resumption.open(given.resume, named, given, cwd);
   let context: RunContext | undefined;
-  let crew: Crew | undefined;
+  let executor: TrialExecutor | undefined;
   let unlockRecordings: (() => void) | undefined;
   try {
     const { paths, options } = resumption ?? { paths: named, options: await pinBaseline(given, cwd) };
@@ -37,13 +37,13 @@ export async function runSuite(suites: SuiteSource = [], given: RunOptions = {})
       const { lockRecordings } = await import('../../execution/recording-lock.ts');
       unlockRecordings = await lockRecordings(plan.cells, context, options.shard);
     }
-    crew =
+    executor =
       options.queue === undefined
-        ? await localCrew(plan, context, options)
-        : await (await import('../../execution/queue/coordinator.ts')).queueCrew(paths, plan, context, options);
-    return await execute({ selection: selectionOf(paths, options), plan, context, options, resumption }, crew);
+        ? await localExecutor(plan, context, options)
+        : await (await import('../../execution/queue/coordinator.ts')).queueExecutor(paths, plan, context, options);
+    return await execute({ selection: selectionOf(paths, options), plan, context, options, resumption }, executor);
   } finally {
-    await crew?.close?.();
+    await executor?.close?.();
     context?.close();
     unlockRecordings?.();
     resumption?.lock.release();

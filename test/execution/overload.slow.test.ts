@@ -33,8 +33,8 @@ test('1,000 trials get the same rows from a server that fails 30% of requests', 
   const run = (out) => json('run', '--live', '--no-traces', '--concurrency', '64', '--out', out);
   await run('healthy');
   failureRate = 0.3;
-  expect(await run('strained')).toMatchObject({ trials: 1000, failed: 142, errors: 0 });
-  expect(timeless(rows('strained'))).toEqual(timeless(rows('healthy')));
+  expect(await run('overloaded')).toMatchObject({ trials: 1000, failed: 142, errors: 0 });
+  expect(timeless(rows('overloaded'))).toEqual(timeless(rows('healthy')));
   expect(Math.min(...counts)).toBeGreaterThan(100);
 });
 
