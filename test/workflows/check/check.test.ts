@@ -94,6 +94,15 @@ test('untrusted content beside an ungated high-impact tool is a risk, until the 
   expect(await risks({ search: { untrusted: true }, send_email: { high_impact: true } })).toEqual([]);
 });
 
+test('a sandbox that Retake does not confine is a risk', async () => {
+  const risks = async (sandbox) => {
+    const files = { ...suiteOf({ sandbox }, {}), 'evals/box.mjs': 'export default { start() {} };' };
+    return messages(await check(project(files)), 'risky-setup');
+  };
+  expect(await risks({ unconfined: true })).toEqual([expect.stringMatching(/^`unconfined` runs/)]);
+  expect(await risks({ module: './box.mjs' })).toEqual([expect.stringMatching(/^`module` runs/)]);
+});
+
 test('a suite that does not load exits 2', async () => {
   const { code, problems } = await check(project(suiteOf({ policy: { tools: { a: 'ask' } } }, {})));
   expect(code).toBe(2);
