@@ -2,7 +2,7 @@ import type { StepResult } from '../core/journal.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../core/step-context.ts';
 import type { StepSource } from './journal.ts';
-import { markLiteral, scrubAnswer } from './scrub-answer.ts';
+import { markLiteral, noteOwnMarks, scrubAnswer } from './scrub-answer.ts';
 
 /** Does each step for real, under its deadline. */
 export function liveSource(interrupt: AbortSignal, redactor: Redactor): StepSource {
@@ -12,12 +12,18 @@ export function liveSource(interrupt: AbortSignal, redactor: Redactor): StepSour
     const step = new RunningStep(timeoutMs);
     const value = live(step);
     if (value instanceof Promise) {
-      const scrubbed = value.then((answer) => markLiteral(request, scrubAnswer(request, answer, redactor), redactor));
+      const scrubbed = value.then((answer) =>
+        markLiteral(request, noteOwnMarks(request, answer, scrubAnswer(request, answer, redactor)), redactor),
+      );
       return step.race(scrubbed, interrupt);
     }
     return step.passedMs > timeoutMs
       ? { ended: 'timeout', durationMs: timeoutMs }
-      : { ended: 'done', value: markLiteral(request, value, redactor), durationMs: step.passedMs };
+      : {
+          ended: 'done',
+          value: markLiteral(request, noteOwnMarks(request, value, value), redactor),
+          durationMs: step.passedMs,
+        };
   };
 }
 

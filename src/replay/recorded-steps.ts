@@ -1,5 +1,6 @@
-import { isRecord } from '../base/json/json.ts';
+import { isRecord, mapStrings } from '../base/json/json.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
+import { LITERAL_MARK, REDACTED } from '../core/secrets/hidden.ts';
 import { type Cassette, damaged } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
 import { findDrift, type Normaliser } from './drift.ts';
@@ -12,6 +13,9 @@ export interface RecordedStep {
   output: unknown;
   ms: number;
 }
+
+/** For an output that really held `[redacted]`, its form in the cassette, in which that stands for no other word. */
+const spelledOutputs = new WeakMap<object, unknown>();
 
 /**
  * The recorded answer under today's deadline: a step that took longer now times out. Undefined when it timed out under
@@ -35,7 +39,8 @@ export function inputDrift(recorded: unknown, current: unknown, normalise: Norma
 /** How a step that was run again differs from its recording, ignoring its duration. */
 export function resultDrift(recorded: StepAnswer, actual: StepAnswer, normalise: Normaliser) {
   const resultOf = (answer: StepAnswer) => (answer.ended === 'done' ? answer.value : { status: answer.ended });
-  return findDrift(resultOf(recorded), resultOf(actual), normalise);
+  const then = resultOf(recorded);
+  return findDrift(spelledOutputs.get(then) ?? then, resultOf(actual), normalise);
 }
 
 /** A cassette's steps in order, with each model request whole again. */
@@ -70,6 +75,13 @@ export function* recordedSteps({ lines }: Cassette): Generator<RecordedStep, und
     }
     const input = line.step === 'model' ? wholeRequest(line.input as StoredModelInput) : line.input;
     steps.push(line);
-    yield { kind: line.step, input, output: line.output, ms: line.ms };
+    yield { kind: line.step, input, output: outputOf(line), ms: line.ms };
   }
+}
+
+function outputOf({ step, output }: StepLine): unknown {
+  if (step !== 'tool' && step !== 'hook') return output;
+  const given = mapStrings(output, (text) => text.replaceAll(LITERAL_MARK, REDACTED));
+  if (given !== output && isRecord(given)) spelledOutputs.set(given, output);
+  return given;
 }

@@ -6,6 +6,7 @@ import type { Redactor } from '../core/secrets/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
 import type { StepAnswer, StepSource } from './journal.ts';
+import { hasOwnMarks } from './scrub-answer.ts';
 import { isModelStep } from './step-kinds.ts';
 
 /** Records what another source answers, in the order asked, with each message written once. */
@@ -14,6 +15,7 @@ export class Recorder {
   readonly #threads = new Map<string, { settings: object; messages: readonly Message[] }>();
   readonly #stepOfReply = new Map<Message, number>();
   readonly #stepOfOutput = new Map<string, number>();
+  readonly #linesWithOwnMarks = new Set<CassetteLine>();
   #steps = 0;
 
   get lines(): readonly CassetteLine[] {
@@ -36,12 +38,15 @@ export class Recorder {
   serialise(redactor: Redactor): string[] {
     const spellOut = (text: string) =>
       text.includes(REDACTED) && redactor.text(text) === text ? text.replaceAll(REDACTED, LITERAL_MARK) : text;
+    // A result may reach the model inside other text, so the messages of tools are spelled out with it.
+    const literalRoles = this.#linesWithOwnMarks.size > 0 ? ['user', 'tool'] : ['user'];
     const withLiteralMarks = (line: CassetteLine) => {
       if ('settings' in line) return mapStrings(line, spellOut);
+      if (this.#linesWithOwnMarks.has(line)) return { ...line, output: mapStrings(line.output, spellOut) };
       if (line.step !== 'model') return line;
       const input = line.input as StoredModelInput;
       const add = input.add.map((message) =>
-        'role' in message && message.role === 'user' ? mapStrings(message, spellOut) : message,
+        'role' in message && literalRoles.includes(message.role) ? mapStrings(message, spellOut) : message,
       );
       return { ...line, input: { ...input, add } };
     };
@@ -74,6 +79,7 @@ export class Recorder {
     }
     const { value } = result;
     line.output = value;
+    if (hasOwnMarks(value)) this.#linesWithOwnMarks.add(line);
     if (line.step === 'model' && 'finish' in value) this.#stepOfReply.set(value.message, number);
     // The latest step wins, whichever of two overlapping ones answered first.
     if (line.step === 'tool' && 'output' in value) {
