@@ -4,11 +4,11 @@ import * as z from 'zod';
 import { ConfigError, describeError } from '../base/error.ts';
 import { safeFileName } from '../base/file-name.ts';
 import { shortHash } from '../base/hash.ts';
-import { formatPath, isRecord, stringifyJson } from '../base/json/json.ts';
+import { formatPath, isRecord, mapStrings, stringifyJson } from '../base/json/json.ts';
 import { replaceFile } from '../base/replace-file.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { LABEL_VERDICTS, type Label } from '../core/label.ts';
-import type { Env } from '../core/run.ts';
+import type { Env, SuiteSnapshot } from '../core/run.ts';
 import { createRedactor, findSecrets } from '../core/secrets/redact.ts';
 
 export const LABELS_DIR = 'fixtures/labels';
@@ -52,10 +52,17 @@ export function readLabels(cwd: string, key: LabelKey): Label[] {
   return [...new Map(labels.map((label) => [label.by, label])).values()];
 }
 
-/** Replaces this person's earlier label, if there is one. */
-export function writeLabel(cwd: string, key: LabelKey, given: Omit<Label, 'at'>): Label {
+/** Replaces this person's earlier label, if there is one. `suites` are the run's, which may name a key's variable. */
+export function writeLabel(
+  cwd: string,
+  key: LabelKey,
+  given: Omit<Label, 'at'>,
+  suites: readonly SuiteSnapshot[] = [],
+): Label {
   const file = fileOf(key, given.by);
-  const note = given.note ? createRedactor(findSecrets(process.env)).text(given.note) : undefined;
+  const note = given.note
+    ? createRedactor(findSecrets(process.env, { variables: keyVariablesOf(suites) })).text(given.note)
+    : undefined;
   const label = parse(labelSchema, { ...given, note, at: new Date().toISOString() }, file);
   const { transcript, question } = key;
   const text = stringifyJson({ format: FORMAT, version: VERSION, transcript, question, ...label }, null, 2);
@@ -88,6 +95,15 @@ export function consensusOf(labels: readonly Label[]): 'pass' | 'fail' | undefin
   const lead = count('pass') - count('fail');
   if (lead === 0) return undefined;
   return lead > 0 ? 'pass' : 'fail';
+}
+
+function keyVariablesOf(suites: readonly SuiteSnapshot[]): string[] {
+  const variables: string[] = [];
+  mapStrings(suites, (text, field) => {
+    if (field === 'api_key_env') variables.push(text);
+    return text;
+  });
+  return variables;
 }
 
 function change(cwd: string, file: string, key: LabelKey, work: (path: string) => void): void {

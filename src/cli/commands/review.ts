@@ -80,7 +80,12 @@ async function converse(run: StoredRun, queue: readonly ReviewItem[], by: string
         clearLabel(process.cwd(), item, by);
         item.label = undefined;
       } else if (answer !== 'skip' && answer !== 'back') {
-        item.label = writeLabel(process.cwd(), item, { by, verdict: answer satisfies LabelVerdict, note });
+        item.label = writeLabel(
+          process.cwd(),
+          item,
+          { by, verdict: answer satisfies LabelVerdict, note },
+          run.manifest.suites,
+        );
         process.stdout.write(renderReveal(item, style));
       }
       index = answer === 'back' ? Math.max(0, index - 1) : index + 1;

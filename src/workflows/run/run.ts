@@ -10,6 +10,7 @@ import { isSuiteObject, loadSource, type SuiteSource } from '../../suite/object/
 import { createContext, type RunContext } from '../../trial/context.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import { refuseOrphanedCopies } from '../../trial/preflight/copied-guards.ts';
+import { refuseSecretNames } from '../../trial/preflight/secret-names.ts';
 
 /** Runs suite files, folders, globs or an object into a run folder. Throws `ConfigError`, before anything runs, for bad input. */
 export async function runSuite(suites: SuiteSource = [], given: RunOptions = {}): Promise<RunResult> {
@@ -32,6 +33,7 @@ export async function runSuite(suites: SuiteSource = [], given: RunOptions = {})
     const plan = planRun(object ?? (await loadSuites(suitePaths(paths), cwd)), options);
     await refuseOrphanedCopies(plan.cells, cwd);
     context = createContext(plan.cells, options);
+    refuseSecretNames(plan.cells, context.redactor);
     resumption?.check(await inputsOf(plan.cells, context), endpointHashes(plan.cells, context, options));
     if (context.mode === 'record' || context.mode === 'record-all') {
       const { lockRecordings } = await import('../../execution/recording-lock.ts');
