@@ -1,6 +1,6 @@
 import { diffExitCode, exitCodeOf } from '../analysis/summary/exit-code.ts';
 import type { RunSummary } from '../analysis/summary/summary.ts';
-import { Rules, type Stakes, tasksBeyondBaseline } from '../analysis/summary/thresholds.ts';
+import { Rules, type Stakes, unexcusedTasks } from '../analysis/summary/thresholds.ts';
 import { clip, cutToHeadAndTail } from '../base/text.ts';
 import { EXIT, type RunManifest } from '../core/run.ts';
 import type { TrialRow } from '../core/trial.ts';
@@ -42,12 +42,13 @@ export async function* junitReport(
   const rules = new Rules(manifest.suites);
   const missed = summary.gate.checks.filter(({ result }) => result === 'missed');
   const { baseline } = summary;
-  const gating = baseline ? [...baseline.tasks.broke, ...tasksBeyondBaseline(baseline)] : [];
-  const unexcused = new Set(gating.map((task) => taskName(task, summary)));
+  const broke = new Set(baseline?.tasks.broke.map((task) => taskName(task, summary)));
+  const unexcused = new Set(baseline && unexcusedTasks(baseline, rules).map((task) => taskName(task, summary)));
   function excuseOf(row: TrialRow): string | undefined {
     const stakes = rules.stakesOf(row);
-    if (stakes === 'single' && baseline)
-      return unexcused.has(taskName(row, summary)) ? undefined : 'the baseline decides';
+    const name = taskName(row, summary);
+    if (unexcused.has(name)) return undefined;
+    if (stakes === 'single' && baseline) return broke.has(name) ? undefined : 'the baseline decides';
     const isBehindMiss = missed.some(
       ({ suite, task, variant }) => suite === row.suite && variant === row.variant && (task ?? row.task) === row.task,
     );

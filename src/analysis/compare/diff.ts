@@ -6,7 +6,7 @@ import { mean, type TaskTally } from '../../stats/pass-rate.ts';
 import { hasStoppedPassing } from '../../stats/task-standing.ts';
 import { allTrialsOf, type Comparison, compareTasks } from '../../stats/verdict.ts';
 import type { StoredRun } from '../../store/reader.ts';
-import { Rules, tasksBeyondBaseline } from '../summary/thresholds.ts';
+import { Rules, unexcusedTasks } from '../summary/thresholds.ts';
 import { configChanges } from './config-changes.ts';
 import { gapsOf } from './diff-gaps.ts';
 import type { DiffSide, RunDiff, TaskChange } from './diff-types.ts';
@@ -68,11 +68,7 @@ export async function diffRuns(
     }
   }
   const gaps = options.isBaselineCheck ? [] : gapsOf(evidence, a, b);
-  const unexcused = tasksBeyondBaseline({ tasks }).reduce(
-    (sum, task) =>
-      sum + (task.b && ['single', 'critical'].includes(rules.stakesOf(task)) ? task.b.trials - task.b.passes : 0),
-    0,
-  );
+  const unexcused = unexcusedTasks({ tasks }, rules).reduce((sum, { b }) => sum + (b ? b.trials - b.passes : 0), 0);
   const isOpen = gaps.length + unexcused + tasks.unresolved.length > 0;
   const mayHideBreak = result.verdict === 'unchanged' && uncompared.some(([task]) => gradedMarks(task).length > 0);
   const verdict = result.verdict !== 'regressed' && (isOpen || mayHideBreak) ? 'inconclusive' : result.verdict;

@@ -1,6 +1,7 @@
 import type { SuiteSnapshot } from '../../core/run.ts';
 import type { ThresholdRules, Thresholds } from '../../core/spec/thresholds.ts';
 import { largestK, passHatK } from '../../stats/pass-at-k.ts';
+import { hasStoppedPassing } from '../../stats/task-standing.ts';
 import type { RunDiff, TaskChange } from '../compare/diff-types.ts';
 import type { TaskId } from '../compare/digest.ts';
 import { costPerPass, costPerTrial } from './costs.ts';
@@ -114,9 +115,19 @@ export class Rules {
   }
 }
 
-/** The tasks of a run that its baseline says nothing about. */
-export function tasksBeyondBaseline({ tasks }: Pick<RunDiff, 'tasks'>): TaskChange[] {
-  return [...tasks.added, ...tasks.uncompared];
+/**
+ * The tasks that the baseline says nothing about, and whose failures therefore fail the run. A threshold excuses them,
+ * except one with no pass where a reliable task of its suite has gone: it may be that task, renamed and broken.
+ */
+export function unexcusedTasks({ tasks }: Pick<RunDiff, 'tasks'>, rules: Rules): TaskChange[] {
+  const mayBeRenamed = ({ suite, a, b: after }: TaskChange) =>
+    !a &&
+    after?.passes === 0 &&
+    tasks.removed.some((gone) => gone.suite === suite && gone.a && hasStoppedPassing({ before: gone.a, after }));
+  return [...tasks.added, ...tasks.uncompared].filter((task) => {
+    const stakes = rules.stakesOf(task);
+    return stakes === 'threshold' ? mayBeRenamed(task) : stakes === 'single' || stakes === 'critical';
+  });
 }
 
 /** A limit on cost alone does not say how many failures are acceptable. */

@@ -55,7 +55,7 @@ export async function preparePlay(
     const session = context.userCode.openSession();
     const toolbox = await openToolbox(journal, { session, changes });
     try {
-      const world = createWorld(trialModels(config, task.script, context), toolbox, session, context);
+      const world = createWorld(trialModels(config, task.script, id.trial, context), toolbox, session, context);
       const approver = approverOf(config, id, world, context);
       const { tools } = toolbox;
       const noteChanges = (files: readonly FileChange[]) => toolbox.workspace?.known.note(files);
@@ -113,12 +113,17 @@ async function partProblems(config: AgentConfig, { userCode }: ToolHosts): Promi
 }
 
 /** A stub keeps its place in its script for the trial. Those that take turns and have none share the task's. */
-function trialModels(config: AgentConfig, taskScript: ScriptStep[] | undefined, context: ModelClients): World['model'] {
+function trialModels(
+  config: AgentConfig,
+  taskScript: ScriptStep[] | undefined,
+  trial: number,
+  context: ModelClients,
+): World['model'] {
   const script = taskScript ?? config.model.script;
   const taskStub = stubModel(Object.assign({}, config.model, { script }));
   const models = new Map<ModelSpec, Model>();
   function create(spec: ModelSpec): Model {
-    if (!isStub(spec)) return context.liveModel(spec);
+    if (!isStub(spec)) return withTrialSeed(context.liveModel(spec), trial);
     if (spec === config.model) return taskStub;
     const playsTask = !spec.script && actorsOf(config).includes(spec);
     return playsTask ? { spec: { ...spec, script }, call: taskStub.call } : stubModel(spec);
@@ -127,6 +132,17 @@ function trialModels(config: AgentConfig, taskScript: ScriptStep[] | undefined, 
     const model = models.get(spec) ?? create(spec);
     models.set(spec, model);
     return model;
+  };
+}
+
+/** With one seed for all trials, a single draw would be counted as many, by thresholds and comparisons alike. */
+function withTrialSeed(model: Model, trial: number): Model {
+  const seed = model.spec.params?.seed;
+  // Local servers read a negative seed as "draw one".
+  if (typeof seed !== 'number' || seed < 0) return model;
+  return {
+    spec: model.spec,
+    call: (request, step) => model.call({ ...request, params: { ...request.params, seed: seed + trial - 1 } }, step),
   };
 }
 
