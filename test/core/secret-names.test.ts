@@ -13,6 +13,13 @@ test('a task id that holds a secret is refused, and nothing is recorded', async 
   expect(output).toContain('login-[redacted] holds a secret');
 });
 
+test('so is the name of a variant', async () => {
+  const tasks = [{ id: 't', prompt: 'Hi', script: [{ say: 'Hi' }], expect: [{ contains: 'Hi' }] }];
+  const variants = { [`key-${SECRET}`]: {} };
+  const app = project({ '.env': `SHOP_TOKEN=${SECRET}`, 'evals/s.yaml': { variants, tasks } });
+  expect((await app.run()).output).toContain('key-[redacted] holds a secret');
+});
+
 test("a label's note loses the key of any variable that the run named", async () => {
   const { url } = await modelServer([{ say: 'Hi' }]);
   const model = { id: 'openai-chat/m', base_url: `${url}/v1`, api_key_env: 'GATEWAY' };

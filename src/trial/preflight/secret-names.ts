@@ -8,8 +8,9 @@ export function refuseSecretNames(cells: readonly Cell[], { secrets }: Redactor)
   // Plain words in a variable such as PROJECT_KEY may well be a suite's name too.
   const { text } = createRedactor(secrets.filter((secret) => isDistinctive(secret) && /\d/.test(secret)));
   const checked = new Set<string>();
-  for (const { suite, task } of cells) {
-    for (const name of [suite.name, task.id]) {
+  for (const { suite, task, variant, agent } of cells) {
+    // A variant that is named after its model is no secret, whatever variable also holds that name.
+    for (const name of [suite.name, task.id, ...(variant === agent.model.id ? [] : [variant])]) {
       if (checked.has(name)) continue;
       checked.add(name);
       if (text(name) === name) continue;
