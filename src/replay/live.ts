@@ -1,8 +1,9 @@
 import type { StepResult } from '../core/journal.ts';
+import { noteOwnMarks } from '../core/secrets/own-marks.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../core/step-context.ts';
 import type { StepSource } from './journal.ts';
-import { markLiteral, noteOwnMarks, scrubAnswer } from './scrub-answer.ts';
+import { markLiteral, scrubAnswer } from './scrub-answer.ts';
 
 /** Does each step for real, under its deadline. */
 export function liveSource(interrupt: AbortSignal, redactor: Redactor): StepSource {
@@ -11,19 +12,17 @@ export function liveSource(interrupt: AbortSignal, redactor: Redactor): StepSour
     if (interrupt.aborted) return { ended: 'interrupted', durationMs: 0 };
     const step = new RunningStep(timeoutMs);
     const value = live(step);
+    const accept = <T extends object>(given: T, scrubbed: T) => {
+      if (request.kind === 'tool' || request.kind === 'hook') noteOwnMarks(step, request.input, given, scrubbed);
+      return markLiteral(request, scrubbed, redactor);
+    };
     if (value instanceof Promise) {
-      const scrubbed = value.then((answer) =>
-        markLiteral(request, noteOwnMarks(request, answer, scrubAnswer(request, answer, redactor)), redactor),
-      );
+      const scrubbed = value.then((answer) => accept(answer, scrubAnswer(request, answer, redactor)));
       return step.race(scrubbed, interrupt);
     }
     return step.passedMs > timeoutMs
       ? { ended: 'timeout', durationMs: timeoutMs }
-      : {
-          ended: 'done',
-          value: markLiteral(request, noteOwnMarks(request, value, value), redactor),
-          durationMs: step.passedMs,
-        };
+      : { ended: 'done', value: accept(value, value), durationMs: step.passedMs };
   };
 }
 

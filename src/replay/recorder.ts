@@ -2,11 +2,11 @@ import { firstDifference, mapStrings, stringifyJson } from '../base/json/json.ts
 import type { Steps } from '../core/journal.ts';
 import type { Message } from '../core/model/message.ts';
 import { LITERAL_MARK, REDACTED } from '../core/secrets/hidden.ts';
+import { hasOwnMarks } from '../core/secrets/own-marks.ts';
 import type { Redactor } from '../core/secrets/redact.ts';
 import type { CassetteLine } from './cassette-file.ts';
 import type { StepLine, StoredMessage, StoredModelInput } from './cassette-format.ts';
 import type { StepAnswer, StepSource } from './journal.ts';
-import { hasOwnMarks } from './scrub-answer.ts';
 import { isModelStep } from './step-kinds.ts';
 
 /** Records what another source answers, in the order asked, with each message written once. */
@@ -45,6 +45,8 @@ export class Recorder {
       if (this.#linesWithOwnMarks.has(line)) return { ...line, output: mapStrings(line.output, spellOut) };
       if (line.step !== 'model') return line;
       const input = line.input as StoredModelInput;
+      // A judge's prompt is scrubbed before it is sent, so its marks do hide secrets.
+      if (input.thread === 'judge') return line;
       const add = input.add.map((message) =>
         'role' in message && literalRoles.includes(message.role) ? mapStrings(message, spellOut) : message,
       );

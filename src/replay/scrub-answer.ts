@@ -1,4 +1,3 @@
-import { firstDifference } from '../base/json/json.ts';
 import type { StepKind, Steps } from '../core/journal.ts';
 import type { ModelResult } from '../core/model/model.ts';
 import { HiddenText, holdsMark } from '../core/secrets/hidden.ts';
@@ -17,17 +16,6 @@ export function scrubAnswer<K extends StepKind>(
 ): Steps[K]['output'] {
   return STEP_KINDS[request.kind].scrub(answer, redactor, inputOf(request));
 }
-
-const answersWithOwnMarks = new WeakSet<object>();
-
-/** Notes a tool's or a hook's answer that held `[redacted]` before it was scrubbed, as that of a masking tool does. */
-export function noteOwnMarks<T extends object>({ kind }: Pick<StepRequest, 'kind'>, given: T, scrubbed: T): T {
-  if ((kind === 'tool' || kind === 'hook') && holdsMark(given) && !firstDifference(given, scrubbed))
-    answersWithOwnMarks.add(scrubbed);
-  return scrubbed;
-}
-
-export const hasOwnMarks = (answer: object): boolean => answersWithOwnMarks.has(answer);
 
 /** Flags a reply in which the model itself wrote `[redacted]`. Once stored, it would look like a scrubbed secret. */
 export function markLiteral<T>({ kind, input }: Pick<StepRequest, 'kind' | 'input'>, answer: T, redactor: Redactor): T {

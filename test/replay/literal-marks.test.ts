@@ -34,3 +34,10 @@ test('a tool that no longer masks a word gives another result', async () => {
   expect((await app.run(['--verify'])).code).toBe(4);
   expect((await app.run(['--record'])).code).toBe(1);
 });
+
+test('a mark that hides a secret still stands for it when the tool runs again without the variable', async () => {
+  const files = { 'evals/s.yaml': suiteWith({ module: '../card.mjs' }), 'card.mjs': moduleOf('card 9d41c7e2b6a0f358') };
+  const app = project(files, (await repeatingModel()).env);
+  expect((await app.run(['--record'], { CARD_TOKEN: '9d41c7e2b6a0f358' })).code).toBe(0);
+  expect((await app.run(['--verify'])).code).toBe(0);
+});

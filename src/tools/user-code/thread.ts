@@ -1,6 +1,7 @@
 import type { EventEmitter } from 'node:events';
 import { Worker } from 'node:worker_threads';
 import { describeError, formatProblem, HarnessError } from '../../base/error.ts';
+import { noteEarlyScrub } from '../../core/secrets/own-marks.ts';
 import type { Redactor } from '../../core/secrets/redact.ts';
 import type { Functions } from '../../core/spec/function-ref.ts';
 import { LONGEST_TIMER_MS, type StepContext } from '../../core/step-context.ts';
@@ -87,7 +88,10 @@ export class Thread {
     cancel();
     // Scrubbed here, since truncation could later split a secret. State, hooks and approvers need the real values.
     const isKept = 'value' in reply && ['open', 'readState', 'call'].includes(operation);
-    return isKept ? reply : (this.#redactor?.forModel(reply) ?? reply);
+    if (isKept || !this.#redactor) return reply;
+    const scrubbed = this.#redactor.forModel(reply);
+    if (typeof limit !== 'number') noteEarlyScrub(limit, reply, scrubbed);
+    return scrubbed;
   }
 
   stop(cause: string): void {
