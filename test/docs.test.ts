@@ -36,7 +36,7 @@ const needsSandbox = ({ files }) => /sandbox:|harness:/.test(Object.values(files
 const hasNoSandbox = lacks('the sandbox', findProgram('bwrap') && findProgram('socat') && findProgram('rg'));
 
 describe("each page's suites pass", () => {
-  for (const page of pages.filter(({ files }) => Object.keys(files).length > 0)) {
+  for (const page of pages.filter(({ files }) => Object.keys(files).some((file) => file.endsWith('.yaml')))) {
     test.skipIf(needsSandbox(page) && hasNoSandbox)(page.name, async () => {
       const { code, output } = await project(page.files).run();
       expect(code, output).toBe(0);

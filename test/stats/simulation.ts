@@ -48,7 +48,7 @@ const digestOf = (id, tasks, adaptive?) => ({
   suites: [],
   tasks,
   adaptive,
-  moves() {},
+  steps() {},
 });
 
 /** What each trial of each task would give, drawn in advance so that every way of running them meets the same luck. */
