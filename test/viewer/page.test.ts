@@ -123,9 +123,9 @@ describe.skipIf(lacks('Chromium', chromiumPath))('the page', () => {
       const page = await open(await addressFor(await withRegression(), ['run-1', 'run-2']));
       await textOf(page, '.facts').toMatch(/regressed.*1 task broke/s);
       await page.getByRole('link', { name: 'tidy' }).first().click();
-      await textsOf(page, '.parting').toEqual(['They part at turn 6']);
+      await textsOf(page, '.divergence').toEqual(['They part at turn 6']);
       await textsOf(page, '.parts .call > header code').toEqual(['look', 'drop']);
-      await eventually(async () => (await page.locator('.parting').boundingBox()).y).toBeLessThan(800);
+      await eventually(async () => (await page.locator('.divergence').boundingBox()).y).toBeLessThan(800);
       expect(await page.evaluate(() => scrollY)).toBeGreaterThan(800);
     });
 

@@ -13,7 +13,7 @@ export interface Rival {
 /** Hands a trial to the `versus` judges of the other variants. */
 export interface Rivals {
   /** Called as a trial starts, so that one which starts later can wait for it. */
-  offer(trial: PlannedTrial, taking: Promise<Rival>): void;
+  offer(trial: PlannedTrial, playing: Promise<Rival>): void;
   /** Undefined for a trial that this process has not started. */
   find(id: TrialId): Promise<Rival> | undefined;
   /** Called once a trial is graded. When all of its variants are, their transcripts are let go. */
@@ -25,14 +25,14 @@ export function createRivals(cells: readonly Cell[]): Rivals {
   for (const { task } of cells) {
     if (rivalsOf(task).length > 0) variantCounts.set(task, (variantCounts.get(task) ?? 0) + 1);
   }
-  const rounds = new Map<string, { takes: Map<string, Promise<Rival>>; graded: number }>();
+  const rounds = new Map<string, { byVariant: Map<string, Promise<Rival>>; graded: number }>();
   const roundOf = (id: TrialId) => trialKey({ ...id, variant: '' });
   return {
-    offer({ id, cell }, taking) {
+    offer({ id, cell }, playing) {
       if (!variantCounts.has(cell.task)) return;
-      entryOf(rounds, roundOf(id), () => ({ takes: new Map(), graded: 0 })).takes.set(id.variant, taking);
+      entryOf(rounds, roundOf(id), () => ({ byVariant: new Map(), graded: 0 })).byVariant.set(id.variant, playing);
     },
-    find: (id) => rounds.get(roundOf(id))?.takes.get(id.variant),
+    find: (id) => rounds.get(roundOf(id))?.byVariant.get(id.variant),
     release({ id, cell }) {
       const round = rounds.size > 0 ? rounds.get(roundOf(id)) : undefined;
       if (round && ++round.graded === variantCounts.get(cell.task)) rounds.delete(roundOf(id));

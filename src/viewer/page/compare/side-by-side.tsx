@@ -93,7 +93,7 @@ function Columns({ sides, turn }: { sides: [Side, Side]; turn: string | undefine
         <SideHead side={a} onChoose={(baseVariant, baseTrial) => setQuery({ baseVariant, baseTrial, turn: '' })} />
         <SideHead side={b} onChoose={(variant, trial) => setQuery({ variant, trial, turn: '' })} />
       </div>
-      {!divergence && <p class="parting same">The two transcripts say and do the same</p>}
+      {!divergence && <p class="divergence same">The two transcripts say and do the same</p>}
       <div class="row">
         {threads.map(({ start }, place) => (
           <div key={place}>{start && <Setup start={start} />}</div>
@@ -101,7 +101,7 @@ function Columns({ sides, turn }: { sides: [Side, Side]; turn: string | undefine
       </div>
       {turns.map((number) => (
         <div key={number} class={`row ${number === divergence?.turn ? 'parts' : ''}`} data-turn={number} tabindex={-1}>
-          {number === divergence?.turn && <p class="parting">They part at turn {number}</p>}
+          {number === divergence?.turn && <p class="divergence">They part at turn {number}</p>}
           {groups.map((group, place) => (
             <div key={place} data-side={names[place]}>
               {group.get(number)?.map((entry, order) => (
