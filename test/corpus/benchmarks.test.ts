@@ -9,9 +9,10 @@ const expectedOf = (file) => JSON.parse(readFileSync(pathOf('expected.json'), 'u
 const near = (value) => expect.closeTo(value, 5);
 const allNear = (values) => Object.fromEntries(Object.entries(values).map(([k, value]) => [k, near(value)]));
 
+/** Two real systems differ on some tasks, which a diff leaves unresolved with exit code 3. */
 async function json(site, args) {
   const { code, stdout, output } = await site.evals([...args, '--json']);
-  expect(code, output).toBeLessThan(2);
+  expect(args[0] === 'diff' ? [0, 1, 3] : [0, 1], output).toContain(code);
   return { code, ...JSON.parse(stdout) };
 }
 
