@@ -20,7 +20,7 @@ type Prompt = Omit<ModelRequest, 'model' | 'params'>;
  */
 export async function callModel(
   scope: Scope,
-  { options, system, tools, output, messages, cache }: Prompt,
+  { options: asked, system, tools, output, messages, cache }: Prompt,
   model: Model = scope.model,
   purpose?: Purpose,
 ): Promise<ModelCallEvent | ModelFailureEvent> {
@@ -31,6 +31,7 @@ export async function callModel(
   const offered = isApart ? model.spec.params : withPermittedTools(model.spec.params, scope.gate);
   // The script is what decides the stub's answers, so a recording is checked against it.
   const params = isStub(model.spec) ? ({ script } as ModelRequest['params']) : offered;
+  const options = model.options ? { ...asked, ...model.options } : asked;
   const thread = purpose ?? scope.id ?? MAIN_THREAD;
   const timeoutMs = isApart ? scope.limits.timeout_seconds * 1000 : budget.remainingMs;
   const atMs = journal.nowMs;

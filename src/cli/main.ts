@@ -3,7 +3,7 @@ import { Command } from 'commander';
 import { VERSION } from '../base/version.ts';
 import { REDACTED } from '../core/secrets/redact.ts';
 import { examples } from './arguments.ts';
-import { reportError, warn, watchOutput } from './complaints.ts';
+import { guardExit, reportError, warn, watchOutput } from './complaints.ts';
 
 /** In the order of the help. Only the command that is called gets loaded. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
@@ -56,6 +56,6 @@ async function main(): Promise<void> {
   await program.parseAsync();
 }
 
-main().catch((error: unknown) => {
+guardExit(main).catch((error: unknown) => {
   process.exitCode = reportError(error);
 });

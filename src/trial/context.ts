@@ -18,10 +18,10 @@ import type { StepSource } from '../replay/journal.ts';
 import { liveSource } from '../replay/live.ts';
 import { Shell } from '../sandbox/shell.ts';
 import { createWorkspaces, type Workspaces } from '../sandbox/workspace/workspaces.ts';
-import { splitModuleRef } from '../tools/user-code/protocol.ts';
 import { createUserCode, type UserCode } from '../tools/user-code/user-code.ts';
 import { createRivals, type Rivals } from './grading/pairwise.ts';
 import { findServers, type Servers } from './mcp-servers.ts';
+import { importExport, providerCode } from './provider-code.ts';
 import { sandboxFor } from './sandboxes.ts';
 
 const INTERRUPT_GRACE_MS = 1000;
@@ -149,19 +149,13 @@ function stallSecondsFor(cells: readonly Cell[]): number | undefined {
   return half > 0 && half < 180 ? half : undefined;
 }
 
-/** A provider's module runs in this thread, since it is called between the steps of a request. */
-async function importExport(moduleRef: string): Promise<unknown> {
-  const { file, exportName = 'default' } = splitModuleRef(moduleRef);
-  const { loadModule } = await import('../tools/user-code/load-module.ts');
-  return (await loadModule(file))[exportName];
-}
-
 /** Stub and replayed runs never load a provider. */
 function lazyModel(spec: ModelSpec, env: Env, stall_seconds: number | undefined): Model {
   let loading: Promise<Model> | undefined;
   let model: Model | undefined;
   return {
     spec,
+    options: spec.provider ? { provider: providerCode(spec.provider) } : undefined,
     async call(request, step) {
       loading ??= import('../providers/provider-model.ts').then(({ liveModel }) =>
         liveModel({ stall_seconds, ...spec }, env, { importExport }),

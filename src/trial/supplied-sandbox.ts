@@ -3,6 +3,7 @@ import { existsSync, mkdirSync, readFileSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { describeError, HarnessError } from '../base/error.ts';
 import { isRecord } from '../base/json/json.ts';
+import { unlessStalled } from '../base/stalled.ts';
 import { clip } from '../base/text.ts';
 import type { RunningSandbox, Sandbox } from '../core/runtime/sandbox.ts';
 import type { SandboxOptions } from '../core/spec/workspace.ts';
@@ -18,15 +19,38 @@ export function suppliedSandbox(module: string, options: SandboxOptions, project
   const { file, exportName = 'default' } = splitModuleRef(module);
   let loading: Promise<Sandbox> | undefined;
   const load = () => (loading ??= loadSandbox(file, exportName));
+  async function test() {
+    const sandbox = await load();
+    return (await sandbox.problem?.()) || sharingProblem(sandbox, options, project);
+  }
   return {
     async problem() {
-      const problem = await load()
-        .then(async (sandbox) => (await sandbox.problem?.()) ?? sharingProblem(sandbox, options, project))
-        .catch(describeError);
+      const problem = await unlessStalled('it', test()).catch(describeError);
       return problem && `${relative(project.cwd, file)}: ${problem}`;
     },
-    start: async (setup) => (await load()).start(setup),
+    async start(setup) {
+      const running = await unlessStalled('it', (await load()).start(setup));
+      return {
+        async run(argv, command) {
+          try {
+            const started = await unlessStalled('it', running.run(argv, command));
+            if (isProcess(started)) return started;
+            throw new Error('`run` must give what `spawn` gives');
+          } catch (error) {
+            throw new HarnessError(`the sandbox did not run a command: ${describeError(error)}`);
+          }
+        },
+        readFile: (path) => running.readFile(path),
+        writeFile: (path, bytes) => running.writeFile(path, bytes),
+        stop: () => unlessStalled('it', running.stop()),
+      };
+    },
   };
+}
+
+function isProcess(value: unknown): boolean {
+  const { stdout, stderr, ended, kill } = Object(value);
+  return Boolean(stdout && stderr && ended && kill);
 }
 
 async function loadSandbox(file: string, exportName: string): Promise<Sandbox> {

@@ -5,7 +5,7 @@ import { project } from '../support/project.ts';
 import { suiteOf } from '../support/suites.ts';
 import { acmeReply, EXAMPLE } from './example-provider.ts';
 
-test("the manual's provider records, and replays without its code, its server or its key", async () => {
+test("the manual's provider records, and replays without its server or its key", async () => {
   expect(EXAMPLE.split('\n').length).toBeLessThan(40);
   const key = 'acme-made-up-0123456789';
   const server = await modelServer([acmeReply('', [{ id: 'a', name: 'look', args: {} }]), acmeReply(`Late. ${key}`)]);
@@ -20,7 +20,6 @@ test("the manual's provider records, and replays without its code, its server or
   expect(globSync('{fixtures,reports}/**', { cwd: site.dir }).map(site.read).join()).not.toContain(key);
 
   await server.close();
-  site.write('evals/acme.ts', "throw new Error('loaded');");
   expect((await site.run()).rows).toMatchObject([{ status: 'passed', source: 'replay' }]);
 });
 
@@ -51,4 +50,30 @@ test.each([
   const { code, output } = await project({ ...suiteOf({ model }, {}), 'evals/direct.mjs': DIRECT }).run(['--live']);
   expect(code).toBeGreaterThan(1);
   expect(output.replace(/\s+/g, ' ')).toContain(words);
+});
+
+test('a replay runs no provider, and an edit to what one imports is drift for the agent and the judge', async () => {
+  const source = `import { appendFileSync } from 'node:fs';
+    import { text } from './text.mjs';
+    appendFileSync('loads', '.');
+    const message = { role: 'assistant', text, calls: [] };
+    export default { open: () => () => ({ message, finish: 'done', usage: null, listCostUsd: 0 }) };`;
+  const says = (verdict) => `export const text = '{"reason": "So.", "verdict": "${verdict}"}';`;
+  const model = { id: 'custom/m', provider: './own.mjs' };
+  const tasks = [
+    { agent: { model }, expect: [{ contains: 'pass' }] },
+    { script: [{ say: 'Hi' }], expect: [{ judge: { question: 'It greets.', model } }] },
+  ];
+  const site = project({ ...suiteOf({}, ...tasks), 'evals/own.mjs': source, 'evals/text.mjs': says('pass') });
+  const recorded = await site.run(['--record']);
+  expect(recorded.code, recorded.output).toBe(0);
+  const loads = site.read('loads');
+  expect((await site.run()).code).toBe(0);
+
+  site.write('evals/text.mjs', says('fail'));
+  const drifted = await site.run();
+  expect(drifted.rows).toMatchObject([{ error: { kind: 'drift' } }, { error: { kind: 'drift' } }]);
+  expect(drifted.output).toContain('own.mjs');
+  expect(site.read('loads')).toBe(loads);
+  expect((await site.run(['--record'])).rows).toMatchObject([{ status: 'failed' }, { status: 'failed' }]);
 });

@@ -12,7 +12,7 @@ export interface ModelRequest {
   model: string;
   /** Passed to the vendor as written. */
   params?: JsonObject | undefined;
-  /** The other fields of a ready-made harness's own request. They are recorded to detect drift, and never sent by a provider. */
+  /** The other fields of a harness's own request, or a model's `options`. Recorded to detect drift, and never sent. */
   options?: JsonObject | undefined;
   system?: string | undefined;
   tools: readonly ToolDefinition[];
@@ -60,5 +60,7 @@ export type ModelResult = ModelReply | { failure: ModelFailure };
 /** Whatever the provider does comes back as a result; only our own bugs throw. */
 export interface Model {
   readonly spec: ModelSpec;
+  /** Recorded with each request, so that an edit to a user's provider is drift. */
+  readonly options?: JsonObject | undefined;
   call(request: ModelRequest, step: StepContext): ModelResult | Promise<ModelResult>;
 }

@@ -65,7 +65,10 @@ export class CallAccount implements Billing {
 
   /** Lets an attempt that was abandoned report what it had used. */
   async lastAttempt(): Promise<void> {
-    await Promise.race([Promise.allSettled([this.#running]), sleep(ABORT_GRACE_MS, undefined, { ref: false })]);
+    // The timer keeps the process alive, since a provider that ignores its signal may leave nothing else that does.
+    const grace = new AbortController();
+    await Promise.race([Promise.allSettled([this.#running]), sleep(ABORT_GRACE_MS, undefined, grace)]);
+    grace.abort();
   }
 
   /** Ends the reservation at the reply's cost (see `Commit`) plus what failed attempts were billed. */

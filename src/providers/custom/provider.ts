@@ -35,6 +35,7 @@ function checkedDirect(own: DirectProvider): DirectProvider {
   return {
     open(spec) {
       const call = own.open(spec);
+      if (typeof call !== 'function') throw new Error('`open` must return a function, and cannot be async');
       return async (request, step) => {
         const result = await call(request, step);
         return checked(result, 'failure' in Object(result) ? failureSchema : replySchema);

@@ -140,11 +140,12 @@ export class Judging {
     events = this.events,
   ): AskJudge {
     const { id, params } = model.spec;
+    const { options } = model;
     const journal = new ClockedJournal(source);
     return async (content) => {
       if (isPaid && this.#deadEnds.has(id)) throw this.#deadEnds.get(id);
       const messages = [{ role: 'user', ...content } as const];
-      const request = { thread: 'judge', model: id, params, system, tools: [], output, messages };
+      const request = { thread: 'judge', model: id, params, options, system, tools: [], output, messages };
       const result = await journal.step('model', request, (step) => model.call(request, step), JUDGE_TIMEOUT_MS);
       const call = {
         atMs: this.#nowMs(),

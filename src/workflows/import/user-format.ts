@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { ConfigError, describeError } from '../../base/error.ts';
 import { isRecord } from '../../base/json/json.ts';
+import { unlessStalled } from '../../base/stalled.ts';
 import type { ImportedTrial, Importer, Log } from '../../core/importer.ts';
 import { readTranscript } from '../../core/transcript.ts';
 import { buildRow } from '../../core/trial.ts';
@@ -14,7 +15,7 @@ export async function chooseFormat(given: string | Importer, cwd: string): Promi
   if (typeof given !== 'string') return userFormat('of your importer', given);
   const { file, exportName = 'default' } = splitModuleRef(given);
   if (!/\.[cm]?[jt]s$/.test(file)) return formatNamed(given);
-  const exports = await loadModule(resolve(cwd, file)).catch((error) => {
+  const exports = await unlessStalled('the module', loadModule(resolve(cwd, file))).catch((error) => {
     throw new ConfigError([{ file, message: describeError(error) }]);
   });
   return userFormat(given, exports[exportName]);
@@ -40,13 +41,22 @@ function userFormat(name: string, value: unknown): Format {
     parts: (log) => guarded(log, () => own.parts?.(log) ?? []),
     async *read(log) {
       try {
-        for await (const trial of own.read(log)) yield checked(trial, log);
+        for await (const trial of watched(own.read(log))) yield checked(trial, log);
       } catch (error) {
         throw failure(log, error);
       }
     },
   };
   return { name, importer };
+}
+
+/** The same items, with each wait under `unlessStalled`. */
+function watched<T>(items: AsyncIterable<T> | Iterable<T>): AsyncIterable<T> {
+  const source = (async function* () {
+    yield* items;
+  })();
+  const iterator = { next: () => unlessStalled('it', source.next()), return: () => source.return() };
+  return { [Symbol.asyncIterator]: () => iterator };
 }
 
 function checked(trial: ImportedTrial, log: Log): ImportedTrial {
