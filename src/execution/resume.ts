@@ -109,10 +109,10 @@ export class Resumption {
     await tidyRun(run);
     const { mode, settings, planned_trials } = manifest;
     const reopened = { ...run.manifest, mode, settings, planned_trials, retried: spendLog.retried };
-    const { rivals, redactor } = context;
-    const findStarted = rivals.find;
+    const { opponents, redactor } = context;
+    const findStarted = opponents.find;
     const stored = async (id: TrialId) => ({ events: (await run.events(id)).filter((event) => !isJudgeEvent(event)) });
-    rivals.find = (id) => (kept.has(trialKey(id)) ? stored(id) : findStarted(id));
+    opponents.find = (id) => (kept.has(trialKey(id)) ? stored(id) : findStarted(id));
     try {
       const writer = reopenRun(
         { dir: run.dir, shownAs: run.ref, manifest: reopened, lock: this.lock, redactor },

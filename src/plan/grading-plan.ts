@@ -39,19 +39,22 @@ export function judgesOf(cell: Graded): ModelSpec[] {
 }
 
 /** The variants that a task's trials are compared with. */
-export function rivalsOf(task: Task): string[] {
+export function opponentsOf(task: Task): string[] {
   return [...new Set(questionsOf(task).flatMap(({ versus }) => versus ?? []))];
 }
 
 /** A trial waits for the one that it is compared with, which must therefore start first. */
-export function rivalsFirst<Named extends { name: string }>(variants: readonly Named[], task: Task): readonly Named[] {
-  const rivals = variants.length > 1 ? rivalsOf(task) : [];
-  return variants.toSorted((a, b) => Number(rivals.includes(b.name)) - Number(rivals.includes(a.name)));
+export function opponentsFirst<Named extends { name: string }>(
+  variants: readonly Named[],
+  task: Task,
+): readonly Named[] {
+  const opponents = variants.length > 1 ? opponentsOf(task) : [];
+  return variants.toSorted((a, b) => Number(opponents.includes(b.name)) - Number(opponents.includes(a.name)));
 }
 
 /** A task's graders, less those that would compare a variant with itself. */
 export function gradingOf({ task, variant }: Graded): Pick<Task, 'expect' | 'rubric'> {
-  if (!rivalsOf(task).includes(variant)) return task;
+  if (!opponentsOf(task).includes(variant)) return task;
   const applies = (spec: GraderSpec) => {
     const { judge } = unwrap(spec).inner;
     return !judge || judgeOptionsOf(judge).versus !== variant;

@@ -7,7 +7,7 @@ import type { SuiteSnapshot } from '../core/run.ts';
 import type { TrialId } from '../core/trial.ts';
 import type { Suite, Task } from '../suite/types.ts';
 import { nothingToAblate, withAblations } from './ablations.ts';
-import { rivalsFirst } from './grading-plan.ts';
+import { opponentsFirst } from './grading-plan.ts';
 import type { RunOptions } from './options.ts';
 import { thresholdsOf } from './thresholds.ts';
 import { checkVariantNames, variantsOf } from './variants.ts';
@@ -49,7 +49,7 @@ export function planRun(suites: readonly Suite[], options: RunOptions): Plan {
     const trialsOf = (task: Task) => options.trials ?? task.trials ?? suite.trials ?? 1;
     // Variants take turns task by task, so a run that ends early still compares them.
     for (const task of tasks) {
-      for (const { name, agentOf } of rivalsFirst(variants, task)) {
+      for (const { name, agentOf } of opponentsFirst(variants, task)) {
         const agent = agentOf(task);
         if (!agent) continue;
         const trials = trialsOf(task);

@@ -19,7 +19,7 @@ import { liveSource } from '../replay/live.ts';
 import { Shell } from '../sandbox/shell.ts';
 import { createWorkspaces, type Workspaces } from '../sandbox/workspace/workspaces.ts';
 import { createUserCode, type UserCode } from '../tools/user-code/user-code.ts';
-import { createRivals, type Rivals } from './grading/pairwise.ts';
+import { createOpponents, type Opponents } from './grading/pairwise.ts';
 import { findServers, type Servers } from './mcp-servers.ts';
 import { importExport, providerCode } from './provider-code.ts';
 import { sandboxFor } from './sandboxes.ts';
@@ -80,7 +80,7 @@ export interface AgentContext extends Project, Scrubbers, ModelClients, ToolHost
 
 /** What playing and grading a trial takes. */
 export interface TrialContext extends AgentContext, RunChoices, CassetteStore, LiveSteps {
-  rivals: Rivals;
+  opponents: Opponents;
 }
 
 /** Held by the workflow that opened it. Each part of a run names the interfaces above that it uses. */
@@ -125,7 +125,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     pathMask,
     live: liveSource(interrupt, redactor),
     userCode,
-    rivals: createRivals(cells),
+    opponents: createOpponents(cells),
     workspaces,
     servers,
     shell: new Shell((sandbox) => sandboxFor(sandbox, { cwd, env })),

@@ -33,7 +33,7 @@ interface UngradedTrial {
 export async function runTrial(trial: PlannedTrial, agent: PreparedAgent, context: TrialContext): Promise<TrialRecord> {
   const startedAt = performance.timeOrigin + performance.now();
   const playing = playTrial(trial, agent, context);
-  context.rivals.offer(trial, playing);
+  context.opponents.offer(trial, playing);
   const { events, source, error, recording, replayedUsd } = await playing;
   const transcript = readTranscript(events);
   const row = buildRow(trial.id, transcript, { grades: [], source, error });

@@ -16,7 +16,7 @@ import { ConfigError } from '../../base/error.ts';
 import { groupBy } from '../../base/maps.ts';
 import type { RunManifest } from '../../core/run.ts';
 import type { TrialRow } from '../../core/trial.ts';
-import { rivalsOf } from '../../plan/grading-plan.ts';
+import { opponentsOf } from '../../plan/grading-plan.ts';
 import type { RunOptions } from '../../plan/options.ts';
 import { type Cell, type Plan, type PlannedTrial, trialIdOf } from '../../plan/plan.ts';
 import { depthFor } from '../../stats/adaptive-rule.ts';
@@ -86,7 +86,7 @@ export async function openBaselineComparison(
   function* extras(): Generator<IterableIterator<PlannedTrial>> {
     if (!gates) return;
     for (const batch of extraBatches({ tasks, baseline, design, isShard: options.shard !== undefined }, results)) {
-      yield withRivals(batch, tasks, results)
+      yield withOpponents(batch, tasks, results)
         .map(({ task: { cell, index }, trial }) => ({
           id: trialIdOf(cell, trial),
           cell,
@@ -108,15 +108,19 @@ export async function openBaselineComparison(
   };
 }
 
-/** A `versus` judge needs the rival variant's trial of the same number, which must start first. */
-function withRivals(batch: Batch<PlannedTask>, tasks: readonly PlannedTask[], results: Digester): Batch<PlannedTask> {
+/** A `versus` judge needs the opponent variant's trial of the same number, which must start first. */
+function withOpponents(
+  batch: Batch<PlannedTask>,
+  tasks: readonly PlannedTask[],
+  results: Digester,
+): Batch<PlannedTask> {
   const variantsOf = groupBy(tasks, ({ cell }) => cell.task);
   const byPlace = new Map<string, Batch<PlannedTask>[number]>();
   for (const { task: due, trial } of batch) {
-    const rivals = rivalsOf(due.cell.task);
+    const opponents = opponentsOf(due.cell.task);
     for (const task of variantsOf.get(due.cell.task) ?? []) {
       const isMissing =
-        rivals.includes(task.variant) && !results.find(task)?.marks.some((mark) => mark.trial === trial);
+        opponents.includes(task.variant) && !results.find(task)?.marks.some((mark) => mark.trial === trial);
       if (task === due || isMissing) byPlace.set(`${task.index} ${trial}`, { task, trial });
     }
   }

@@ -8,7 +8,7 @@ import type { StepKind } from '../../core/journal.ts';
 import { isForeign } from '../../core/spec/harness.ts';
 import { readTranscript, type Transcript } from '../../core/transcript.ts';
 import { buildRow, type Grade, type TrialError, type TrialRow, trialKey } from '../../core/trial.ts';
-import { rivalsOf } from '../../plan/grading-plan.ts';
+import { opponentsOf } from '../../plan/grading-plan.ts';
 import { type Cell, type PlannedTrial, plannedTrials } from '../../plan/plan.ts';
 import { type Cassette, cassettePath } from '../../replay/cassette-file.ts';
 import { createNormaliser } from '../../replay/drift.ts';
@@ -20,7 +20,7 @@ import type { Play } from '../../trial/agents/play.ts';
 import { prepareReferenceAgent } from '../../trial/agents/reference.ts';
 import type { TrialContext } from '../../trial/context.ts';
 import { gradeRecord } from '../../trial/grading/grade.ts';
-import type { Rival } from '../../trial/grading/pairwise.ts';
+import type { Opponent } from '../../trial/grading/pairwise.ts';
 import { isFaked, RecordedCode } from '../../trial/recorded-code.ts';
 import { LenientSource } from './lenient-source.ts';
 
@@ -48,11 +48,11 @@ export class Offline {
   readonly context: TrialContext;
   readonly #plays = new WeakMap<AgentConfig, Promise<Play>>();
   readonly #code = new Map<AgentConfig, RecordedCode>();
-  readonly #rivals = new Map<string, Promise<Rival>>();
+  readonly #opponents = new Map<string, Promise<Opponent>>();
 
   constructor(context: TrialContext) {
-    const rivals = { offer() {}, release() {}, find: (id: PlannedTrial['id']) => this.#rivals.get(trialKey(id)) };
-    this.context = { ...context, mode: 'replay', rivals };
+    const opponents = { offer() {}, release() {}, find: (id: PlannedTrial['id']) => this.#opponents.get(trialKey(id)) };
+    this.context = { ...context, mode: 'replay', opponents };
   }
 
   /**
@@ -75,8 +75,8 @@ export class Offline {
     const normalise = createNormaliser(redactor, agent.masks);
     const { source, standIns } = new LenientSource(steps, { agent, live, normalise, maxReplies });
     const played = { ...(await this.playFrom(source, trial, agent)), standIns };
-    if (agent === trial.cell.agent && rivalsOf(trial.cell.task).includes(trial.id.variant)) {
-      this.#rivals.set(trialKey(trial.id), Promise.resolve({ events: played.transcript.events }));
+    if (agent === trial.cell.agent && opponentsOf(trial.cell.task).includes(trial.id.variant)) {
+      this.#opponents.set(trialKey(trial.id), Promise.resolve({ events: played.transcript.events }));
     }
     return played;
   }

@@ -10,7 +10,7 @@ import { CodeIndex } from '../../replay/code-index.ts';
 import { checkTranscript } from '../../store/schemas.ts';
 import { loadSuites } from '../../suite/load.ts';
 import { createContext, type RunContext } from '../../trial/context.ts';
-import type { Rivals } from '../../trial/grading/pairwise.ts';
+import type { Opponents } from '../../trial/grading/pairwise.ts';
 import { describeChanges, inputsOf } from '../../trial/inputs.ts';
 import { type AgentLookup, prepareAgents } from '../../trial/prepare.ts';
 import { prepareEstimates } from '../spend/estimates.ts';
@@ -55,7 +55,7 @@ export async function playJob(
   assignment: Assignment,
   limits: SharedLimits,
 ): Promise<Omit<TrialResult, 'attempt'>> {
-  const { id, order, saved, recordings: given, rivals } = job;
+  const { id, order, saved, recordings: given, opponents } = job;
   const { context, cells, agentOf, estimate } = assignment;
   const cell = cells.get(trialKey({ ...id, trial: 1 }));
   if (!cell) throw new Error(`its plan has no trial ${trialKey(id)}`);
@@ -64,7 +64,7 @@ export async function playJob(
     const codeIndex = new CodeIndex(cassettes);
     const folder = new Recordings(cassettes, codeIndex);
     folder.write(id, given);
-    const own = { ...context, cassettes, codeIndex, rivals: givenRivals(rivals) };
+    const own = { ...context, cassettes, codeIndex, opponents: givenOpponents(opponents) };
     const record = await runMetered({ id, cell, order }, agentOf(cell), own, {
       limits,
       saved,
@@ -82,14 +82,14 @@ export async function playJob(
   }
 }
 
-function givenRivals(rivals: TrialJob['rivals']): Rivals {
+function givenOpponents(opponents: TrialJob['opponents']): Opponents {
   return {
     offer() {},
     release() {},
     find({ variant }) {
-      const rival = rivals[variant];
-      const error = rival?.error === undefined ? undefined : ({ kind: 'harness', message: rival.error } as const);
-      return rival && Promise.resolve({ events: checkTranscript(rival, {}).events, error });
+      const opponent = opponents[variant];
+      const error = opponent?.error === undefined ? undefined : ({ kind: 'harness', message: opponent.error } as const);
+      return opponent && Promise.resolve({ events: checkTranscript(opponent, {}).events, error });
     },
   };
 }

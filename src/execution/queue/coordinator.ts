@@ -4,12 +4,12 @@ import { stringifyJson } from '../../base/json/json.ts';
 import { VERSION } from '../../base/version.ts';
 import { isJudgeEvent } from '../../core/transcript-content.ts';
 import type { TrialRecord } from '../../core/trial.ts';
-import { rivalsOf } from '../../plan/grading-plan.ts';
+import { opponentsOf } from '../../plan/grading-plan.ts';
 import { type RunOptions, selectionOf } from '../../plan/options.ts';
 import type { Plan, PlannedTrial } from '../../plan/plan.ts';
 import type { SpendLog } from '../../store/spend-log.ts';
 import { INTERRUPTED, type TrialContext } from '../../trial/context.ts';
-import type { Rival } from '../../trial/grading/pairwise.ts';
+import type { Opponent } from '../../trial/grading/pairwise.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import type { TrialExecutor } from '../executor.ts';
 import type { SharedLimits } from '../spend/shared-limits.ts';
@@ -79,11 +79,11 @@ class Coordinator implements TrialExecutor {
 
   play(trial: PlannedTrial, limits: SharedLimits, spendLog: SpendLog): Promise<TrialRecord | undefined> {
     this.#run ??= this.#start(limits, spendLog);
-    const { rivals } = this.#context;
+    const { opponents } = this.#context;
     const playing = this.#send(trial, this.#run);
-    if (rivalsOf(trial.cell.task).length === 0) return playing;
-    rivals.offer(trial, playing.catch(ignore).then(asRival));
-    return playing.finally(() => rivals.release(trial));
+    if (opponentsOf(trial.cell.task).length === 0) return playing;
+    opponents.offer(trial, playing.catch(ignore).then(asOpponent));
+    return playing.finally(() => opponents.release(trial));
   }
 
   async close(): Promise<void> {
@@ -95,14 +95,14 @@ class Coordinator implements TrialExecutor {
   }
 
   async #send(trial: PlannedTrial, run: Run): Promise<TrialRecord | undefined> {
-    const rivals: PendingTrial['rivals'] = {};
-    for (const variant of rivalsOf(trial.cell.task).filter((name) => name !== trial.id.variant)) {
-      const rival = await this.#context.rivals.find({ ...trial.id, variant });
-      if (rival) rivals[variant] = { events: rival.events, error: rival.error?.message };
+    const opponents: PendingTrial['opponents'] = {};
+    for (const variant of opponentsOf(trial.cell.task).filter((name) => name !== trial.id.variant)) {
+      const opponent = await this.#context.opponents.find({ ...trial.id, variant });
+      if (opponent) opponents[variant] = { events: opponent.events, error: opponent.error?.message };
     }
     if (this.failure || this.#context.interrupt.aborted) return undefined;
     return new Promise((resolve, reject) => {
-      run.trials.byOrder.set(trial.order, { trial, rivals, resolve, reject });
+      run.trials.byOrder.set(trial.order, { trial, opponents, resolve, reject });
       run.dispatcher.addJobs();
     });
   }
@@ -152,7 +152,7 @@ class Coordinator implements TrialExecutor {
   }
 }
 
-function asRival(record: TrialRecord | undefined): Rival {
+function asOpponent(record: TrialRecord | undefined): Opponent {
   if (!record) return { events: [], error: INTERRUPTED };
   const { error } = record.row;
   // A trial that could not be graded can still be compared with.

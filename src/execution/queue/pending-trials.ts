@@ -11,7 +11,7 @@ import type { Recordings } from './recordings.ts';
 
 export interface PendingTrial {
   trial: PlannedTrial;
-  rivals: Record<string, { events: readonly TrialEvent[]; error: string | undefined }>;
+  opponents: Record<string, { events: readonly TrialEvent[]; error: string | undefined }>;
   resolve(record: TrialRecord | undefined): void;
   reject(error: Error): void;
   /** Whether the current queue has its job. */
@@ -41,10 +41,10 @@ export class PendingTrials {
     return { logged, abandoned: this.#abandoned };
   }
 
-  jobOf({ trial: { id, order }, rivals, attempt }: PendingTrial): TrialJob {
+  jobOf({ trial: { id, order }, opponents, attempt }: PendingTrial): TrialJob {
     const saved = this.#spendLog.repliesOf(trialKey(id));
-    const shown = Object.values(rivals).flatMap(({ events }) => events);
-    return { id, order, saved, recordings: this.#recordings.read(id, shown), rivals, attempt: attempt?.id };
+    const shown = Object.values(opponents).flatMap(({ events }) => events);
+    return { id, order, saved, recordings: this.#recordings.read(id, shown), opponents, attempt: attempt?.id };
   }
 
   /** Returns the report's reply, if a later attempt may reuse it. */

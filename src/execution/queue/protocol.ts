@@ -59,7 +59,7 @@ export const jobSchema = z.object({
   /** Replies that were paid for before the job was added. Later ones are in the job's log. */
   saved: z.array(savedReplySchema),
   recordings,
-  rivals: z.record(z.string(), z.object({ events: z.unknown(), error: z.string().optional() })),
+  opponents: z.record(z.string(), z.object({ events: z.unknown(), error: z.string().optional() })),
   /** An attempt that began on an earlier queue and is still with its worker. */
   attempt: z.string().optional(),
 });

@@ -58,7 +58,7 @@ export async function gradeRecord(
     const scrubbed = redactor.value(grades.map((grade) => ({ ...grade, reason: scrubReason(grade.reason) })));
     return { row: labelled(withGrades(row, scrubbed), context), events };
   } finally {
-    context.rivals.release(trial);
+    context.opponents.release(trial);
   }
 }
 
@@ -85,10 +85,10 @@ function servicesFor(
       context.userCode.runCode(module, graded, options, timeoutMs, judge),
     consult: (request, talk) => (judging as Judging).consult(request, talk),
     async opponent(variant) {
-      const rival = await context.rivals.find({ ...id, variant });
-      if (!rival) throw new Error(`the trial of ${variant} did not run here; use \`evals grade\` on the whole run`);
-      if (rival.error) throw new Error(`the trial of ${variant} could not be evaluated: ${rival.error.message}`);
-      return readTranscript(rival.events);
+      const opponent = await context.opponents.find({ ...id, variant });
+      if (!opponent) throw new Error(`the trial of ${variant} did not run here; use \`evals grade\` on the whole run`);
+      if (opponent.error) throw new Error(`the trial of ${variant} could not be evaluated: ${opponent.error.message}`);
+      return readTranscript(opponent.events);
     },
     scrub: context.redactor.value,
     judgeModel: defaultJudge(cell),

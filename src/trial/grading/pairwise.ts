@@ -1,31 +1,31 @@
 import { entryOf } from '../../base/maps.ts';
 import type { TrialEvent } from '../../core/event.ts';
 import { type TrialError, type TrialId, trialKey } from '../../core/trial.ts';
-import { rivalsOf } from '../../plan/grading-plan.ts';
+import { opponentsOf } from '../../plan/grading-plan.ts';
 import type { Cell, PlannedTrial } from '../../plan/plan.ts';
 import type { Task } from '../../suite/types.ts';
 
-export interface Rival {
+export interface Opponent {
   events: readonly TrialEvent[];
   error?: TrialError | undefined;
 }
 
 /** Hands a trial to the `versus` judges of the other variants. */
-export interface Rivals {
+export interface Opponents {
   /** Called as a trial starts, so that one which starts later can wait for it. */
-  offer(trial: PlannedTrial, playing: Promise<Rival>): void;
+  offer(trial: PlannedTrial, playing: Promise<Opponent>): void;
   /** Undefined for a trial that this process has not started. */
-  find(id: TrialId): Promise<Rival> | undefined;
+  find(id: TrialId): Promise<Opponent> | undefined;
   /** Called once a trial is graded. When all of its variants are, their transcripts are let go. */
   release(trial: PlannedTrial): void;
 }
 
-export function createRivals(cells: readonly Cell[]): Rivals {
+export function createOpponents(cells: readonly Cell[]): Opponents {
   const variantCounts = new Map<Task, number>();
   for (const { task } of cells) {
-    if (rivalsOf(task).length > 0) variantCounts.set(task, (variantCounts.get(task) ?? 0) + 1);
+    if (opponentsOf(task).length > 0) variantCounts.set(task, (variantCounts.get(task) ?? 0) + 1);
   }
-  const rounds = new Map<string, { byVariant: Map<string, Promise<Rival>>; graded: number }>();
+  const rounds = new Map<string, { byVariant: Map<string, Promise<Opponent>>; graded: number }>();
   const roundOf = (id: TrialId) => trialKey({ ...id, variant: '' });
   return {
     offer({ id, cell }, playing) {

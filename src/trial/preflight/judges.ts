@@ -1,7 +1,7 @@
 import type { Problem } from '../../base/error.ts';
 import { entryOf } from '../../base/maps.ts';
 import { isStub } from '../../core/spec/model.ts';
-import { defaultJudge, judgesOf, questionsOf, rivalsOf } from '../../plan/grading-plan.ts';
+import { defaultJudge, judgesOf, opponentsOf, questionsOf } from '../../plan/grading-plan.ts';
 import { isFreeMode } from '../../plan/options.ts';
 import type { Cell } from '../../plan/plan.ts';
 import { endpointProblems } from '../../providers/endpoint.ts';
@@ -41,12 +41,12 @@ export async function judgeProblems(
       }
     }
     const variants = variantsOf.get(task) ?? [];
-    for (const rival of rivalsOf(task)) {
-      if (!variants.includes(rival))
-        await report(`\`versus: ${rival}\` is no variant here; there is: ${variants.join(', ')}`);
-      else if (!isStored && variants[0] !== rival)
+    for (const opponent of opponentsOf(task)) {
+      if (!variants.includes(opponent))
+        await report(`\`versus: ${opponent}\` is no variant here; there is: ${variants.join(', ')}`);
+      else if (!isStored && variants[0] !== opponent)
         await report(
-          `a task can be compared with one variant in a run, not with ${rivalsOf(task).join(' and ')}; use \`evals grade\` for the others`,
+          `a task can be compared with one variant in a run, not with ${opponentsOf(task).join(' and ')}; use \`evals grade\` for the others`,
         );
     }
   }

@@ -37,7 +37,7 @@ export async function gradeRun(ref: string, given: GradeOptions = {}): Promise<R
   const plan = await planRegrade(run, options, cwd);
   const context = createContext(plan.cells, options);
   const eventsOf = async (id: TrialId) => (await run.events(id)).filter((event) => !isJudgeEvent(event));
-  context.rivals.find = async (id) => ({ events: await eventsOf(id), error: plan.errors.get(trialKey(id)) });
+  context.opponents.find = async (id) => ({ events: await eventsOf(id), error: plan.errors.get(trialKey(id)) });
 
   const estimate = options.maxCost === undefined ? undefined : await prepareEstimates(plan.cells, context, judgesOf);
   const reworded = new Set<string>();

@@ -85,7 +85,7 @@ describe('a reliable task with no pass', () => {
     expect([code, JSON.parse(stdout).baseline.regressed_tasks]).toEqual([1, ['b']]);
   });
 
-  test('under one variant has its rival played beside it, for a pairwise judge', async () => {
+  test('under one variant has its opponent played beside it, for a pairwise judge', async () => {
     let isBroken = false;
     const { run, evals } = await siteOf(pairwise(1), (request) =>
       isBroken && !isJudge(request) && JSON.stringify(request.body).includes('Be warm')
