@@ -31,6 +31,13 @@ export interface SessionParts extends Omit<Backend, 'model'> {
   files: WorkspaceFiles;
   /** Removes secrets, and what differs from run to run. */
   normalise(text: string): string;
+  /** Sees each request before it is answered, and chooses what answers it. By default, the suite's model does. */
+  route?(
+    thread: Thread,
+    request: ServedRequest,
+    protocol: Protocol,
+    body: JsonObject,
+  ): Pick<Backend, 'model' | 'relay'>;
 }
 
 /** Handles the requests to one trial's gateway. That traffic is all that it sees of the agent. */
@@ -108,7 +115,8 @@ export class Session implements Routes {
     const client = incoming.headers['user-agent']?.replace(/ \(.*/, '') ?? null;
     const { system, tools, options } = request;
     const prompt = { system, tools, options: { client, ...options }, messages: thread.messages };
-    const model = modelFor({ ...this.#parts, model: agent.model }, protocol, incoming, ++this.requests);
+    const routed = this.#parts.route?.(thread, request, protocol, incoming.body);
+    const model = modelFor({ ...this.#parts, model: agent.model, ...routed }, protocol, incoming, ++this.requests);
     const reply = await callModel(scope, prompt, model);
     if (reply.type === 'model_failure') return this.#failed(thread, reply, incoming);
     // The program runs its own tools for real, even in a replay.
