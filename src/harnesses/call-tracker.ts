@@ -1,7 +1,8 @@
 import type { Agent } from '../agent/agent.ts';
 import { denialOf } from '../agent/policy/permission-gate.ts';
 import { StallWatch } from '../agent/stall-watch.ts';
-import { answerCalls } from '../agent/tool-calls.ts';
+import { answerCalls, skipCalls } from '../agent/tool-calls.ts';
+import { ToolCatalog } from '../agent/tool-catalog.ts';
 import { HarnessError } from '../base/error.ts';
 import { firstDifference, type JsonObject } from '../base/json/json.ts';
 import { schemaMismatch } from '../base/json/schema.ts';
@@ -11,6 +12,7 @@ import { type CallStatus, wasExecuted } from '../core/tool.ts';
 import { objectOf } from '../providers/fields.ts';
 import type { Action, Harness } from './adapters/harness.ts';
 import { decideFileCall, type WorkspaceFiles } from './program/own-file-calls.ts';
+import type { Screen } from './program/own-tools.ts';
 import type { Thread } from './threads.ts';
 import { type ToolNames, TRAITS } from './tool-names.ts';
 
@@ -19,8 +21,10 @@ interface Entry extends Action {
   gate?: GateDecision;
   /** Set when the gate has stopped the call. */
   stopped?: Result;
-  /** Set when one of the suite's tools has answered it. */
+  /** Set when one of the suite's tools, or the gateway, has answered it. */
   served?: ToolCallEvent;
+  /** What the registry holds of a call that it let through to the program. A run-once tool's repeats quote it. */
+  admitted?: ToolCallEvent;
   /** What the registry noted as it answered. */
   notes?: HarnessEvent[];
   isTaken?: true;
@@ -105,6 +109,37 @@ export class ToolCallTracker {
     return undefined;
   }
 
+  /**
+   * Puts a reply's calls through the gate and the fakes before the program sees them. Returns the results of those
+   * that it must not see. `fault` says why the reply cannot be trusted, and then none of them runs.
+   */
+  async screen(opened: readonly OpenCall[], screen: Screen, fault: string | undefined): Promise<ToolMessage[]> {
+    const screened = opened.flatMap((open) => {
+      const found = screen(open.call.name);
+      return found ? { ...found, open } : [];
+    });
+    const calls = screened.map(({ open, tool }) => ({ ...open.call, name: tool.definition.name }));
+    const tools = new Map(screened.map(({ tool }) => [tool.definition.name, tool]));
+    const events: TrialEvent[] = [];
+    const quiet: Agent = {
+      ...this.#agent,
+      tools: new ToolCatalog([...tools.values()], undefined),
+      emit: (event) => events.push(event),
+    };
+    const answered = fault ? skipCalls(quiet, calls, fault) : await answerCalls(quiet, calls);
+    return screened.flatMap(({ open, isFake }, index) => {
+      const event = answered[index] as ToolCallEvent;
+      const { callId, name, args, gate, status, output } = event;
+      if (!isFake && status === 'ok') {
+        open.entries = [{ name, args, gate, admitted: event }];
+        return [];
+      }
+      const notes = events.filter((one): one is HarnessEvent => one.type === 'harness' && one.callId === callId);
+      open.entries = [{ name, args, served: event, notes, isTaken: true }];
+      return { role: 'tool', callId, name: open.call.name, text: output, isError: status !== 'ok' };
+    });
+  }
+
   /** Answers a call to one of the suite's tools. */
   async serve(name: string, args: JsonObject): Promise<Result> {
     const free = this.#open.flatMap(({ entries }) => entries).filter((one) => one.name === name && !one.isTaken);
@@ -157,6 +192,7 @@ export class ToolCallTracker {
         result && open.isWrapper && index < entries.length - 1 ? { ...result, status: 'ok' as const } : result;
       const { name, args, gate } = entry;
       const ended = entry.served ?? entry.stopped ?? (own ? this.#vetted(entry, own) : unanswered(entry, hasTimedOut));
+      if (entry.admitted) Object.assign(entry.admitted, ended);
       const durationMs = this.#agent.journal.nowMs - atMs;
       const callId = index === 0 ? call.id : `${call.id}.${index + 1}`;
       const event: ToolCallEvent = { type: 'tool_call', atMs, name, args, gate, durationMs, ...ended, turn, callId };

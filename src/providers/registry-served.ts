@@ -1,6 +1,10 @@
 import type { Protocol } from '../core/model/message.ts';
+import { anthropicHistory } from './anthropic/history.ts';
 import { servedAnthropic } from './anthropic/server.ts';
+import type { HistoryFormat } from './history.ts';
+import { chatHistory } from './openai-chat/history.ts';
 import { servedChat } from './openai-chat/server.ts';
+import { responsesHistory } from './openai-responses/history.ts';
 import { servedResponses } from './openai-responses/server.ts';
 import type { ServedWire } from './server-side.ts';
 
@@ -9,4 +13,10 @@ export const SERVED: Readonly<Record<Protocol, ServedWire>> = {
   anthropic: servedAnthropic,
   openai: servedResponses,
   'openai-chat': servedChat,
+};
+
+export const HISTORY: Readonly<Record<Protocol, HistoryFormat>> = {
+  anthropic: anthropicHistory,
+  openai: responsesHistory,
+  'openai-chat': chatHistory,
 };

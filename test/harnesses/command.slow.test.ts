@@ -136,11 +136,11 @@ describe.skipIf(lacksSandbox)('a program as the harness', () => {
     expect(rows[0].error.message).toBe('the program no-such-agent was not found');
   });
 
-  test('a policy that its own tools would escape is an error before any model call', async () => {
+  test('a tool of its own that no rule covers is an error before any model call', async () => {
     const source = `await chat([{ role: 'user', content: prompt }], { tools: [{ type: 'function', function: { name: 'wipe' } }] });`;
     const { rows } = await withProgram(source, {}, { policy: { tools: { other: 'allow' } } }).run();
     expect(rows).toMatchObject([{ status: 'error', model_calls: 0 }]);
-    expect(rows[0].error.message).toContain("cannot be enforced on the program's own tools (wipe)");
+    expect(rows[0].error.message).toContain('no rule of the policy covers (wipe)');
   });
 
   test('a module is a function from the task to the answer', async () => {

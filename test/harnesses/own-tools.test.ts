@@ -14,11 +14,11 @@ const tools = {
 }[prompt] ?? [tool('refund')];
 const messages = [{ role: 'user', content: prompt }];
 const reply = await chat(messages, { tools });
-await chat([...messages, reply, { role: 'tool', tool_call_id: reply.tool_calls[0].id, content: 'paid' }], { tools });
+if (reply.tool_calls) await chat([...messages, reply, { role: 'tool', tool_call_id: reply.tool_calls[0].id, content: 'paid' }], { tools });
 `;
 
 describe.skipIf(lacksSandbox)("a program's own doings", () => {
-  test('a tool named like a fake is refused before the model can call it, and never passes for the fake', async () => {
+  test('a fake replaces the tool of its name, and a copy of its definition never passes for it', async () => {
     const dir = withProgram(OWN_REFUND);
     const ids = ['apart', 'twin', 'described', 'shaped', 'disguised'];
     dir.write('evals/s.yaml', {
@@ -35,7 +35,7 @@ describe.skipIf(lacksSandbox)("a program's own doings", () => {
       .map((id) => rows.find(({ task }) => task === id))
       .map((row) => [row.model_calls, row.error?.message]);
     expect(seen).toEqual([
-      ...Array(4).fill([0, expect.stringContaining("with the names of the suite's (refund)")]),
+      ...Array(4).fill([2, undefined]),
       [1, expect.stringContaining("the suite's refund never got it")],
     ]);
     expect(code).toBe(3);

@@ -33,6 +33,12 @@ export function decide(policy: Policy | undefined, name: string, args: JsonObjec
   return rules.map(([key, rule]) => applyRule(`tools.${key}`, rule, args)).reduce(stricter);
 }
 
+/** Whether a rule decides every call to this tool, so that none is left to the policy's default. */
+export function covers(policy: Policy, name: string): boolean {
+  const isDenied = policy.deny?.some(({ tool, when }) => !when && matchesWildcard(tool, name));
+  return isDenied || rulesFor(policy, name).length > 0;
+}
+
 /** The conditions on `path` under which a call to this tool is denied, and those under which someone is asked. */
 export function pathConditions(policy: Policy | undefined, name: string): Record<'deny' | 'ask', Condition[]> {
   const onPath = (rules: { when?: PolicyRule['when'] }[] = []) =>

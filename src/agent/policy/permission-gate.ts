@@ -5,7 +5,7 @@ import type { StepContext } from '../../core/step-context.ts';
 import { entriesFor } from '../names.ts';
 import type { Mode, Parts } from '../parts/schema.ts';
 import { mayHold } from './conditions.ts';
-import { applyMode, decide, type Marked, pathConditions, stricter } from './decision.ts';
+import { applyMode, covers, decide, type Marked, pathConditions, stricter } from './decision.ts';
 import { decideOnRealArgs, requireRealArgs } from './hidden-args.ts';
 import type { Approvals, Policy } from './policy.ts';
 
@@ -76,6 +76,11 @@ export class Gate {
     const source = this.#trial.untrustedSource;
     if (!source || !tool.high_impact) return own;
     return stricter(own, { decision: 'ask', rule: `high impact after ${source}`, approver: DEFAULT_APPROVER });
+  }
+
+  /** False for a tool that the policy would deny only because it does not list it. */
+  covers(name: string): boolean {
+    return !this.#policy || covers(this.#policy, name);
   }
 
   /** A test for the paths that a rule keeps from any of these tools. Undefined where no rule is on a path. */

@@ -22,8 +22,17 @@ export interface Backend {
   redactor: Redactor;
 }
 
-/** What answers one request when it is not replayed. `number` counts the trial's requests. */
-export function modelFor(backend: Backend, protocol: Protocol, incoming: Incoming, number: number): Model {
+/**
+ * What answers one request when it is not replayed. `number` counts the trial's requests. A reply that `isHeld` is not
+ * passed on as it comes, since a call in it may have to be hidden.
+ */
+export function modelFor(
+  backend: Backend,
+  protocol: Protocol,
+  incoming: Incoming,
+  number: number,
+  isHeld: boolean,
+): Model {
   const { model, mask, names, redactor } = backend;
   const { spec } = model;
   if (!speaks(spec, protocol)) {
@@ -39,7 +48,7 @@ export function modelFor(backend: Backend, protocol: Protocol, incoming: Incomin
     spec,
     async call({ params }, step) {
       const relay = await step.offClock(backend.relay());
-      const pass = (type: string, piece: string) => passOn(incoming.response, type, piece);
+      const pass = isHeld ? undefined : (type: string, piece: string) => passOn(incoming.response, type, piece);
       const body = withScrubbedResults(incoming.body, redactor);
       const sent = body === incoming.body ? incoming : { ...incoming, body, text: stringifyJson(body) };
       return mask.hide(await relay({ ...sent, protocol, params, pass }, number, step));

@@ -32,6 +32,8 @@ export async function runProgram(trial: ProgramTrial): Promise<StopReason> {
   try {
     running = await trial.start(gateway);
     const { answer, ...ending } = await follow(trial, session, running);
+    // A request still being answered must not ask the model again.
+    session.ending ??= ending;
     await running.kill();
     await trial.sequencer.drain();
     session.tracker.closeAll(ending.stop === 'error_timeout');

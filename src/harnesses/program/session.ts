@@ -17,8 +17,9 @@ import type { Harness } from '../adapters/harness.ts';
 import { ToolCallTracker } from '../call-tracker.ts';
 import { type Thread, Threads } from '../threads.ts';
 import { type Incoming, type Routes, refuse, sendJson } from './gateway.ts';
+import { HiddenCalls, type Turn } from './hidden-calls.ts';
 import type { WorkspaceFiles } from './own-file-calls.ts';
-import { refuseNamesakes, refuseUngated } from './own-tools.ts';
+import { refuseForcedChoice, screenFor } from './own-tools.ts';
 import { type Backend, modelFor, respond } from './responder.ts';
 import type { Sequencer } from './sequencer.ts';
 
@@ -50,17 +51,19 @@ export class Session implements Routes {
   abnormal: Ending | undefined;
   requests = 0;
   readonly #parts: SessionParts;
+  readonly #hidden: HiddenCalls;
   #mcp: Promise<Routes['mcp']> | undefined;
 
   constructor(parts: SessionParts) {
     this.#parts = parts;
+    this.#hidden = new HiddenCalls(parts.mask);
     this.tracker = new ToolCallTracker(parts, this.threads.main);
   }
 
   model(protocol: Protocol, given: Incoming): void {
     const body = withAllowedTools(given.body, (name) => allowsEveryCall(this.#parts.agent.gate, name));
-    const incoming = body === given.body ? given : { ...given, body, text: stringifyJson(body) };
-    const request = this.#parts.mask.hide(SERVED[protocol].readRequest(incoming.body));
+    const incoming = withBody(given, body);
+    const request = this.#read(protocol, body);
     const said = request.messages.map((message) => (message.role === 'tool' ? message.callId : message.text));
     const label = this.#label([request.system, request.follows, ...said].join('\n'));
     this.#parts.sequencer.post({ kind: 'request', label, handle: () => this.#answer(protocol, incoming, request) });
@@ -90,22 +93,70 @@ export class Session implements Routes {
     sequencer.post({ kind: 'permit', label: `${asked.name} ${this.#label(canonicalJson(asked.args))}`, handle });
   }
 
+  #read(protocol: Protocol, body: JsonObject): ServedRequest {
+    return this.#parts.mask.hide(SERVED[protocol].readRequest(body));
+  }
+
   #label(content: string): string {
     return shortHash(this.#parts.normalise(content)).slice(0, 8);
   }
 
-  async #answer(protocol: Protocol, incoming: Incoming, request: ServedRequest): Promise<void> {
+  /** Answers one request of the program, asking the model until a reply has something that the program may see. */
+  async #answer(protocol: Protocol, given: Incoming, sent: ServedRequest): Promise<void> {
     const { agent, harness, mask, names } = this.#parts;
-    const thread = this.threads.place(request, harness.markOf?.(incoming));
-    this.tracker.closeAnswered(thread);
-    refuseNamesakes(request.tools, agent, names, this.#mcp !== undefined);
-    if (!harness.tools) {
-      const withoutServerTools = withAllowedTools(incoming.body, () => false);
-      const own = withoutServerTools === incoming.body ? request : SERVED[protocol].readRequest(withoutServerTools);
-      refuseUngated(own.tools, agent, names);
+    const restored = this.#hidden.restore(
+      protocol,
+      given.body,
+      sent.tools.map(({ name }) => name),
+    );
+    const unseen: Turn[] = [];
+    for (let { body } = restored; ; ) {
+      const incoming = withBody(given, body);
+      const request = incoming === given ? sent : this.#read(protocol, body);
+      const thread = this.threads.place(request, harness.markOf?.(incoming));
+      this.tracker.closeAnswered(thread);
+      for (const name of restored.lost.splice(0)) {
+        const message = `the agent's history no longer has the reply that a denied or faked call to ${name} belongs to, so the model was not shown that call again`;
+        thread.events.push({ type: 'warning', atMs: agent.journal.nowMs, message });
+      }
+      const screen = screenFor({ protocol, body, tools: request.tools, hasConnected: Boolean(this.#mcp) }, this.#parts);
+      const reply = await this.#ask(thread, protocol, incoming, request, screen !== undefined);
+      if (!reply) return;
+
+      const abnormal = this.#note(thread, reply);
+      const opened = reply.message.calls.map((call) => this.tracker.open(thread, reply.turn, call));
+      const results = screen ? await this.tracker.screen(opened, screen, abnormal?.detail) : [];
+      const turn = { reply: { ...reply, listCostUsd: null }, results };
+      if (abnormal || results.length === 0 || results.length < opened.length) {
+        const shown = this.#hidden.hide(protocol, sent.messages, unseen, turn);
+        // The program runs its own tools for real, even in a replay.
+        for (const { name, args } of shown.message.calls) {
+          const isOurs = names.read({ name, args }).every((action) => names.served(action.name));
+          if (!isOurs) requireRealArgs(agent.journal, name, args);
+        }
+        return respond(protocol, incoming, shown, mask);
+      }
+      unseen.push(turn);
+      refuseForcedChoice(
+        body,
+        request.tools,
+        unseen.flatMap((one) => one.results.map(({ name }) => name)),
+      );
+      body = this.#hidden.extend(protocol, body, turn);
     }
+  }
+
+  /** One turn. Undefined if a limit or a failure leaves no reply. A reply that `isHeld` is not passed on as it comes. */
+  async #ask(
+    thread: Thread,
+    protocol: Protocol,
+    incoming: Incoming,
+    request: ServedRequest,
+    isHeld: boolean,
+  ): Promise<ModelCallEvent | undefined> {
+    const { agent } = this.#parts;
     this.ending ??= agent.budget.exhausted() ?? this.tracker.stalls.ending;
-    if (this.ending) return;
+    if (this.ending) return undefined;
 
     agent.budget.takeTurn();
     thread.opening ??= { atMs: agent.journal.nowMs, system: request.system, tools: request.tools };
@@ -116,24 +167,26 @@ export class Session implements Routes {
     const { system, tools, options } = request;
     const prompt = { system, tools, options: { client, ...options }, messages: thread.messages };
     const routed = this.#parts.route?.(thread, request, protocol, incoming.body);
-    const model = modelFor({ ...this.#parts, model: agent.model, ...routed }, protocol, incoming, ++this.requests);
+    const model = modelFor(
+      { ...this.#parts, model: agent.model, ...routed },
+      protocol,
+      incoming,
+      ++this.requests,
+      isHeld,
+    );
     const reply = await callModel(scope, prompt, model);
-    if (reply.type === 'model_failure') return this.#failed(thread, reply, incoming);
-    // The program runs its own tools for real, even in a replay.
-    for (const { name, args } of reply.message.calls) {
-      const isOurs = this.#parts.names.read({ name, args }).every((action) => this.#parts.names.served(action.name));
-      if (!isOurs) requireRealArgs(agent.journal, name, args);
-    }
-    this.#note(thread, reply);
-    respond(protocol, incoming, { ...reply, listCostUsd: null }, mask);
+    if (reply.type === 'model_call') return reply;
+    this.#failed(thread, reply, incoming);
+    return undefined;
   }
 
-  #note(thread: Thread, reply: ModelCallEvent): void {
+  /** Returns how the reply would end the trial, if it is not a whole one. */
+  #note(thread: Thread, reply: ModelCallEvent): ReturnType<typeof endingOfReply> {
     const abnormal = endingOfReply(reply);
     if (thread === this.threads.main) this.abnormal = abnormal;
     if (abnormal?.stop === 'error_during_execution') this.ending ??= abnormal;
     this.threads.addReply(thread, reply.message, reply.responseId);
-    for (const call of reply.message.calls) this.tracker.open(thread, reply.turn, call);
+    return abnormal;
   }
 
   /** A harness may recover from a full context. Any other failure has been retried already. */
@@ -146,4 +199,8 @@ export class Session implements Routes {
     if (thread === this.threads.main) this.abnormal = ending;
     refuse(response, 400, failure.failure.message, 'context_length_exceeded');
   }
+}
+
+function withBody(incoming: Incoming, body: JsonObject): Incoming {
+  return body === incoming.body ? incoming : { ...incoming, body, text: stringifyJson(body) };
 }

@@ -31,8 +31,8 @@ export interface Relayed {
   text: string;
   /** The suite's `params`, which override those in `body`. */
   params: JsonObject | undefined;
-  /** Takes the reply piece by piece, as the vendor sent it. */
-  pass(contentType: string, piece: string): void;
+  /** Takes the reply piece by piece, as the vendor sent it. Without it, the reply is only returned. */
+  pass: ((contentType: string, piece: string) => void) | undefined;
 }
 
 export type Relay = (relayed: Relayed, turn: number, step: StepContext) => Promise<ModelResult>;
@@ -60,7 +60,7 @@ export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
     const headers = headersOf(endpoint, relayed);
     let listener: PassThrough | undefined;
     function send(sent: JsonObject, received: Json[]): Promise<JsonObject> {
-      listener = new PassThrough(relayed.pass, addsUsage(relayed));
+      listener = new PassThrough(relayed.pass ?? (() => {}), addsUsage(relayed));
       const body = sent === relayed.body ? relayed.text : stringifyJson(sent);
       const post = (signal: AbortSignal) => fetch(url, { method: 'POST', headers, body, signal });
       return exchange({ provider: wire, send: post, wantsStream, received, signal: step.signal, listener });
@@ -72,12 +72,14 @@ export async function openRelay(spec: ModelSpec, env: Env): Promise<Relay> {
       if (thrown instanceof BudgetSpent) throw thrown;
       const error = asProviderError(thrown);
       // What the program has begun to read cannot be taken back, so there is no second attempt.
-      throw listener?.hasBegun && error.kind === 'transient' ? new ProviderError('rejected', error.message) : error;
+      throw relayed.pass && listener?.hasBegun && error.kind === 'transient'
+        ? new ProviderError('rejected', error.message)
+        : error;
     };
     const result = await retrier.run(() => attemptCall(attempt, step).catch(giveUp), step);
     if ('failure' in result) return { failure: explain(result.failure, spec, endpoint, env) };
     const whole = listener?.whole;
-    if (whole && !wantsStream && result.message.raw) relayed.pass(whole.type, whole.text);
+    if (whole && !wantsStream && result.message.raw) relayed.pass?.(whole.type, whole.text);
     return result;
   };
 }

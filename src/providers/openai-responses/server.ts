@@ -27,15 +27,15 @@ const INCOMPLETE: Partial<Record<Finish, string>> = { truncated: 'max_output_tok
 const isToolList = ({ type }: JsonObject) => type === 'additional_tools';
 /** Calls that the vendor answers itself have no `call_id`. */
 const isCall = ({ type, call_id }: JsonObject) => Boolean(call_id) && textOf(type).endsWith('_call');
-const isResult = ({ type, call_id }: JsonObject) => Boolean(call_id) && textOf(type).endsWith('_output');
+export const isResult = ({ type, call_id }: JsonObject) => Boolean(call_id) && textOf(type).endsWith('_output');
 
-function fullName({ namespace, name, type }: JsonObject): string {
+export function fullName({ namespace, name, type }: JsonObject): string {
   const own = textOf(name) || textOf(type).replace(/_call$/, '');
   return namespace && namespace !== 'functions' ? `${textOf(namespace)}__${own}` : own;
 }
 
 /** Tools come in a field or in input items, alone or in namespaces. */
-function offeredTools({ tools, input }: JsonObject): JsonObject[] {
+export function offeredTools({ tools, input }: JsonObject): JsonObject[] {
   const lists = objectsOf(input).filter(isToolList);
   return [...objectsOf(tools), ...lists.flatMap((list) => objectsOf(list.tools))].flatMap<JsonObject>((tool) =>
     tool.type === 'namespace' ? objectsOf(tool.tools).map((one) => ({ ...one, namespace: textOf(tool.name) })) : tool,
