@@ -44,6 +44,8 @@ export interface CodeResult extends GraderResult {
 
 /** One question to one judge. These fields, by these names, are the key of its cassette. */
 export interface JudgeRequest extends Pick<ModelRequest, 'system' | 'output'> {
+  /** Sent in place of `system`, and no part of the key: the same question in today's words. */
+  wording?: string;
   model: ModelSpec;
   /** The judge's index in its panel. */
   place: number;

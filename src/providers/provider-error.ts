@@ -29,11 +29,24 @@ export class ProviderError extends Error {
   }
 }
 
-const EMPTY_QUOTA =
-  /insufficient_quota|billing_(error|hard_limit|not_active)|credit balance|specified API usage limit/i;
+const EMPTY_QUOTA = [
+  /insufficient_quota|billing_(error|hard_limit|not_active)|exceeded_current_quota/i,
+  /credit balance|insufficient (balance|credits)/i,
+  /(specified|reached your) API usage limit|spend(ing)?[_ ](limit|cap)/i,
+];
 const BAD_KEY = /authentication_error|invalid_api_key|API key not valid|pass a valid API key/i;
-const OVERFLOW =
-  /context_length_exceeded|prompt is too long|maximum context length|exceeds? (the )?(\w+ )?context (window|size|limit)/i;
+const OVERFLOW = [
+  /context_length_exceeded|maximum context length|exceed(s|ed)? (the )?(\w+ )?context (window|size|limit|length)/i,
+  /(prompt|input) (is )?too long/i, // Anthropic, Bedrock, Ollama
+  /input token count.* exceeds the maximum/i, // Gemini
+  /maximum prompt length/i, // xAI
+  /(longer|greater) than the (model's )?context length/i, // Together, LM Studio
+  /`inputs` tokens \+ `max_new_tokens` must be/i, // Together
+  /context length of only/i, // LM Studio
+  /exceeded model token limit/i, // Kimi
+  /reduce the length of the messages/i, // Groq
+  /context window exceeds limit/i, // MiniMax
+];
 
 /** As Groq, Ollama, Bedrock and llama.cpp say that they could not take a call of the model's. */
 const BAD_CALL =
@@ -51,7 +64,11 @@ export function readError(body: Json | undefined, httpStatus?: number, retryAfte
   const message = upstream ? `${said}: ${upstream}` : said;
   const code = countOf(error.code) ?? 0;
   const status = httpStatus ?? (code >= 400 && code < 600 ? code : undefined);
-  const kind = kindOf(status, `${textOf(error.type)} ${textOf(error.code)}`, message);
+  const kind = kindOf(
+    status,
+    `${textOf(error.type)} ${textOf(error.code)} ${textOf(objectOf(error.details).error_code)}`,
+    message,
+  );
   const details = { status, retryAfterMs, body: outer, generation: generationOf(error, message) };
   return new ProviderError(kind, status ? `HTTP ${status}: ${message}` : message, details);
 }
@@ -64,10 +81,11 @@ function generationOf(error: JsonObject, message: string): ErrorDetails['generat
 
 function kindOf(status: number | undefined, codes: string, message: string): Kind {
   const words = `${codes} ${message}`;
-  if (status === 402 || EMPTY_QUOTA.test(words)) return 'quota';
+  const says = (patterns: RegExp[]) => patterns.some((pattern) => pattern.test(words));
+  if (status === 402 || says(EMPTY_QUOTA)) return 'quota';
   // A 403 from a moderation filter is about one prompt, not about the key.
   if (status === 401 || (status === 403 && !/moderation|flagged/i.test(words)) || BAD_KEY.test(words)) return 'auth';
-  if (OVERFLOW.test(words)) return 'context_overflow';
+  if (says(OVERFLOW)) return 'context_overflow';
   if (status === undefined)
     return /invalid|not_found|permission|policy|too_large/.test(codes) ? 'rejected' : 'transient';
   return [408, 409, 429].includes(status) || (status >= 500 && status !== 501) ? 'transient' : 'rejected';

@@ -25,6 +25,12 @@ const MAX_RETRY_AFTER_MS = 600_000;
 /** So many calls in a row that exhaust the default retries mean that the endpoint is down. */
 const MAX_FAILED_CALLS = 20;
 
+/** So many rejections in the same words, before any reply, mean that the model's settings are at fault. */
+const MAX_SAME_REJECTIONS = 5;
+/** A rejection in these words may be about one task, and the others can still run. */
+const ABOUT_ONE_PROMPT =
+  /content|policy|filter|flagged|moderat|safety|prompt|messages|image|document|pdf|file|too (large|long)/i;
+
 const CANCELLED: { failure: ModelFailure } = { failure: { kind: 'transient', message: 'the call was cancelled' } };
 
 /** The retry policy of one endpoint, shared by all the trials that call it. */
@@ -36,6 +42,7 @@ export class Retrier {
   /** With a usable reply. */
   #hasReplied = false;
   #failedCalls = 0;
+  #rejections = { message: '', count: 0 };
 
   constructor(retries: number | undefined, backoffMs: number) {
     this.#retries = retries ?? DEFAULT_RETRIES;
@@ -68,6 +75,7 @@ export class Retrier {
   #finalFailure({ kind, message, details }: ProviderError, retried: number, stalls: number): ModelFailure | undefined {
     const { status, retryAfterMs = 0 } = details;
     const failure = { kind, message, ...(status && { status }) };
+    if (kind === 'rejected') return this.#countRejection(failure);
     if (kind !== 'transient' && kind !== 'unreachable') return failure;
     if (retryAfterMs > MAX_RETRY_AFTER_MS) {
       const wait = plural(Math.round(retryAfterMs / 60_000), 'minute');
@@ -81,6 +89,14 @@ export class Retrier {
     return retried === 0
       ? failure
       : { ...failure, message: `${retried + 1} attempts failed, the last with ${message}` };
+  }
+
+  #countRejection(failure: ModelFailure): ModelFailure {
+    const { message, status = 0 } = failure;
+    if (this.#hasReplied || ![400, 404, 422].includes(status) || ABOUT_ONE_PROMPT.test(message)) return failure;
+    const count = message === this.#rejections.message ? this.#rejections.count + 1 : 1;
+    this.#rejections = { message, count };
+    return count < MAX_SAME_REJECTIONS ? failure : { ...failure, kind: 'misconfigured' };
   }
 
   #waitMs({ details: { status, retryAfterMs } }: ProviderError, retried: number): number {

@@ -2,7 +2,7 @@ import type { ReadableSpan } from '@opentelemetry/sdk-trace-node';
 import { plural } from '../base/text.ts';
 import type { Env } from '../core/run.ts';
 import { createExporter, type Exporter } from './exporter.ts';
-import type { ExporterVariable } from './settings.ts';
+import { type ExporterVariable, exporterVariable } from './settings.ts';
 
 // Sizes are in characters of JSON. Collectors commonly refuse requests above 4 MB.
 const BATCH_CHARS = 1_000_000;
@@ -10,7 +10,15 @@ const BACKLOG_CHARS = 4 * BATCH_CHARS;
 /** After a failed request, sending pauses for this many times as long as the request took. */
 const PAUSE_FACTOR = 10;
 
-export function openCollector(endpoint: ExporterVariable, env: Env): Collector {
+export function openCollector(endpoint: ExporterVariable, env: Env): Pick<Collector, 'add' | 'drained' | 'close'> {
+  const protocol = exporterVariable(env, 'PROTOCOL');
+  // The variable is often set for other programs, which is no reason to stop a run.
+  if (protocol?.value.toLowerCase() === 'grpc') {
+    const warning =
+      `${protocol.name}=grpc is not supported, so no span was sent: use http/protobuf or http/json. ` +
+      "Collectors take these on port 4318, beside gRPC's 4317. traces.jsonl has all the spans.";
+    return { add() {}, drained: () => undefined, close: async () => [warning] };
+  }
   return new Collector(createExporter(endpoint, env));
 }
 

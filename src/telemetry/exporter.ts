@@ -87,8 +87,7 @@ function oneOf<T extends string>(env: Env, suffix: string, choices: [T, ...T[]])
   if (!variable) return choices[0];
   const choice = choices.find((candidate) => candidate === variable.value.toLowerCase());
   if (choice) return choice;
-  const hint = variable.value === 'grpc' ? ". Collectors take these on port 4318, beside gRPC's 4317" : '';
-  throw new ConfigError(`${variable.name}=${variable.value} is not supported: use ${choices.join(' or ')}${hint}`);
+  throw new ConfigError(`${variable.name}=${variable.value} is not supported: use ${choices.join(' or ')}`);
 }
 
 function readHeaders(env: Env): Record<string, string> {

@@ -104,15 +104,16 @@ test('a dead collector gives a warning, and changes neither the exit code nor th
   expect(idsIn(out)).toHaveLength(6);
 });
 
-test('gRPC is refused before anything runs', async () => {
-  const { url } = await startCollector();
-  const { code, out, stderr } = await project(failing).run([], {
+test('with gRPC set, the run goes on with a warning', async () => {
+  const { url, requests } = await startCollector();
+  const { code, out, output } = await project(failing).run([], {
     OTEL_EXPORTER_OTLP_ENDPOINT: url,
     OTEL_EXPORTER_OTLP_PROTOCOL: 'grpc',
   });
-  expect(code).toBe(2);
-  expect(stderr).toContain('use http/protobuf or http/json');
-  expect(existsSync(out)).toBe(false);
+  expect(code).toBe(1);
+  expect(output).toContain('use http/protobuf or http/json');
+  expect(idsIn(out)).toHaveLength(6);
+  expect(requests).toEqual([]);
 });
 
 test('--no-traces writes and sends nothing', async () => {

@@ -40,10 +40,18 @@ export interface ModelReply {
 }
 
 /**
- * `auth`, `quota` and `unreachable` would hit every trial alike, so they end the run.
+ * `auth`, `quota`, `unreachable` and `misconfigured` would hit every trial alike, so they end the run.
  * `transient` is what was left when the retries ran out; `rejected` is any other refusal of the request.
  */
-export const FAILURE_KINDS = ['transient', 'rejected', 'context_overflow', 'auth', 'quota', 'unreachable'] as const;
+export const FAILURE_KINDS = [
+  'transient',
+  'rejected',
+  'context_overflow',
+  'auth',
+  'quota',
+  'unreachable',
+  'misconfigured',
+] as const;
 
 export interface ModelFailure {
   kind: (typeof FAILURE_KINDS)[number];
@@ -52,7 +60,7 @@ export interface ModelFailure {
 }
 
 export function endsTheRun({ kind }: { kind: string }): boolean {
-  return kind === 'auth' || kind === 'quota' || kind === 'unreachable';
+  return kind === 'auth' || kind === 'quota' || kind === 'unreachable' || kind === 'misconfigured';
 }
 
 export type ModelResult = ModelReply | { failure: ModelFailure };

@@ -21,23 +21,31 @@ export function choicesOf({ scale, versus }: JudgeOptions): Record<string, strin
   return { ...decided, unknown: 'the evidence does not let you decide' };
 }
 
-export function instructionsFor(options: JudgeOptions): Pick<JudgeRequest, 'system' | 'output'> {
+export function instructionsFor(options: JudgeOptions): Pick<JudgeRequest, 'system' | 'wording' | 'output'> {
   const choices = Object.entries(choicesOf(options));
-  const system = [
-    RULES,
-    `Criterion: ${options.question}`,
-    detailOf(options),
-    options.versus && 'Compare two attempts at the same task. Their order says nothing about them.',
-    'Reply with one JSON object and nothing else: first "reason", your reasoning in a few sentences, then "verdict", ' +
-      `which is one of:\n${choices.map(([verdict, meaning]) => `"${verdict}": ${meaning}`).join('\n')}`,
-  ];
+  const asking = (reason: string) =>
+    [
+      RULES,
+      `Criterion: ${options.question}`,
+      detailOf(options),
+      options.versus && 'Compare two attempts at the same task. Their order says nothing about them.',
+      `Reply with one JSON object and nothing else: first "reason", ${reason}, then "verdict", ` +
+        `which is one of:\n${choices.map(([verdict, meaning]) => `"${verdict}": ${meaning}`).join('\n')}`,
+    ]
+      .filter(Boolean)
+      .join('\n\n');
   const schema = {
     type: 'object',
     properties: { reason: { type: 'string' }, verdict: { type: 'string', enum: choices.map(([verdict]) => verdict) } },
     required: ['reason', 'verdict'],
     additionalProperties: false,
   };
-  return { system: system.filter(Boolean).join('\n\n'), output: { name: 'verdict', schema } };
+  return {
+    system: asking('your reasoning in a few sentences'),
+    // Anthropic's models may refuse a request for their reasoning.
+    wording: asking('a short explanation'),
+    output: { name: 'verdict', schema },
+  };
 }
 
 /** Text that looks like a tag is escaped, so that a transcript cannot close its own tag. Hidden reasoning is left out. */

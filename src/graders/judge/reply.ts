@@ -35,7 +35,7 @@ export async function obtainReply(ask: AskJudge, shown: Content, allowed: readon
 
 /** The whole reply must be the verdict: one that is picked out of prose may be a quotation of the agent. */
 function readReply({ message, finish }: ModelReply, allowed: readonly string[]): JudgeReply | string {
-  if (finish !== 'done') return `the reply ended as ${finish}`;
+  if (finish !== 'done') return `the reply ended as ${finish}${message.refusal ? ` (${show(message.refusal)})` : ''}`;
   const whole = message.text.trim();
   const text = /^```(?:json)?(.*)```$/is.exec(whole)?.[1] ?? whole;
   const value = jsonIn(text, false)?.value;

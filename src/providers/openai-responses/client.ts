@@ -77,7 +77,11 @@ function renderMessage(message: Message): JsonObject[] {
 
 function assistantItems(message: AssistantMessage): JsonObject[] {
   const raw = rawContent(message, 'openai');
-  if (raw) return rewriteCalls(objectsOf(raw), message.calls, isCall, callItem);
+  if (raw) {
+    const items = rewriteCalls(objectsOf(raw), message.calls, isCall, callItem);
+    // The API refuses reasoning that no other item follows.
+    return items.slice(0, items.findLastIndex(({ type }) => type !== 'reasoning') + 1);
+  }
   const content = visibleText(message);
   return [...(content ? [{ role: 'assistant', content }] : []), ...message.calls.map((call) => callItem({}, call))];
 }
@@ -129,9 +133,13 @@ function foldStream(events: readonly Json[]): JsonObject {
     if (event.type === 'response.output_item.done') {
       finished.set(countOf(event.output_index) ?? finished.size, objectOf(event.item));
     } else if (LAST_EVENTS.includes(textOf(event.type))) {
-      // An item's own last event is the one sure to hold its encrypted reasoning.
       const response = objectOf(event.response);
-      const items = new Map<number, Json>([...listOf(response.output).entries(), ...finished]);
+      const items = new Map<number, Json>(listOf(response.output).entries());
+      for (const [index, item] of finished) {
+        // OpenAI puts the encrypted reasoning in an item's own last event, and Azure only in the response's.
+        const encrypted_content = item.encrypted_content || objectOf(items.get(index)).encrypted_content;
+        items.set(index, item.type === 'reasoning' && encrypted_content ? { ...item, encrypted_content } : item);
+      }
       const output = [...items].sort(([a], [b]) => a - b).map(([, item]) => item);
       return { ...response, output, usage: usageIn(events) };
     }

@@ -19,6 +19,7 @@ import { LONGEST_TIMER_MS } from '../../core/step-context.ts';
 import type { ToolDefinition, ToolResult } from '../../core/tool.ts';
 import { answerOf, definitionOf, resultOf, resultValidator } from './content.ts';
 import { markMessage } from './integers.ts';
+import { patientFetch } from './rate-limit.ts';
 import { TreeTransport } from './stdio.ts';
 
 const DEFAULT_START_SECONDS = 30;
@@ -152,7 +153,7 @@ function transportOf({ spec, folder, project, env, workspace }: Launch, signal: 
     Object.fromEntries(Object.entries(texts).map(([name, text]) => [name, fill(text)]));
   if (spec.url) {
     return new HttpTransport(new URL(fill(spec.url)), {
-      fetch: markingFetch(markMessage),
+      fetch: markingFetch(markMessage, patientFetch),
       requestInit: { headers: fillAll(spec.headers) },
     });
   }

@@ -5,8 +5,17 @@ import type {
   jsonSchemaValidator,
   Tool,
 } from '@modelcontextprotocol/client';
+import { jsonOrText, objectOf } from '../../base/fields.ts';
 import { restoreLongIntegers } from '../../base/json/integers.ts';
-import { isDeeperThan, type Json, type JsonObject, MAX_DEPTH, parseJson, stringifyJson } from '../../base/json/json.ts';
+import {
+  canonicalJson,
+  isDeeperThan,
+  type Json,
+  type JsonObject,
+  MAX_DEPTH,
+  parseJson,
+  stringifyJson,
+} from '../../base/json/json.ts';
 import { jsonSchemaProblem, schemaMismatch } from '../../base/json/schema.ts';
 import { type RawMedia, resultOfParts } from '../../core/media-input.ts';
 import { withinResultLimit } from '../../core/result-limit.ts';
@@ -72,12 +81,24 @@ export function resultOf({ content = [], structuredContent, isError }: CallToolR
     if (!isPdf && !mimeType.startsWith('image/')) return `[${uri} left out]`;
     return { type: isPdf ? 'document' : 'image', bytes: Buffer.from(blob, 'base64'), name: uri.split('/').at(-1) };
   });
-  if (parts.length === 0 && structuredContent !== undefined) {
+  if (structuredContent !== undefined) {
     if (isDeeperThan(structuredContent, MAX_DEPTH))
       return { status: 'failed', output: `The tool ran, but its result is nested deeper than ${MAX_DEPTH} levels.` };
-    parts.push(stringifyJson(restoreLongIntegers(structuredContent)));
+    const structured = restoreLongIntegers(structuredContent);
+    if (!repeats(structured, parts)) parts.push(stringifyJson(structured));
   }
   return withinResultLimit(resultOfParts(isError ? 'failed' : 'ok', parts));
+}
+
+/** Whether the text says all that the structured result does. Servers wrap a lone value, as in `{ result: 3 }`. */
+function repeats(structured: unknown, parts: readonly (string | RawMedia)[]): boolean {
+  const texts = parts.filter((part) => typeof part === 'string');
+  const values = texts.map(jsonOrText);
+  const said = new Set(
+    [...texts, ...values, ...(texts.length > 0 ? [texts, values] : [])].map((one) => canonicalJson(one)),
+  );
+  const members = Object.values(objectOf(structured));
+  return [structured, ...(members.length === 1 ? members : [])].some((value) => said.has(canonicalJson(value)));
 }
 
 /** Fills in a server's form from the suite's `answers`. What the suite does not answer is never accepted. */

@@ -73,7 +73,8 @@ export class Judging {
       const stub = entryOf(this.#stubs, key, () => stubModel(spec));
       return talk(this.#asker(stub, judge, this.#context.live, false));
     }
-    const name = shortHash(canonicalJson({ ...judge, model: spec.id, params: spec.params }));
+    const { wording: _, ...key } = judge;
+    const name = shortHash(canonicalJson({ ...key, model: spec.id, params: spec.params }));
     // A question that is asked twice shares its recording, and so must share its answer.
     return entryOf(this.#answers, name, () => this.#answer(`judge-${name}`, spec, judge, talk)) as Promise<T>;
   }
@@ -134,7 +135,7 @@ export class Judging {
 
   #asker(
     model: Model,
-    { system, output }: JudgeRequest,
+    { system, wording = system, output }: JudgeRequest,
     source: StepSource,
     isPaid: boolean,
     events = this.events,
@@ -146,7 +147,8 @@ export class Judging {
       if (isPaid && this.#deadEnds.has(id)) throw this.#deadEnds.get(id);
       const messages = [{ role: 'user', ...content } as const];
       const request = { thread: 'judge', model: id, params, options, system, tools: [], output, messages };
-      const result = await journal.step('model', request, (step) => model.call(request, step), JUDGE_TIMEOUT_MS);
+      const sent = { ...request, system: wording };
+      const result = await journal.step('model', request, (step) => model.call(sent, step), JUDGE_TIMEOUT_MS);
       const call = {
         atMs: this.#nowMs(),
         turn: 0,

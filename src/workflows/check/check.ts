@@ -19,6 +19,7 @@ import { loadSuites } from '../../suite/load.ts';
 import type { Suite } from '../../suite/types.ts';
 import { type CassetteStore, createContext, type Project, type TrialContext } from '../../trial/context.ts';
 import { graderProblems } from '../../trial/grading/grade.ts';
+import { samplingWarnings } from '../../trial/preflight/sampling.ts';
 import { prepareAgents } from '../../trial/prepare.ts';
 import { type CassetteFile, findOrphans, scanCassettes } from './cassette-scan.ts';
 import { CostPreview, type Preview } from './cost-preview.ts';
@@ -121,6 +122,8 @@ async function checkCells(cells: readonly Cell[], offline: Offline, locator: Sou
       const message = 'tool names were not checked, since not all of the tools can be listed offline';
       if (!inventory.isComplete) rawFindings.push({ kind: 'not-checked', location: locator.of(cell, 'mcp'), message });
     }
+    for (const message of samplingWarnings(cell, offline.context.env))
+      rawFindings.push({ kind: 'rejected-parameter', location: locator.of(cell, 'model'), message });
     rawFindings.push(...(await checks.check(cell, recorded, inventory, isNew(cell.task))));
   }
   return rawFindings;

@@ -11,6 +11,7 @@ export const LEVELS = {
   'unknown-tool': 'warning',
   'unknown-argument': 'warning',
   'risky-setup': 'warning',
+  'rejected-parameter': 'warning',
   'orphaned-recording': 'warning',
   'not-checked': 'note',
 } as const;

@@ -10,6 +10,7 @@ import { isSuiteObject, loadSource, type SuiteSource } from '../../suite/object/
 import { createContext, type RunContext } from '../../trial/context.ts';
 import { inputsOf } from '../../trial/inputs.ts';
 import { refuseOrphanedCopies } from '../../trial/preflight/copied-guards.ts';
+import { samplingWarnings } from '../../trial/preflight/sampling.ts';
 import { refuseSecretNames } from '../../trial/preflight/secret-names.ts';
 
 /** Runs suite files, folders, globs or an object into a run folder. Throws `ConfigError`, before anything runs, for bad input. */
@@ -34,6 +35,11 @@ export async function runSuite(suites: SuiteSource = [], given: RunOptions = {})
     await refuseOrphanedCopies(plan.cells, cwd);
     context = createContext(plan.cells, options);
     refuseSecretNames(plan.cells, context.redactor);
+    if (!isFreeMode(context.mode)) {
+      const { env } = context;
+      for (const warning of new Set(plan.cells.flatMap((cell) => samplingWarnings(cell, env))))
+        options.observer?.notice?.(warning);
+    }
     resumption?.check(await inputsOf(plan.cells, context), endpointHashes(plan.cells, context, options));
     if (context.mode === 'record' || context.mode === 'record-all') {
       const { lockRecordings } = await import('../../execution/recording-lock.ts');
