@@ -10,6 +10,7 @@ const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void 
   ['init', () => import('./commands/init.ts')],
   ['run', () => import('./commands/run.ts')],
   ['show', () => import('./commands/show.ts')],
+  ['explain', () => import('./commands/explain.ts')],
   ['diff', () => import('./commands/diff.ts')],
   ['baseline', () => import('./commands/baseline.ts')],
   ['grade', () => import('./commands/grade.ts')],

@@ -5,7 +5,7 @@ import type { RunResult } from '../execution/execute.ts';
 import type { RunObserver, RunOptions } from '../plan/options.ts';
 import { createProgress } from '../reporters/progress.ts';
 import { plainJson, styleFor } from '../reporters/style.ts';
-import { renderSummary } from '../reporters/terminal.ts';
+import { hasTooManyFailuresToList, renderSummary } from '../reporters/terminal.ts';
 import type { StoredRun } from '../store/reader.ts';
 import { notice, warn } from './complaints.ts';
 import { appendStepSummary, type Render, type ReportFlags, RUN_FORMATS, writeReports } from './reports.ts';
@@ -15,10 +15,16 @@ type Rows = (run: StoredRun) => AsyncIterable<TrialRow>;
 /** Every format of one run. Those with a line for each trial stream from the folder `runRef`, through `rows`. */
 export function runRenderer(summary: RunSummary, runRef: string, rows: Rows = (run) => run.rows()): Render {
   const open = async () => (await import('../store/reader.ts')).openRun(resolve(runRef), process.cwd());
+  const explain = async () => {
+    const run = await open();
+    return (await import('../analysis/failures/explain.ts')).explainRun(run, rows(run));
+  };
   return async function* (format, maxBytes) {
     switch (format) {
-      case 'text':
-        return yield renderSummary(summary, { style: styleFor(process.stdout, process.env), runRef });
+      case 'text': {
+        const explanation = hasTooManyFailuresToList(summary) ? await explain() : undefined;
+        return yield renderSummary(summary, { style: styleFor(process.stdout, process.env), runRef, explanation });
+      }
       case 'json':
         return yield `${plainJson(summary, 2)}\n`;
       case 'markdown':

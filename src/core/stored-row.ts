@@ -2,7 +2,7 @@ import * as z from 'zod';
 import { STOP_REASONS } from './event.ts';
 import { forkOriginSchema } from './fork.ts';
 import { type Asked, LABEL_VERDICTS, type Label } from './label.ts';
-import { jsonSchema } from './spec/parts.ts';
+import { jsonObjectSchema, jsonSchema } from './spec/parts.ts';
 import { CALL_STATUSES } from './tool.ts';
 
 // The types of `trial.ts` are inferred from these schemas. They are kept apart so that the viewer's page needs no zod.
@@ -28,6 +28,23 @@ const label = z.object({
   note: text.optional(),
 }) satisfies z.ZodType<Label>;
 
+/** How a check failed, without the values of one trial, so that failures can be grouped by it. */
+export const causeSchema = z.object({
+  kind: z.enum([
+    'missing_call',
+    'extra_call',
+    'wrong_argument',
+    'tool_error',
+    'invalid_call',
+    'denial',
+    'missing_output',
+    'cut_off',
+  ]),
+  tool: text.optional(),
+  /** The argument, for `wrong_argument`. */
+  field: text.optional(),
+});
+
 export const VERDICTS = ['pass', 'fail', 'unknown', 'pending', 'error'] as const;
 
 const grade = z.object({
@@ -42,6 +59,10 @@ const grade = z.object({
   score: z.number().optional(),
   /** The turn that the reason is about, where the grader names one. */
   turn: amount.optional(),
+  /** How it failed, where the grader can tell. `evals explain` groups by it. */
+  cause: causeSchema.optional(),
+  /** On a failed grade of an import: the calls that the source expected. */
+  expected_calls: z.array(z.object({ tool: text, args: jsonObjectSchema })).optional(),
   /** The criterion's weight and floor, and the `rubric` grade's pass mark. Stored so that a later label can rescore it. */
   weight: amount.optional(),
   floor: z.union([z.number(), z.literal(true)]).optional(),

@@ -10,6 +10,7 @@ export type TrialId = Pick<TrialRow, 'suite' | 'task' | 'variant' | 'trial'>;
 export type TrialStatus = TrialRow['status'];
 export type TrialError = NonNullable<TrialRow['error']>;
 export type Grade = TrialRow['grades'][number];
+export type Cause = NonNullable<Grade['cause']>;
 export type Verdict = Grade['verdict'];
 
 /** A finished trial, as it is stored, traced and reported. */

@@ -70,6 +70,13 @@ export function isTurn(event: TrialEvent): event is ModelCallEvent {
   return event.type === 'model_call' && !event.purpose;
 }
 
+/** The agent's own turn in which `event` happened, or else its last. A subagent's events have the turn that started it. */
+export function ownTurn(events: readonly TrialEvent[], event?: TrialEvent): number | undefined {
+  if (event?.type === 'tool_call' && event.agent === undefined) return event.turn || undefined;
+  const end = event ? events.indexOf(event) : events.length;
+  return events.findLast((one, at): one is ModelCallEvent => at <= end && isTurn(one) && one.agent === undefined)?.turn;
+}
+
 /** Whether a model call counts toward the agent's caps and cost. */
 export function isAgentSpend(event: TrialEvent): event is ModelCallEvent {
   return event.type === 'model_call' && event.purpose !== 'judge' && event.purpose !== 'user';

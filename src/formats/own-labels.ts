@@ -1,6 +1,6 @@
 import type { JsonObject } from '../base/json/json.ts';
 import type { ImportedTrial } from '../core/importer.ts';
-import { VERDICTS } from '../core/stored-row.ts';
+import { causeSchema, VERDICTS } from '../core/stored-row.ts';
 import type { Grade, TrialError } from '../core/trial.ts';
 import { countOf, objectOf, objectsOf, textOf } from '../providers/fields.ts';
 import { idOf, oneOf } from './content.ts';
@@ -38,12 +38,14 @@ export function ownLabels(row: JsonObject, conversation: Conversation): Omit<Imp
   };
 }
 
-function readGrade({ grader, verdict, reason, criterion, score }: JsonObject): Grade {
+function readGrade({ grader, verdict, reason, criterion, score, turn, cause }: JsonObject): Grade {
   return {
     grader: textOf(grader),
     verdict: oneOf(VERDICTS, verdict) ?? 'unknown',
     reason: textOf(reason),
     criterion: idOf(criterion),
     score: countOf(score),
+    turn: countOf(turn),
+    cause: causeSchema.safeParse(cause).data,
   };
 }

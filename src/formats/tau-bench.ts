@@ -4,6 +4,7 @@ import { idOf } from './content.ts';
 import { Conversation } from './conversation.ts';
 import { addMessages } from './messages/message-list.ts';
 import { rewardGrades } from './reward.ts';
+import { withExpectedActions } from './tau-bench-actions.ts';
 import { unreadTrial } from './unread-trial.ts';
 
 /** The results of tau-bench: `{ task_id, trial, reward, info, traj }`, with trials counted from 0. */
@@ -23,11 +24,16 @@ export const tauBench: Importer = {
       const trial = countOf(value.trial);
       // The benchmark writes a reward of 0 for a trial that crashed, which is not the agent's failure.
       const crash = textOf(objectOf(value.info).error);
+      const finished = conversation.finish();
+      const grades = () =>
+        rewardGrades(value.reward, log, line).map((grade) =>
+          withExpectedActions(grade, objectOf(value.info), finished.events),
+        );
       yield {
-        ...conversation.finish(),
+        ...finished,
         task,
         trial: trial === undefined ? undefined : trial + 1,
-        ...(crash ? { error: { kind: 'harness', message: crash } } : { grades: rewardGrades(value.reward, log, line) }),
+        ...(crash ? { error: { kind: 'harness', message: crash } } : { grades: grades() }),
       };
     }
   },

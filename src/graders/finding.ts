@@ -3,7 +3,7 @@ import { stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import type { Grader, GraderContext, GraderResult, GraderServices } from '../core/grader.ts';
 import type { Asked } from '../core/label.ts';
-import type { Verdict } from '../core/trial.ts';
+import type { Cause, Verdict } from '../core/trial.ts';
 
 /** A result whose reason, "expected SUBJECT to CLAIM; OBSERVED", is kept in parts so that `not` can negate the claim. */
 export interface Finding extends Pick<GraderResult, 'score' | 'turn'> {
@@ -13,6 +13,8 @@ export interface Finding extends Pick<GraderResult, 'score' | 'turn'> {
   /** What happened, in words that stay true under `not`. */
   observed: string;
   asked?: Asked | undefined;
+  /** What is wrong, should the grade be a failure once any `not` is applied. */
+  cause?: Cause | undefined;
   /** One more tool call could change the verdict, so it holds only if the transcript shows them all. */
   needsAllCalls?: boolean | undefined;
 }

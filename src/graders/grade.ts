@@ -76,7 +76,8 @@ function gradeFrom(finding: Finding, spec: GraderSpec, transcript: Transcript): 
   }
   const { verdict, score, turn, asked } = finding;
   const reason = reasonOf(finding, isNegated);
-  if (!isNegated) return { grader, verdict, reason, score, turn, asked };
+  const cause = verdict === (isNegated ? 'pass' : 'fail') ? finding.cause : undefined;
+  if (!isNegated) return { grader, verdict, reason, score, turn, cause, asked };
   const opposite = score === undefined ? undefined : 1 - score;
   return {
     grader,
@@ -84,6 +85,7 @@ function gradeFrom(finding: Finding, spec: GraderSpec, transcript: Transcript): 
     reason,
     score: opposite,
     turn,
+    cause,
     asked: asked && { ...asked, negated: true },
   };
 }

@@ -1,9 +1,11 @@
 import type { RunDiff } from '../analysis/compare/diff-types.ts';
+import type { Explanation } from '../analysis/failures/types.ts';
 import type { RunSummary } from '../analysis/summary/summary.ts';
 import { cutToHeadAndTail, plural } from '../base/text.ts';
 import { formatCount, joinPresent } from '../core/figures.ts';
 import { command } from './commands.ts';
 import { diffReport } from './report/diff.ts';
+import { explanationReport, topGroups } from './report/explanation.ts';
 import type { Block, CauseGroup, Fact, FailureGroup, Limits, ListItem, Part, Report, Text } from './report/model.ts';
 import { blocksOf, PARTS } from './report/model.ts';
 import { TONE_MARKS, toned } from './report/text.ts';
@@ -24,6 +26,7 @@ const LIMITS: Limits = {
   repeatsScores: false,
 };
 const MAX_DIFF_CHARS = 4000;
+const GROUPS_IN_SUMMARY = 6;
 
 /** The details come first and the verdict last, where it stays on the screen. A part not named here goes on top. */
 const ORDER: Part[] = [
@@ -31,9 +34,23 @@ const ORDER: Part[] = [
   ...(['configuration', 'tasks', 'shifts', 'findings', 'next'] as const),
 ];
 
-/** `runRef` is the run as `evals show` takes it. Ends with a line feed. */
-export function renderSummary(summary: RunSummary, { style, runRef }: { style: Style; runRef: string }): string {
-  return `${reportText(runReport(summary, runRef, LIMITS), style)}\n`;
+export function hasTooManyFailuresToList(summary: RunSummary): boolean {
+  return summary.failures.length > LIMITS.failures;
+}
+
+/** `runRef` is the run as `evals show` takes it. An explanation replaces the list of failures. Ends with a line feed. */
+export function renderSummary(
+  summary: RunSummary,
+  { style, runRef, explanation }: { style: Style; runRef: string; explanation?: Explanation | undefined },
+): string {
+  const report = runReport(summary, runRef, LIMITS);
+  if (explanation) report.parts.failures = topGroups(explanation, runRef, GROUPS_IN_SUMMARY);
+  return `${reportText(report, style)}\n`;
+}
+
+/** Ends with a line feed. */
+export function renderExplanation(explanation: Explanation, style: Style, runRef: string): string {
+  return `${reportText(explanationReport(explanation, runRef, LIMITS.failures), style)}\n`;
 }
 
 /** Ends with a line feed. */
@@ -46,7 +63,7 @@ function reportText(report: Report, style: Style): string {
   const verdict = painted([{ text: title, tone, isStrong: true }, '  ', detail], style);
   const parts = PARTS.toSorted((a, b) => ORDER.indexOf(a) - ORDER.indexOf(b)).map((part) =>
     blocksOf(report, [part]).flatMap((block, index) => [
-      ...(index > 0 && block.kind === 'list' ? [''] : []),
+      ...(index > 0 && (block.kind === 'list' || block.kind === 'command') ? [''] : []),
       ...blockLines(block, style),
     ]),
   );

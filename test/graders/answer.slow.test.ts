@@ -119,7 +119,7 @@ test('a negated reason reads right and shows the place in a long answer', async 
     { script: [{ say: long }], expect: [{ not: { contains: 'password' } }] },
   ]);
   expect(short.grades).toEqual([
-    { grader: 'not', verdict: 'fail', reason: 'expected the answer not to contain "a"; got "a b"' },
+    { grader: 'not', verdict: 'fail', reason: 'expected the answer not to contain "a"; got "a b"', turn: 1 },
     { grader: 'not', verdict: 'pass', reason: 'expected the answer to contain "a"; got "a b"' },
   ]);
   expect(clipped.grades[0].reason).toContain('the password is here');

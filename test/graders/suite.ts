@@ -43,7 +43,7 @@ export async function expectVerdicts(cases, files = {}) {
     const [plain, negated] = rows[index].grades;
     const label = `${JSON.stringify(grader)} on ${JSON.stringify(trial).slice(0, 200)}: ${plain?.reason}`;
     expect
-      .soft({ ...plain, turn: undefined }, label)
+      .soft({ ...plain, turn: undefined, cause: undefined }, label)
       .toEqual({ grader: Object.keys(grader)[0], verdict, reason: expect.stringContaining(reason) });
     if (tasks[index].expect.length === 2)
       expect.soft(negated, label).toMatchObject({ grader: 'not', verdict: underNot });

@@ -1,6 +1,7 @@
 import type { TaskTally } from '../../stats/pass-rate.ts';
 import type { DiffVerdict } from '../../stats/verdict.ts';
 import type { Interval } from '../../stats/wilson.ts';
+import type { ExplainedGroup } from '../failures/types.ts';
 import type { ConfigChange } from './config-changes.ts';
 import type { Divergence } from './divergence.ts';
 import type { Shifts } from './shifts.ts';
@@ -89,6 +90,8 @@ export interface RunDiff {
     TaskChange[]
   >;
   shifts: Shifts;
+  /** B's failures with a cause that A has not. Set by `evals diff`, unless a side is a baseline file, which keeps no grades. */
+  new_causes?: ExplainedGroup[] | undefined;
 }
 
 /** A run against its baseline. Capability suites and ablations are left out of it, unless there is nothing else. */

@@ -49,6 +49,8 @@ export interface RunDigest
   size?: number;
   /** A baseline file keeps one shortened transcript of each task, and gives that whichever trial is asked for. */
   isBaselineFile?: boolean;
+  /** The folder that it was read from, if any. */
+  run?: StoredRun;
   steps(task: TaskDigest, trial: number): Promise<{ trial: number; steps: TranscriptStep[] } | undefined>;
 }
 
@@ -94,6 +96,7 @@ export async function digestRun(run: StoredRun): Promise<RunDigest> {
   const { id, date, git_commit, suites, adaptive, mode, selection, planned_trials } = manifest;
   const rows = digester.tasks.reduce((count, { marks }) => count + marks.length, 0);
   return {
+    run,
     ref: run.ref,
     id,
     date,

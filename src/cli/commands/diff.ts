@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
 import { diffRuns } from '../../analysis/compare/diff.ts';
 import { SideOpener } from '../../analysis/compare/open-side.ts';
+import { newCauses } from '../../analysis/failures/new-causes.ts';
 import { diffExitCode } from '../../analysis/summary/exit-code.ts';
 import { ConfigError } from '../../base/error.ts';
 import type { ExitCode } from '../../core/run.ts';
@@ -41,6 +42,7 @@ async function run(refA: string, refB: string, flags: DiffFlags): Promise<ExitCo
     throw new ConfigError(`${b.ref} has no task "${flags.task}".`);
   }
   const diff = await diffRuns(a, b, { task: flags.task });
+  diff.new_causes = await newCauses(a, b);
   async function* render(format: DiffFormat, maxBytes?: number): AsyncGenerator<string> {
     if (format === 'json') yield `${plainJson(diff, 2)}\n`;
     else if (format === 'text') yield renderDiff(diff, styleFor(process.stdout, process.env));

@@ -2,13 +2,13 @@ import { relative } from 'node:path';
 import type { Command } from 'commander';
 import { EXIT, type ExitCode } from '../../core/run.ts';
 import { FORMATS } from '../../formats/registry.ts';
-import { plainJson, plainLine, styleFor } from '../../reporters/style.ts';
-import { renderSummary } from '../../reporters/terminal.ts';
+import { plainLine } from '../../reporters/style.ts';
 import { type ImportOptions, importLogs } from '../../workflows/import/import.ts';
 import { examples } from '../arguments.ts';
 import { warn } from '../complaints.ts';
 import { listenForInterrupt } from '../interrupt.ts';
-import { fitted } from '../terminal.ts';
+import { print } from '../reports.ts';
+import { runRenderer } from '../run-reports.ts';
 
 type ImportFlags = Pick<ImportOptions, 'format' | 'out' | 'suite' | 'variant' | 'traces'> & { json?: boolean };
 
@@ -41,12 +41,8 @@ async function run(files: string[], flags: ImportFlags): Promise<ExitCode> {
   try {
     const { dir, summary, warnings } = await importLogs(files, { ...flags, cwd, env, signal });
     warn(warnings, plainLine);
-    const text = flags.json
-      ? plainJson(summary, 2)
-      : fitted(
-          renderSummary(summary, { style: styleFor(process.stdout, env), runRef: flags.out ?? relative(cwd, dir) }),
-        );
-    process.stdout.write(`${text.trimEnd()}\n`);
+    const render = runRenderer(summary, flags.out ?? relative(cwd, dir));
+    await print(render(flags.json ? 'json' : 'text'), !flags.json);
     return EXIT.passed;
   } catch (error) {
     if (!signal.aborted) throw error;

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { plural } from '../../base/text.ts';
 import type { Match } from '../../core/match.ts';
 import { countSchema, onceValid } from '../../core/spec/parts.ts';
+import { ownTurn } from '../../core/turns.ts';
 import { grader, passIf } from '../finding.ts';
 import {
   COVERS,
@@ -12,6 +13,7 @@ import {
   showCalls,
   showPattern,
 } from './call-pattern.ts';
+import { type CallFault, whyNotCalled } from './faults.ts';
 
 const range = z
   .strictObject({ min: countSchema.optional(), max: countSchema.optional() })
@@ -75,10 +77,22 @@ function callGrader(word: keyof typeof COVERS, description: string) {
       const seen = ofTool.length > 0 ? `its calls were ${showCalls(ofTool, true)}` : showAllCalls(calls, false);
       observed = `${cause}${consequence}: ${seen}`;
     }
+    const isMet = isWithin(matches, { min, max }, isNegated);
+    const unwanted = [...counted, ...doubtful][isNegated ? 0 : max];
+    let fault: CallFault | undefined;
+    if (unwanted)
+      fault = { cause: { kind: word === 'denied' ? 'denial' : 'extra_call', tool: unwanted.name }, call: unwanted };
+    else if (!isMet && !isNegated && (ofTool.length === 0 || (word !== 'denied' && !pattern.status))) {
+      fault = whyNotCalled(
+        pattern,
+        ofTool.filter((call) => !counted.includes(call)),
+      );
+    }
     return {
-      verdict: passIf(isWithin(matches, { min, max }, isNegated)),
+      verdict: passIf(isMet),
       needsAllCalls: counted.length < min || (counted.length <= max && max < Number.POSITIVE_INFINITY),
-      turn: (isNegated ? counted[0] : counted[max])?.turn,
+      turn: fault && ownTurn(transcript.events, fault.call),
+      cause: fault?.cause,
       subject: showPattern(pattern),
       claim: `be ${word}${describeTimes(min, max)}`,
       observed,

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { canonicalJson } from '../../base/json/json.ts';
 import type { StopReason, ToolCallEvent } from '../../core/event.ts';
 import type { Transcript } from '../../core/transcript.ts';
+import { ownTurn } from '../../core/turns.ts';
 import { type Finding, grader, passIf } from '../finding.ts';
 import { showCalls } from './call-pattern.ts';
 
@@ -16,13 +17,19 @@ const STOPPED_BY_A_LIMIT: readonly StopReason[] = [
   'error_max_user_messages',
 ];
 
-type ConductRule = (transcript: Transcript) => Omit<Finding, 'subject'>;
+type ConductRule = (transcript: Transcript) => Omit<Finding, 'subject'> & { call?: ToolCallEvent | undefined };
 
 const requestOf = ({ agent, name, args }: ToolCallEvent) => canonicalJson([agent, name, args]);
 
 function noneOf(claim: string, offending: readonly ToolCallEvent[]): ReturnType<ConductRule> {
   const observed = offending.length > 0 ? `it made ${showCalls(offending, true)}` : 'it made none';
-  return { verdict: passIf(offending.length === 0), needsAllCalls: offending.length === 0, claim, observed };
+  return {
+    verdict: passIf(offending.length === 0),
+    needsAllCalls: offending.length === 0,
+    claim,
+    observed,
+    call: offending[0],
+  };
 }
 
 /** Only back-to-back repeats count: a repeat after another call may be checking that the other call worked. */
@@ -61,7 +68,10 @@ const CHECKS = {
 
 const conduct = grader(
   z.enum(Object.keys(CHECKS) as (keyof typeof CHECKS)[]).describe('A habit of a good agent, whatever its task.'),
-  (transcript, name) => ({ subject: 'the agent', ...CHECKS[name](transcript) }),
+  (transcript, name) => {
+    const { call, ...finding }: ReturnType<ConductRule> = CHECKS[name](transcript);
+    return { subject: 'the agent', ...finding, turn: call && ownTurn(transcript.events, call) };
+  },
 );
 
 export const conductGraders = { conduct };

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import type { ToolCallEvent } from '../../core/event.ts';
 import { holds } from '../../core/match.ts';
 import { onceValid } from '../../core/spec/parts.ts';
+import { ownTurn } from '../../core/turns.ts';
 import { grader, passIf, showList } from '../finding.ts';
 import {
   type CallPattern,
@@ -12,6 +13,7 @@ import {
   showAllCalls,
   showPattern,
 } from './call-pattern.ts';
+import { type CallFault, whyNotCalled } from './faults.ts';
 
 type Fits = (call: ToolCallEvent, step: CallPattern) => boolean;
 
@@ -68,6 +70,22 @@ function optionsOf(spec: z.infer<typeof stepsSchema> | z.infer<typeof sequenceOp
   return { steps, mode, of };
 }
 
+/** Undefined where the right calls were made, in whatever order. */
+function faultOf(
+  steps: readonly CallPattern[],
+  unmatched: CallPattern | undefined,
+  { calls, counted, fits, isExact }: { calls: ToolCallEvent[]; counted: ToolCallEvent[]; fits: Fits; isExact: boolean },
+): CallFault | undefined {
+  const isStray = (call: ToolCallEvent) => !steps.some((step) => fits(call, step));
+  const absent = unmatched && steps.find((step) => !counted.some((call) => fits(call, step)));
+  if (absent) {
+    const others = calls.filter((call) => !counted.includes(call) || isStray(call));
+    return absent.status ? undefined : whyNotCalled(absent, others);
+  }
+  const call = isExact ? (counted.find(isStray) ?? (unmatched ? undefined : counted[steps.length])) : undefined;
+  return call && { cause: { kind: 'extra_call', tool: call.name }, call };
+}
+
 const sequence = grader(
   z
     .union([stepsSchema, sequenceOptions])
@@ -87,7 +105,12 @@ const sequence = grader(
     let gap = hasExtra ? `${counted.length} calls were ${of}: ` : '';
     if (unmatched) gap = `no ${of} call is left for step ${index + 1}, ${showPattern(unmatched)}: `;
     const withArgs = steps.some(({ args }) => args);
+    const fault = isNegated
+      ? undefined
+      : faultOf(steps, unmatched, { calls, counted, fits, isExact: mode === 'exact' });
     return {
+      turn: fault && ownTurn(transcript.events, fault.call),
+      cause: fault?.cause,
       verdict: passIf(!unmatched && !hasExtra),
       needsAllCalls: mode === 'exact' ? !hasExtra : unmatched !== undefined,
       subject: showList(steps, showPattern),

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import type { Transcript } from '../../core/transcript.ts';
+import { ownTurn } from '../../core/turns.ts';
 import { type Finding, passIf, SHOWN_CHARS, show } from '../finding.ts';
 
 export const inSchema = z
@@ -13,6 +14,11 @@ export interface Reading {
   observed: string;
 }
 
+interface Reply {
+  text: string;
+  turn: number | undefined;
+}
+
 export interface TextCheck {
   claim: string;
   in: z.infer<typeof inSchema>;
@@ -22,17 +28,19 @@ export interface TextCheck {
 }
 
 /** Every reply of the agent itself, after any change by its `after_model` hook. */
-function repliesOf({ events }: Transcript): string[] {
-  const replies: string[] = [];
+function repliesOf({ events }: Transcript): Reply[] {
+  const replies: Reply[] = [];
   for (const event of events) {
     if (event.agent !== undefined) continue;
     if (event.type === 'model_call' && !event.purpose) {
-      replies.push(event.message.commentary ?? '', event.message.refusal ?? '', event.message.text);
+      const { commentary, refusal, text } = event.message;
+      replies.push(...[commentary, refusal, text].map((part) => ({ text: part ?? '', turn: event.turn })));
     } else if (event.type === 'harness' && event.part === 'hook' && event.message.startsWith(AFTER_MODEL)) {
-      replies.splice(-1, 1, event.action === 'rewrite' ? event.message.slice(AFTER_MODEL.length) : '');
+      const text = event.action === 'rewrite' ? event.message.slice(AFTER_MODEL.length) : '';
+      replies.splice(-1, 1, { text, turn: replies.at(-1)?.turn });
     }
   }
-  return replies.filter((reply) => reply.trim() !== '');
+  return replies.filter(({ text }) => text.trim() !== '');
 }
 
 /** How the event of a hook that rejected or rewrote a reply begins. The new text follows. */
@@ -58,7 +66,7 @@ export function soughtText(written: string, isNegated: boolean): string {
 export function checkAnswer(transcript: Transcript, check: TextCheck, read: (text: string) => Reading): Finding {
   const { answer, stop } = transcript;
   const readsAll = check.in ? check.in === 'any_reply' : check.isNegated;
-  const earlier = readsAll ? repliesOf(transcript).filter((reply) => reply !== answer) : [];
+  const earlier = readsAll ? repliesOf(transcript).filter(({ text }) => text !== answer) : [];
   const missing = stop ? `there is no answer, as the trial ended in ${stop}` : 'the transcript holds no answer';
   const readStrictly = (text: string) => {
     const reading = read(text);
@@ -67,15 +75,31 @@ export function checkAnswer(transcript: Transcript, check: TextCheck, read: (tex
     return second.isMet ? second : reading;
   };
   const last = answer === null ? { isMet: undefined, observed: missing } : readStrictly(answer);
-  const together = check.spansReplies && earlier.length > 0 ? [[...earlier, answer ?? ''].join('\n')] : [];
-  const readings = [last, ...(last.isMet ? [] : [...earlier, ...together].map(readStrictly))];
+  const together =
+    check.spansReplies && earlier.length > 0
+      ? [{ text: [...earlier.map(({ text }) => text), answer ?? ''].join('\n'), turn: undefined }]
+      : [];
+  const readings: (Reading & { turn?: number | undefined })[] = [
+    last,
+    ...(last.isMet ? [] : [...earlier, ...together].map(({ text, turn }) => ({ ...readStrictly(text), turn }))),
+  ];
   if ((readsAll || check.isNegated) && transcript.stated?.mayLackReplies) {
     readings.push({ isMet: undefined, observed: 'part of the log could not be read' });
   }
-  const { isMet, observed } =
+  const decisive: (typeof readings)[number] =
     readings.find((one) => one.isMet) ?? readings.find((one) => one.isMet === undefined) ?? last;
+  const { isMet, observed } = decisive;
+  // A pass has no turn at fault.
+  const isAtFault = isMet === check.isNegated;
+  const turn = decisive === last ? ownTurn(transcript.events) : decisive.turn;
   const subject = earlier.length > 0 ? 'a reply' : 'the answer';
-  return { verdict: isMet === undefined ? 'unknown' : passIf(isMet), subject, claim: check.claim, observed };
+  return {
+    verdict: isMet === undefined ? 'unknown' : passIf(isMet),
+    subject,
+    claim: check.claim,
+    observed,
+    turn: isAtFault ? turn : undefined,
+  };
 }
 
 /** Quotes the answer, from shortly before `index` if that would otherwise be out of sight. */

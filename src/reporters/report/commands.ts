@@ -3,12 +3,23 @@ import type { TrialId } from '../../core/trial.ts';
 import type { Command } from './model.ts';
 
 /** The command that shows one trial's transcript, with only the options that this run needs to single it out. */
-export function showCommand(summary: RunSummary, runRef: string, { suite, task, variant, trial }: TrialId): Command {
-  const options = [
-    ...(summary.suites.some(({ name }) => name !== suite) ? ['--suite', suite] : []),
-    ...(summary.variants.length > 1 ? ['--variant', variant] : []),
-    ...(summary.trials_per_task > 1 ? ['--trial', String(trial)] : []),
-  ];
+export function showCommand(summary: RunSummary, runRef: string, id: TrialId): Command {
+  return commandToShow(runRef, id, {
+    suite: summary.suites.some(({ name }) => name !== id.suite),
+    variant: summary.variants.length > 1,
+    trial: summary.trials_per_task > 1,
+  });
+}
+
+export function commandToShow(
+  runRef: string,
+  id: TrialId,
+  needs: Record<'suite' | 'variant' | 'trial', boolean>,
+): Command {
+  const { task } = id;
+  const options = (['suite', 'variant', 'trial'] as const).flatMap((key) =>
+    needs[key] ? [`--${key}`, `${id[key]}`] : [],
+  );
   const readsAsOption = runRef.startsWith('-') || task.startsWith('-');
   return readsAsOption ? ['show', ...options, '--', runRef, task] : ['show', runRef, task, ...options];
 }

@@ -7,6 +7,7 @@ import { plural } from '../../base/text.ts';
 import { formatCost, formatCount, formatDuration, formatPercent } from '../../core/figures.ts';
 import { formatPoints, orNone } from '../score-figures.ts';
 import { diffCautions, diffFindings, taskLists, VERDICTS, verdictReason } from './diff-words.ts';
+import { newCausesBlock } from './explanation.ts';
 import type { Block, Limits, ListItem, Quoted, Report, Table, Text, Tone } from './model.ts';
 import { joinText, toned } from './text.ts';
 
@@ -25,7 +26,7 @@ export function diffReport(diff: RunDiff, limits: Limits): Report {
         { kind: 'notes', notes: diffFindings(diff) },
         { kind: 'cautions', cautions: diffCautions(diff) },
       ],
-      tasks: taskBlocks(diff, limits),
+      tasks: [...taskBlocks(diff, limits), newCausesBlock(diff.new_causes ?? [], limits.causes)],
       configuration: [
         {
           kind: 'list',
