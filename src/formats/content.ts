@@ -5,7 +5,7 @@ import type { ModelReply } from '../core/model/model.ts';
 import { withoutRaw } from '../core/model/server-calls.ts';
 import { addUsage, type Usage } from '../core/model/usage.ts';
 import type { ToolDefinition } from '../core/tool.ts';
-import { anthropicWire } from '../providers/anthropic/client.ts';
+import { readAnthropicMessage } from '../providers/anthropic/client.ts';
 import { jsonOrText, objectOf, objectsOf, textOf } from '../providers/fields.ts';
 import type { Conversation, Ending, Reply } from './conversation.ts';
 import { unreadParts } from './unread.ts';
@@ -80,7 +80,7 @@ export function anthropicReply(
 ): Reply {
   const blocks = Array.isArray(content) ? content : [{ type: 'text', text: textOf(content) }];
   const body = { id, model, content: blocks, stop_reason: stop_reason ?? null, usage: usage ?? null };
-  const reply = fromWire(anthropicWire.readReply(body, turn));
+  const reply = fromWire(readAnthropicMessage(body, turn));
   reply.unread = unreadParts(content, reply.message);
   return reply;
 }

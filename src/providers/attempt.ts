@@ -4,8 +4,9 @@ import type { ModelReply } from '../core/model/model.ts';
 import type { WireFormat } from '../core/model/provider.ts';
 import { addCost, addUsage, type Usage } from '../core/model/usage.ts';
 import type { StepContext } from '../core/step-context.ts';
-import { countOf } from './fields.ts';
+import { countOf, objectOf } from './fields.ts';
 import { checkFinish } from './finish-check.ts';
+import { isPremium } from './premium.ts';
 import { findPricer, type Pricer } from './prices.ts';
 import { ProviderError } from './provider-error.ts';
 import { rejectedReply } from './rejected-call.ts';
@@ -81,7 +82,8 @@ async function billOf(reported: Usage | null, body: JsonObject, { wire, pricer }
   let usage = reported;
   // Zero tokens in all means that the server does not count them, so the cost is unknown.
   if (!usage || usage.input + usage.output === 0) return { usage: null, listCostUsd: null };
-  let listCostUsd = pricer?.(usage, wire.surcharges?.(body)) ?? null;
+  const isListed = !isPremium(body) && !isPremium(objectOf(body.usage));
+  let listCostUsd = isListed ? (pricer?.(usage, wire.surcharges?.(body)) ?? null) : null;
   for (const side of wire.sideCalls?.(body) ?? []) {
     const sidePricer = side.model ? await findPricer(side.model) : pricer;
     usage = addUsage(usage, side.usage);

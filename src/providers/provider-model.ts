@@ -2,14 +2,14 @@ import { describeError } from '../base/error.ts';
 import { type JsonObject, mapStrings, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import { BudgetSpent } from '../core/model/bill.ts';
-import type { Model, ModelFailure, ModelReply, ModelRequest } from '../core/model/model.ts';
+import type { Model, ModelFailure, ModelReply } from '../core/model/model.ts';
 import type { DirectProvider, HttpProvider } from '../core/model/provider.ts';
 import type { Env } from '../core/run.ts';
 import { createRedactor, findSecrets } from '../core/secrets/redact.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
-import type { StepContext } from '../core/step-context.ts';
 import { type Attempt, attemptCall } from './attempt.ts';
 import { type Endpoint, endpointOf, endpointProblems, keyAdvice, NO_SERVER } from './endpoint.ts';
+import { type Call, withFallbacks } from './fallbacks.ts';
 import { exchange } from './http/exchange.ts';
 import { postFor } from './http/post.ts';
 import { findPricer } from './prices.ts';
@@ -24,9 +24,6 @@ export interface LiveOptions extends Partial<RetryOptions> {
   /** Needed for a custom/ model. */
   importExport?: ImportExport;
 }
-
-/** One attempt at a call. Throws `ProviderError` or `BudgetSpent`. */
-type Call = (request: ModelRequest, step: StepContext) => Promise<ModelReply>;
 
 const MAX_MESSAGE_CHARS = 600;
 
@@ -84,8 +81,9 @@ async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpo
     return reply;
   }
 
-  return async (request, step) => {
-    const turn = request.messages.filter(({ role }) => role === 'assistant').length + 1;
+  return withFallbacks(provider, async (asked, step) => {
+    const turn = asked.messages.filter(({ role }) => role === 'assistant').length + 1;
+    const { request, restore = (reply: ModelReply) => reply } = provider.adapt?.(asked) ?? { request: asked };
     const attempt: Attempt = {
       wire: provider,
       pricer,
@@ -98,10 +96,10 @@ async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpo
         const wantsStream = options.stream && provider.foldStream !== undefined;
         return exchange({ provider, send, wantsStream, received, signal: step.signal });
       },
-      read: (body) => readReply(body, turn),
+      read: (body) => restore(readReply(body, turn)),
     };
     return attemptCall(attempt, step);
-  };
+  });
 }
 
 /** A provider's code may be the user's, so whatever it throws is one call's failure and not a crash. */

@@ -4,6 +4,7 @@ import { ConfigError, DriftError, distinctProblems, HarnessError } from '../base
 import { isStub } from '../core/spec/model.ts';
 import { type Cell, trialIdOf } from '../plan/plan.ts';
 import { endpointOf, endpointProblems } from '../providers/endpoint.ts';
+import { isPremium } from '../providers/premium.ts';
 import { hasListPrice } from '../providers/prices.ts';
 import { cassettePath, readCassette } from '../replay/cassette-file.ts';
 import { agentPath, locate } from '../suite/locate.ts';
@@ -111,7 +112,7 @@ async function modelProblems(
     if (
       agent.limits.max_cost_usd !== undefined &&
       !spec.price &&
-      !(await hasListPrice(spec.id, endpointOf(spec, env).url))
+      (isPremium(spec.params) || !(await hasListPrice(spec.id, endpointOf(spec, env).url)))
     ) {
       problems.push(unpricedMessage('max_cost_usd', spec.id, namedModels));
     }

@@ -12,8 +12,18 @@ export interface HttpProvider extends WireFormat {
   sign?(request: UnsignedRequest): Record<string, string> | Promise<Record<string, string>>;
   /** In place of `sign`, for a vendor's SDK. It must send with `fetch`, which rejects on an HTTP error status. */
   connect?(server: Server, fetch: Fetch): Post | Promise<Post>;
+  /** Rewrites what the vendor would refuse, before `requestBody`. Recordings hold the request as it was. */
+  adapt?(request: ModelRequest): Adapted;
+  /** A request to send in place of one that the server rejected with `message`, for something that Retake chose. */
+  fallback?(request: ModelRequest, message: string): ModelRequest | undefined;
   /** Classifies a reply with an HTTP error status. Default, and on `undefined`: by its status and its words. */
   readError?(body: Json | undefined, status: number): ModelFailure | undefined;
+}
+
+export interface Adapted {
+  request: ModelRequest;
+  /** Puts the reply in the terms of the original request. */
+  restore?(reply: ModelReply): ModelReply;
 }
 
 /** Answers by its own means, as the stub does. */

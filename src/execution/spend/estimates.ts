@@ -7,8 +7,9 @@ import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import { isFreeMode } from '../../plan/options.ts';
 import type { Cell } from '../../plan/plan.ts';
-import { defaultMaxTokens } from '../../providers/anthropic/client.ts';
+import { defaultMaxTokens } from '../../providers/anthropic/max-tokens.ts';
 import { endpointOf } from '../../providers/endpoint.ts';
+import { isPremium } from '../../providers/premium.ts';
 import { findPricer, type Pricer } from '../../providers/prices.ts';
 import { splitModelId } from '../../providers/requests.ts';
 import type { Project, RunChoices } from '../../trial/context.ts';
@@ -36,7 +37,7 @@ export async function prepareEstimates(
     if (price) pricers.set(spec, (usage) => costAt(price, usage));
     else if (!isStub(spec) && !isFreeMode(mode)) {
       pricers.set(spec, await findPricer(id, endpointOf(spec, env).url));
-      if (!pricers.get(spec)) unpriced.add(id);
+      if (!pricers.get(spec) || isPremium(spec.params)) unpriced.add(id);
     }
   }
   if (unpriced.size > 0) {
@@ -57,7 +58,7 @@ export async function prepareEstimates(
     const hasDefault = splitModelId(spec.id).protocol === 'anthropic' && !programs.has(spec);
     const longest =
       Number(max_tokens ?? max_output_tokens ?? max_completion_tokens) ||
-      (hasDefault ? defaultMaxTokens(params) : LONGEST_REPLY_TOKENS);
+      (hasDefault ? defaultMaxTokens(spec.id, params) : LONGEST_REPLY_TOKENS);
     const inputUsd = priceOf(input, 0);
     // Twice the estimate, for text that takes more tokens than English does.
     const ceilingUsd = priceOf(2 * input, longest * (Number(n) || 1));

@@ -7,6 +7,7 @@ import { countOf, joinParts, jsonOrText, listOf, objectOf, objectsOf, textOf } f
 import { cutStreamError, ProviderError, throwIfError } from '../provider-error.ts';
 import { buildReply, readCalls, type TokenCounts, updateCounts } from '../replies.ts';
 import { rawContent, rewriteCalls, splitModelId, toolsField, visibleText } from '../requests.ts';
+import { defaultMaxTokens, thinkingBudget } from './max-tokens.ts';
 import { renderContent } from './parts.ts';
 
 export const anthropicWire = {
@@ -20,9 +21,6 @@ export const anthropicWire = {
   sideCalls,
   surcharges,
 } satisfies WireFormat;
-
-/** Messages is the one protocol that demands a limit. */
-const DEFAULT_MAX_TOKENS = 16_384;
 
 const FINISHES = new Map<string, Finish>([
   ['end_turn', 'done'],
@@ -38,18 +36,10 @@ const NO_INPUT = { input_tokens: 0, cache_read_input_tokens: 0, cache_creation_i
 
 const isCall = (block: JsonObject) => block.type === 'tool_use';
 
-function thinkingBudget({ thinking }: JsonObject): number {
-  return countOf(objectOf(thinking).budget_tokens) ?? 0;
-}
-
-export function defaultMaxTokens(params: JsonObject): number {
-  return DEFAULT_MAX_TOKENS + thinkingBudget(params);
-}
-
 function requestBody(request: ModelRequest, { stream }: WireOptions): JsonObject {
   const { params = {}, system, output } = request;
   return {
-    max_tokens: defaultMaxTokens(params),
+    max_tokens: defaultMaxTokens(request.model, params),
     ...(request.cache && { cache_control: { type: 'ephemeral' } }),
     ...params,
     model: splitModelId(request.model).name,
@@ -77,10 +67,15 @@ function renderMessages(messages: readonly Message[]): JsonObject[] {
       continue;
     }
     results = undefined;
-    const content = message.role === 'user' ? renderContent(message) : assistantBlocks(message);
+    const content = message.role === 'user' ? renderContent(message) : withoutLastThoughts(assistantBlocks(message));
     if (message.role === 'user' || content.length > 0) rendered.push({ role: message.role, content });
   }
   return rendered;
+}
+
+/** The API refuses a message that ends in thinking. */
+function withoutLastThoughts(blocks: JsonObject[]): JsonObject[] {
+  return blocks.slice(0, blocks.findLastIndex(({ type }) => type !== 'thinking' && type !== 'redacted_thinking') + 1);
 }
 
 export function assistantBlocks(message: AssistantMessage): JsonObject[] {
@@ -113,6 +108,13 @@ function acceptedId(id: string): string {
 }
 
 function readReply(body: JsonObject, turn: number): ModelReply {
+  // The vendor's failure, and not the model's.
+  if (body.stop_reason === 'schema_enforcement_failed')
+    throw new ProviderError('transient', `the reply ended in "${body.stop_reason}"`);
+  return readAnthropicMessage(body, turn);
+}
+
+export function readAnthropicMessage(body: JsonObject, turn: number): ModelReply {
   throwIfError(body);
   if (!Array.isArray(body.content)) throw new ProviderError('transient', 'the reply has no `content`');
   const blocks = objectsOf(body.content);

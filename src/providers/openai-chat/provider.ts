@@ -1,7 +1,12 @@
 import type { HttpProvider } from '../../core/model/provider.ts';
+import { portableRequest } from '../portable/request.ts';
+import { withAcceptedHistory } from './accepted-history.ts';
 import { chatWire } from './client.ts';
+import { withChosenFormat, withSimplerFormat } from './output.ts';
 
 export const provider: HttpProvider = {
   ...chatWire,
+  adapt: (request) => ({ request: withAcceptedHistory(withChosenFormat(portableRequest(request))) }),
+  fallback: withSimplerFormat,
   connect: async (server, fetch) => (await import('../openai-responses/sdk.ts')).connect(server, fetch),
 };

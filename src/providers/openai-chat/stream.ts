@@ -13,7 +13,7 @@ export function foldChatStream(events: readonly Json[]): JsonObject {
   let finish: Json | undefined;
   for (const chunk of events.map(objectOf)) {
     throwIfError(chunk);
-    for (const key of ['id', 'model']) if (chunk[key]) body[key] = chunk[key];
+    for (const key of ['id', 'model', 'service_tier']) if (chunk[key]) body[key] = chunk[key];
     const choice = objectsOf(chunk.choices).find(({ index }) => !index);
     if (!choice) continue;
     throwIfError(choice);

@@ -1,7 +1,11 @@
 import type { HttpProvider } from '../../core/model/provider.ts';
+import { withOutputInPrompt } from '../portable/output.ts';
+import { portableRequest } from '../portable/request.ts';
 import { responsesWire } from './client.ts';
 
 export const provider: HttpProvider = {
   ...responsesWire,
+  adapt: (request) => ({ request: portableRequest(request) }),
+  fallback: withOutputInPrompt,
   connect: async (server, fetch) => (await import('./sdk.ts')).connect(server, fetch),
 };
