@@ -12,6 +12,7 @@ export type { DirectProvider, HttpProvider, Provider } from './core/model/provid
 export type { Usage } from './core/model/usage.ts';
 export type { RunManifest, RunMode } from './core/run.ts';
 export type { Agent, AgentEvent, AgentFunction, AgentTask, AgentTrial } from './core/runtime/agent.ts';
+export { recorded } from './core/runtime/recorded.ts';
 export type { CommandOptions, RunningSandbox, Sandbox, SandboxProcess, SandboxSetup } from './core/runtime/sandbox.ts';
 export type { CallStatus } from './core/tool.ts';
 export type { Transcript } from './core/transcript.ts';

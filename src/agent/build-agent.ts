@@ -135,7 +135,7 @@ async function readDate({ journal, world }: Scope): Promise<string> {
 /** For the names that could not be checked before the run: those of a server that was not started, or of a program. */
 function warnOfStrayNames(scope: Scope, { config, tools }: TrialSetup): void {
   const builtIn = isForeign(config) ? BUILT_IN_TOOLS : [];
-  if (!config.mcp && builtIn.length === 0) return;
+  if (config.app || (!config.mcp && builtIn.length === 0)) return;
   const names = [...tools.map(({ definition }) => definition.name), ...namesFromParts(config), ...builtIn];
   for (const { key, pattern } of strayNames(config, names)) {
     warn(scope, `\`${key}\` names ${pattern}, which is no tool of this agent`);

@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { regexProblem } from '../base/regex.ts';
+import { APPS_OWN_MODELS, appSchema } from '../core/spec/app.ts';
 import { harnessSchema } from '../core/spec/harness.ts';
 import { mcpSchema } from '../core/spec/mcp.ts';
 import { type ModelSpec, modelSchema } from '../core/spec/model.ts';
@@ -19,8 +20,9 @@ const maskSchema = z
 
 /** The `agent:` map of a suite, a variant or a task. */
 export const agentSchema = z.strictObject({
+  app: appSchema.optional(),
   harness: harnessSchema,
-  model: modelSchema.optional().describe('Default: stub.'),
+  model: modelSchema.optional().describe('Default: stub, or with `app`, the models that it asks for.'),
   system: z.string().optional().describe('The system prompt.'),
   tools: z
     .record(toolNameSchema, toolSpecSchema.nullable())
@@ -56,7 +58,7 @@ export function mergeAgent(...layers: readonly (AgentLayer | undefined)[]): Agen
   const tools: NonNullable<AgentLayer['tools']> = Object.assign({}, ...layers.map((layer) => layer?.tools));
   return {
     ...merged,
-    model: merged.model ?? { id: 'stub' },
+    model: merged.model ?? (merged.app ? APPS_OWN_MODELS : { id: 'stub' }),
     tools: Object.fromEntries(Object.entries(tools).flatMap(([name, spec]) => (spec ? [[name, spec]] : []))),
     limits: Object.assign({}, merged.policy?.limits, ...layers.map((layer) => layer?.limits)),
   };

@@ -1,13 +1,16 @@
+import { isAppsOwn } from '../core/spec/app.ts';
 import { isFunctionRef } from '../core/spec/function-ref.ts';
 import { agentModuleOf } from '../core/spec/harness.ts';
 import { isStub, type ModelSpec } from '../core/spec/model.ts';
 import { workspaceOf } from '../core/spec/workspace.ts';
 import type { AgentConfig } from './config.ts';
 
-/** Every model that an agent may call. */
+/** Every model that the suite names for an agent. An app may ask for others. */
 export function modelsOf(agent: AgentConfig): ModelSpec[] {
   const roles = [agent.guard, agent.router, agent.context, agent.verifier, agent.user];
-  return [...actorsOf(agent), ...roles.flatMap((role) => role?.model ?? [])];
+  const mapped = isStub(agent.model) ? [] : Object.values(agent.app?.models ?? {});
+  const actors = actorsOf(agent).filter((spec) => !isAppsOwn(spec));
+  return [...actors, ...mapped, ...roles.flatMap((role) => role?.model ?? [])];
 }
 
 /** The models that take turns. */
@@ -39,7 +42,7 @@ export function hasFunctionTools({ tools }: AgentConfig): boolean {
 
 /** An agent from a module calls whatever models it likes, so it counts as paid. */
 export function costsMoney(agent: AgentConfig): boolean {
-  return !modelsOf(agent).every(isStub) || agentModuleOf(agent.harness) !== undefined;
+  return isAppsOwn(agent.model) || !modelsOf(agent).every(isStub) || agentModuleOf(agent.harness) !== undefined;
 }
 
 /** Whether anything but the suite itself answers the agent's calls. */
@@ -48,6 +51,7 @@ export function hasRealTools(agent: AgentConfig): boolean {
     modulesOf(agent).length > 0 ||
     workspaceOf(agent) !== undefined ||
     agent.mcp !== undefined ||
+    agent.app !== undefined ||
     agent.approver === 'terminal' ||
     functionsOf(agent).length > 0
   );

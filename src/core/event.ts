@@ -91,6 +91,8 @@ export interface ToolCallEvent extends EventBase {
   status: CallStatus;
   /** Set on a `skipped` call of an imported log that holds no result for it. */
   mayHaveRun?: true | undefined;
+  /** Set on an app's `ok` call whose result could also be the text of an error. */
+  mayHaveFailed?: true | undefined;
   /** What the model was told. */
   output: string;
   /** The images and documents that `output` has labels for. */
@@ -113,7 +115,7 @@ export interface CompactBoundaryEvent extends EventBase {
   tokensAfter: number | null;
 }
 
-export const HARNESS_PARTS = ['context', 'memory', 'hook', 'guard', 'router', 'verifier', 'registry'] as const;
+export const HARNESS_PARTS = ['context', 'memory', 'hook', 'guard', 'router', 'verifier', 'registry', 'app'] as const;
 
 /** Something that a part of the harness decided or did. */
 export interface HarnessEvent extends EventBase {

@@ -10,6 +10,19 @@ export interface Approval {
   by: string;
 }
 
+/** What an app would otherwise take from the machine that it runs on. */
+export interface AppStart {
+  nowMs: number;
+  /** The date while its modules load, which trials that share a process have in common. */
+  loadedAtMs: number;
+  timeZone: string;
+  seed: string;
+  env: Record<string, string>;
+}
+
+type Thrown = { error: { name: string; message: string; code?: string } };
+export type HttpOutcome = { status: number; headers: [string, string][]; text?: string; base64?: string } | Thrown;
+
 /** Everything that a trial can ask of the outside world. */
 export interface Steps {
   /** `thread` names the conversation, so that a recording stores each one's messages once. */
@@ -44,6 +57,11 @@ export interface Steps {
   wait: { input: JsonObject; output: { next: string } };
   /** Sends a hosted session what there is to send, and waits for its next event. The first also holds its setup. */
   session: { input: JsonObject; output: { event: JsonObject } };
+  app: { input: Record<string, never>; output: AppStart };
+  /** An app's request to anything but a model. */
+  http: { input: { method: string; url: string; body?: Json }; output: HttpOutcome };
+  /** An app's call to a function that it wrapped in `recorded`. `json` is the text of what that returned. */
+  function: { input: { name: string; args: Json }; output: { json?: string } | Thrown };
   outcome: { input: Record<string, never>; output: Outcome };
 }
 export type StepKind = keyof Steps;

@@ -1,6 +1,7 @@
 import { atMostGraders } from './at-most.ts';
 import { callGraders } from './calls/calls.ts';
 import { conductGraders } from './calls/conduct.ts';
+import { requestGraders } from './calls/requested.ts';
 import { sequenceGraders } from './calls/sequence.ts';
 import { codeGraders } from './code.ts';
 import { harnessGraders } from './harness.ts';
@@ -21,6 +22,7 @@ export const GRADERS = {
   ...stopGraders,
   ...callGraders,
   ...sequenceGraders,
+  ...requestGraders,
   ...atMostGraders,
   ...stateGraders,
   ...workspaceGraders,

@@ -16,6 +16,7 @@ const ACTIONS = {
   router: ['route', 'fallback'],
   verifier: ['accept', 'reject'],
   registry: ['duplicate', 'subagent_cap'],
+  app: ['start', 'request', 'unseen'],
   gate: ['allow', 'ask', 'deny'],
   subagent: ['start', 'stop'],
   user: ['script', 'model'],

@@ -44,7 +44,7 @@ export function variantsOf(suite: Suite, { models = [], variants: chosen = [] }:
 
 /** Naming the suite's own model changes nothing, not even the name, so the recordings are shared. */
 function createVariant(suite: Suite, name: string | undefined, modelId: string | undefined): Variant {
-  const own = suite.agent.model?.id ?? 'stub';
+  const own = mergeAgent(suite.agent).model.id;
   const model = modelId === undefined || modelId === own ? undefined : { model: { id: modelId } };
   const layerOf = (task?: Task) => (name === undefined ? undefined : (task?.suiteVariants ?? suite.variants)?.[name]);
   return {

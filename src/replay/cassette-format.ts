@@ -32,6 +32,8 @@ export type StoredModelInput = z.infer<typeof modelInput>;
 
 const usage = z.object({ input: countSchema, output: countSchema, cache_read: countSchema, cache_write: countSchema });
 
+const thrown = z.object({ error: z.object({ name: z.string(), message: z.string() }) });
+
 const OUTPUTS = {
   model: z.union([
     z.object({
@@ -62,6 +64,23 @@ const OUTPUTS = {
   date: z.object({ today: z.iso.date() }),
   wait: z.object({ next: z.string() }),
   session: z.object({ event: jsonObjectSchema }),
+  app: z.object({
+    nowMs: z.number(),
+    loadedAtMs: z.number(),
+    timeZone: z.string(),
+    seed: z.string(),
+    env: z.record(z.string(), z.string()),
+  }),
+  http: z.union([
+    thrown,
+    z.object({
+      status: z.int().min(200).max(599),
+      headers: z.array(z.tuple([z.string(), z.string()])),
+      text: z.string().optional(),
+      base64: z.string().optional(),
+    }),
+  ]),
+  function: z.union([thrown, z.strictObject({ json: z.string().optional() })]),
   outcome: z.object({ files }),
 } satisfies Record<StepKind, z.ZodType>;
 

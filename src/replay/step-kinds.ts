@@ -13,9 +13,10 @@ export interface Step {
  * - `paid`: it may cost money, so its recorded answer is used wherever that still fits.
  * - `repeatable`: it is free and should give the same result, so it can be checked against the recording.
  * - `unrepeatable`: it would give another answer, as a person or a calendar does.
+ * - `external`: it may have side effects, so it is done once for each new recording and never to check one.
  * - `ordering`: it only says which of several concurrent things came first.
  */
-type Repetition = 'paid' | 'repeatable' | 'unrepeatable' | 'ordering';
+type Repetition = 'paid' | 'repeatable' | 'unrepeatable' | 'external' | 'ordering';
 
 interface StepTraits<Output> {
   /** Names the step in a message. */
@@ -123,6 +124,27 @@ export const STEP_KINDS: { [K in StepKind]: StepTraits<Steps[K]['output']> } = {
   session: {
     describe: always('the session'),
     repetition: always('paid'),
+    advancesTrial: always(true),
+    scrub: unscrubbed,
+    offline: 'refuse',
+  },
+  app: {
+    describe: always("the app's start"),
+    repetition: always('external'),
+    advancesTrial: always(false),
+    scrub: unscrubbed,
+    offline: 'refuse',
+  },
+  http: {
+    describe: ({ method, url }) => `the request ${method} ${url}`,
+    repetition: always('external'),
+    advancesTrial: always(true),
+    scrub: unscrubbed,
+    offline: 'refuse',
+  },
+  function: {
+    describe: ({ name }) => `the call to ${name}`,
+    repetition: always('external'),
     advancesTrial: always(true),
     scrub: unscrubbed,
     offline: 'refuse',

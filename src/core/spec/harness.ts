@@ -47,6 +47,6 @@ export function agentModuleOf(harness: HarnessSpec): string | undefined {
 }
 
 /** Whether another program runs the agent's loop, and with it tools that no journal stands in front of. */
-export function isForeign({ harness = 'reference' }: { harness?: unknown }): boolean {
-  return harness !== 'reference';
+export function isForeign({ harness = 'reference', app }: { harness?: unknown; app?: unknown }): boolean {
+  return harness !== 'reference' || app !== undefined;
 }

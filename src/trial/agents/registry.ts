@@ -10,6 +10,7 @@ import { kind as reference } from './reference.ts';
 
 /** Each is loaded only by a suite that uses it. An agent that none of them matches runs on the reference loop. */
 const KINDS: [matches: (config: AgentConfig) => unknown, load: () => Promise<{ kind: AgentKind }>][] = [
+  [({ app }) => app, () => import('./app.ts')],
   [({ harness }) => programOf(harness), () => import('./program.ts')],
   [({ harness }) => agentModuleOf(harness), () => import('./supplied.ts')],
   [({ harness }) => harness === 'managed-agents', () => import('../../harnesses/managed/agent.ts')],

@@ -7,6 +7,7 @@ import { entryOf } from '../../base/maps.ts';
 import { isNearMiss } from '../../base/near-miss.ts';
 import { matchesWildcard } from '../../base/wildcard.ts';
 import { serverToolNames } from '../../core/model/server-tools.ts';
+import { isForeign } from '../../core/spec/harness.ts';
 import { toolsNamedBy } from '../../graders/calls/named-tools.ts';
 import { gradersOf } from '../../plan/grading-plan.ts';
 import type { Cell } from '../../plan/plan.ts';
@@ -26,7 +27,7 @@ export async function nameProblems(cells: readonly Cell[], served: ServedNames):
   for (const { agent, suite, task } of cells) {
     if (seen.has(agent)) continue;
     seen.add(agent);
-    if (!isReference(agent) || (!agent.policy && writtenNames(agent).length === 0)) continue;
+    if (isForeign(agent) || (!agent.policy && writtenNames(agent).length === 0)) continue;
     if (!namesBySuite.has(suite)) namesBySuite.set(suite, namesIn(suite, served));
     const names = namesBySuite.get(suite);
     if (!names) continue;
@@ -57,7 +58,7 @@ async function misspeltInGraders(cells: readonly Cell[], served: ServedNames): P
       const isScripted = steps.some((step) => (step.calls ?? [step]).some(({ call }) => call === written));
       if (isScripted || names.includes(written)) continue;
       // A ready-made harness has its own names for the built-in tools.
-      const meant = (isReference(agent) ? names : Object.keys(agent.tools)).find((name) => isNearMiss(written, name));
+      const meant = (isForeign(agent) ? Object.keys(agent.tools) : names).find((name) => isNearMiss(written, name));
       if (!meant || told.size === told.add(`${suite.name}/${written}`).size) continue;
       const advice = `write ${meant}, or if it is another tool, list it under the policy's \`tools\``;
       const message = `a grader names ${written}, which is no tool in this suite; ${advice}`;
@@ -65,10 +66,6 @@ async function misspeltInGraders(cells: readonly Cell[], served: ServedNames): P
     }
   }
   return problems;
-}
-
-function isReference({ harness = 'reference' }: AgentConfig): boolean {
-  return harness === 'reference';
 }
 
 /** Of every task and variant, since one may remove a tool that the suite marks. Undefined where some are unknown. */

@@ -5,6 +5,7 @@ import { HarnessError } from '../../base/error.ts';
 import type { GateDecision, TrialEvent } from '../../core/event.ts';
 import { addCost } from '../../core/model/usage.ts';
 import type { RunManifest } from '../../core/run.ts';
+import { isForeign as runsElsewhere } from '../../core/spec/harness.ts';
 import { wasExecuted } from '../../core/tool.ts';
 import type { TrialRecord, TrialRow } from '../../core/trial.ts';
 import { type AgentTranscript, argsOf, isAgentSpend, isTurn, readAgentTranscripts } from '../../core/turns.ts';
@@ -45,8 +46,8 @@ export async function replayTrial(
   if (!main || row.tool_calls === null) return result;
   const transcripts: Transcripts = [main, ...subagents];
   const isImported = row.source === 'import';
-  const harness = manifest.suites.find(({ name }) => name === suite)?.variants[variant]?.harness ?? 'reference';
-  const isForeign = isImported || harness !== 'reference';
+  const config = manifest.suites.find(({ name }) => name === suite)?.variants[variant];
+  const isForeign = isImported || runsElsewhere(config ?? {});
   const turns = transcripts.flatMap((transcript) => transcript.turns);
   result.turns = turns.length;
   result.tool_calls = turns.reduce((count, { calls }) => count + calls.length, 0);

@@ -1,0 +1,79 @@
+import * as z from 'zod';
+import type { Env } from '../run.ts';
+import { fillVariables } from './mcp.ts';
+import { type ModelSpec, modelSchema } from './model.ts';
+import { delaySchema, jsonSchema, moduleRefSchema, pathSchema } from './parts.ts';
+
+const addressSchema = z
+  .string()
+  .regex(/^[^\s*]+$/, 'write a host, or host:port')
+  .refine((text) => !text.includes('://'), 'write a host, or host:port');
+
+/** Which of an app's HTTP requests a fake or a grader means. */
+export const requestKeys = {
+  method: z.enum(['GET', 'HEAD', 'POST', 'PUT', 'PATCH', 'DELETE', 'OPTIONS']).optional(),
+  host: addressSchema.optional().describe('A host, or host:port.'),
+  path: z
+    .string()
+    .regex(/^\/[^?#]*$/, 'a path begins with / and has no query')
+    .describe('`*` stands for any text.'),
+};
+
+const fakeSchema = z.strictObject({
+  ...requestKeys,
+  status: z.int().min(200).max(599).optional().describe('Default: 200.'),
+  json: jsonSchema.optional().describe('The body of the reply.'),
+  delay: delaySchema.optional().describe("Real time, so that the app's own timeouts fire."),
+});
+
+const unsupported = (key: string, advice: string) =>
+  z.unknown().refine(() => false, `\`app.${key}\` is not supported; ${advice}`).optional();
+const NO_SERVICES = 'name a function with `module`';
+
+export const appSchema = z
+  .strictObject({
+    module: moduleRefSchema
+      .refine((ref) => !/\.py(#\w+)?$/.test(ref), 'a Python app is not supported; run it with `harness: { command }`')
+      .describe('A function from `{ prompt, messages, session }` to the answer.'),
+    cwd: pathSchema('folder').optional().describe('Default: where the command runs.'),
+    env: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe('More variables. Replays get those that are not set as recorded.'),
+    isolate: z.literal('trial').optional().describe('Start a new process for each trial.'),
+    clock: z.literal('real').optional().describe('Do not freeze the date.'),
+    live: z.array(addressSchema).optional().describe('Hosts and programs that the app reaches even in a replay.'),
+    ignore: z.array(addressSchema).optional().describe('Hosts whose requests are answered at once and not stored.'),
+    http: z.array(fakeSchema).optional().describe('Faked back ends. The first that fits answers.'),
+    models: z.record(z.string(), modelSchema).optional().describe('Replacements, by the name that the app asks for.'),
+    start: unsupported('start', NO_SERVICES),
+    url: unsupported('url', NO_SERVICES),
+    request: unsupported('request', NO_SERVICES),
+    answer: unsupported('answer', NO_SERVICES),
+    python: unsupported('python', 'run a Python agent with `harness: { command }`'),
+    setup: unsupported('setup', 'do that work before the run'),
+    teardown: unsupported('teardown', 'do that work after the run'),
+    redact: unsupported('redact', 'fake the back end with `http` to keep its data out of recordings'),
+  })
+  .describe('Your own agent, run unchanged.');
+export type AppSpec = z.infer<typeof appSchema>;
+
+/** Stands in `agent.model` for whichever models the app asks for. */
+export const APPS_OWN_MODELS: ModelSpec = { id: 'app' };
+
+export function isAppsOwn({ id }: ModelSpec): boolean {
+  return id === APPS_OWN_MODELS.id;
+}
+
+/** `app.env`, without the entries that name a variable which is not set. */
+export function variablesOf(app: AppSpec | undefined, env: Env): Record<string, string> {
+  const entries = Object.entries(app?.env ?? {}).flatMap(([name, text]) => {
+    let isSet = true;
+    const value = fillVariables(text, env, () => {
+      isSet = false;
+      return '';
+    });
+    return isSet ? [[name, value]] : [];
+  });
+  return Object.fromEntries(entries);
+}

@@ -1,0 +1,51 @@
+import childProcess from 'node:child_process';
+import dgram from 'node:dgram';
+import net from 'node:net';
+import { basename } from 'node:path';
+import threads from 'node:worker_threads';
+import { objectOf } from '../../../base/fields.ts';
+import type { Setup } from '../protocol.ts';
+import { send, unrecorded } from './parent.ts';
+
+/** Stands in front of every other way out of the process that JavaScript has. What takes one cannot be recorded. */
+export function guardConnections({ mayGoOut, live }: Setup, onUnseen: () => void): void {
+  /** `names` are those under which `live` may list it, the fullest first. */
+  function admit(...names: string[]): void {
+    if (unrecorded.getStore()) return;
+    const [target = ''] = names;
+    const isRefused = !mayGoOut && !names.some((name) => live.includes(name));
+    onUnseen();
+    send({ type: 'unseen', target, isRefused });
+    if (isRefused) throw new Error(`Retake does not let this trial reach ${target}`);
+  }
+
+  function guard(owner: object, key: string, namesOf: (args: unknown[]) => string[]): void {
+    const admitting = (args: unknown[]) => {
+      admit(...namesOf(args));
+      return args;
+    };
+    const guarded = new Proxy(Reflect.get(owner, key), {
+      apply: (real, self, args) => Reflect.apply(real, self, admitting(args)),
+      construct: (real, args, target) => Reflect.construct(real, admitting(args), target),
+    });
+    Reflect.set(owner, key, guarded);
+  }
+
+  const program = (command: unknown) => [basename(String(command).trim().split(/\s/)[0] ?? '')];
+  guard(net.Socket.prototype, 'connect', addressOf);
+  guard(childProcess.ChildProcess.prototype, 'spawn', ([options]) => program(objectOf(options).file));
+  for (const key of ['spawnSync', 'execSync', 'execFileSync'])
+    guard(childProcess, key, ([command]) => program(command));
+  guard(dgram.Socket.prototype, 'send', () => ['udp']);
+  guard(threads, 'Worker', () => ['worker_threads']);
+}
+
+function addressOf(args: unknown[]): string[] {
+  // `net.connect` passes its arguments on as one array.
+  const [first, second] = args.flat();
+  if (typeof first === 'string' && !/^\d+$/.test(first)) return [first];
+  const given = typeof first === 'object' ? first : { port: first, host: typeof second === 'string' ? second : '' };
+  const { path, host, port } = given as { path?: string; host?: string; port?: number };
+  const name = host || 'localhost';
+  return path ? [path] : [`${name}:${port}`, name];
+}

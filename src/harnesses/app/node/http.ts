@@ -1,0 +1,115 @@
+import { isUtf8 } from 'node:buffer';
+import { once } from 'node:events';
+import http from 'node:http';
+import https from 'node:https';
+import { type AddressInfo, connect, type Socket } from 'node:net';
+import { buffer } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import { entryOf } from '../../../base/maps.ts';
+import type { HttpOutcome } from '../../../core/journal.ts';
+import { EMBEDDINGS_URL, type Setup } from '../protocol.ts';
+import { ask, errorOf, failureOf, unrecorded } from './parent.ts';
+
+const VENDOR_HOSTS = ['api.openai.com', 'api.anthropic.com'];
+/** They describe one connection, or an encoding that `fetch` has undone. */
+const HOP_HEADER = /^(host|connection|keep-alive|expect|upgrade|transfer-encoding|content-length|accept-encoding)$/;
+const NO_BODY = [204, 205, 304];
+
+const realFetch = globalThis.fetch;
+
+const bodyOf = (bytes: Buffer) => (isUtf8(bytes) ? { text: bytes.toString() } : { base64: bytes.toString('base64') });
+const endToEnd = (headers: Iterable<[string, string]>) => [...headers].filter(([name]) => !HOP_HEADER.test(name));
+const decodedHeaders = ({ headers }: Response) => endToEnd(headers).filter(([name]) => name !== 'content-encoding');
+
+/** Leads `fetch`, and clients built on `node:http` and `node:https`, to Retake. */
+export function catchHttp({ gateway }: Setup): void {
+  globalThis.fetch = async (input, init) => {
+    const url = new URL(input instanceof Request ? input.url : input);
+    if (!/^https?:$/.test(url.protocol)) return realFetch(input, init);
+    const isVendor = url.origin === gateway.url || VENDOR_HOSTS.includes(url.host);
+    if (!isVendor && unrecorded.getStore()) return realFetch(input, init);
+    const request = new Request(input, init);
+    if (!isVendor) return exchange(request, request.url);
+    if (url.pathname.endsWith('/embeddings')) return exchange(request, EMBEDDINGS_URL);
+    const { method, headers, signal } = request;
+    headers.set(headers.has('x-api-key') ? 'x-api-key' : 'authorization', gateway.token);
+    const body = request.body && (await request.arrayBuffer());
+    return unrecorded.run(true, () =>
+      realFetch(gateway.url + url.pathname + url.search, { method, headers, body, signal }),
+    );
+  };
+  leadToFetch(http.Agent, 'http:');
+  leadToFetch(https.Agent, 'https:');
+}
+
+async function exchange(request: Request, url: string): Promise<Response> {
+  const { method, signal } = request;
+  signal.throwIfAborted();
+  const sent = request.body && (await readable(request.clone()));
+  async function perform(): Promise<HttpOutcome> {
+    try {
+      const response = await realFetch(request);
+      const body = bodyOf(Buffer.from(await response.arrayBuffer()));
+      return { status: response.status, headers: decodedHeaders(response), ...body };
+    } catch (error) {
+      return failureOf(error);
+    }
+  }
+  const outcome = await ask({ kind: 'http', method, url, ...sent }, perform, signal);
+  if ('error' in outcome) throw errorOf(outcome);
+  const { status, headers, text = '', base64 } = outcome;
+  const bytes = base64 ? Buffer.from(base64, 'base64') : Buffer.from(text);
+  const response = new Response(NO_BODY.includes(status) ? null : bytes, { status, headers });
+  return Object.defineProperty(response, 'url', { value: url });
+}
+
+/** A form's boundary is new each time, and no part of what is sent. */
+async function readable(request: Request) {
+  const bytes = Buffer.from(await request.arrayBuffer());
+  const boundary = /boundary="?([^";]+)/.exec(request.headers.get('content-type') ?? '')?.[1];
+  return bodyOf(boundary ? Buffer.from(bytes.toString('latin1').replaceAll(boundary, 'boundary'), 'latin1') : bytes);
+}
+
+const bridges = new Map<string, Promise<number>>();
+
+/** The client gets a plain connection to a server in this process, so HTTPS needs no certificate. */
+function leadToFetch({ prototype }: typeof http.Agent, protocol: string): void {
+  const real = prototype.createConnection;
+  Object.assign(prototype, {
+    createConnection(
+      this: http.Agent,
+      options: http.ClientRequestArgs,
+      done: (error: Error | null, socket: Socket) => void,
+    ) {
+      if (options.socketPath || !done || unrecorded.getStore()) return Reflect.apply(real, this, [options, done]);
+      const host = options.host?.includes(':') ? `[${options.host}]` : options.host;
+      const origin = `${protocol}//${host}:${options.port}`;
+      void entryOf(bridges, origin, () => openBridge(origin)).then((port) =>
+        done(
+          null,
+          unrecorded.run(true, () => connect(port, '127.0.0.1')),
+        ),
+      );
+      return undefined;
+    },
+  });
+}
+
+async function openBridge(origin: string): Promise<number> {
+  const server = http.createServer(async (incoming, response) => {
+    try {
+      const body = await buffer(incoming);
+      const headers = endToEnd(Object.entries(incoming.headers).map(([name, value]) => [name, String(value)]));
+      const { method = 'GET', url = '/' } = incoming;
+      const init = { method, headers, body: body.length > 0 ? body : null, redirect: 'manual' as const };
+      const reply = await fetch(url.startsWith('/') ? origin + url : url, init);
+      response.writeHead(reply.status, [...decodedHeaders(reply).flat(), 'connection', 'close']);
+      await pipeline(reply.body ?? [], response);
+    } catch {
+      // To the client, as to any other, a failed request is a broken connection.
+      response.destroy();
+    }
+  });
+  await once(server.listen(0, '127.0.0.1').unref(), 'listening');
+  return (server.address() as AddressInfo).port;
+}

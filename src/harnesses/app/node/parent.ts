@@ -1,0 +1,61 @@
+import { AsyncLocalStorage } from 'node:async_hooks';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Ask, FromWorker, Outcome, ToWorker } from '../protocol.ts';
+
+const sendToParent = process.send?.bind(process);
+// Some apps take `process.send` as a sign that a process manager runs them.
+Reflect.deleteProperty(process, 'send');
+
+export function send(message: FromWorker): void {
+  sendToParent?.(message);
+}
+
+/** Set during work that a replay skips, which therefore has the real network, clock and random numbers. */
+export const unrecorded = new AsyncLocalStorage<true>();
+
+const waiting = new Map<number, (message: ToWorker) => void>();
+const underWay = new Set<Promise<unknown>>();
+export const asks = { count: 0, isOpen: false };
+
+export function deliver(message: ToWorker & { id: number }): void {
+  waiting.get(message.id)?.(message);
+}
+
+/** Retake answers from a recording or a fake, or has `perform` run first. */
+export async function ask<T extends Outcome>(what: Ask, perform: () => Promise<T>, signal?: AbortSignal): Promise<T> {
+  if (!asks.isOpen) throw new Error('the trial is over');
+  const id = ++asks.count;
+  const answered = new Promise<Extract<ToWorker, { type: 'outcome' }>>((resolve) => {
+    waiting.set(id, (message) => {
+      if (message.type === 'outcome') resolve(message);
+      else void unrecorded.run(true, perform).then((outcome) => send({ type: 'performed', id, outcome }));
+    });
+  });
+  underWay.add(answered);
+  send({ type: 'ask', id, ask: what });
+  const { outcome, delayMs } = await answered;
+  waiting.delete(id);
+  underWay.delete(answered);
+  if (delayMs) await sleep(delayMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
+  return outcome as T;
+}
+
+/** Waits for requests that the app did not wait for itself, since they belong to this trial. */
+export async function settle(): Promise<void> {
+  do {
+    await Promise.all(underWay);
+    await new Promise(setImmediate);
+  } while (underWay.size > 0);
+}
+
+type Failure = Extract<Outcome, { error: unknown }>;
+
+export function failureOf(thrown: unknown): Failure {
+  const error: Error & { code?: unknown } = thrown instanceof Error ? thrown : new Error(String(thrown));
+  const code = error.code ?? (error.cause as { code?: unknown } | undefined)?.code;
+  return { error: { name: error.name, message: error.message, ...(typeof code === 'string' && { code }) } };
+}
+
+export function errorOf({ error }: Failure): Error {
+  return Object.assign(error.name === 'TypeError' ? new TypeError(error.message) : new Error(error.message), error);
+}

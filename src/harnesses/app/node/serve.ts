@@ -1,0 +1,83 @@
+import { syncBuiltinESMExports } from 'node:module';
+import { inspect } from 'node:util';
+import { copyAsJson, parseJson, stringifyJson } from '../../../base/json/json.ts';
+import { RECORDER, type Recorder } from '../../../core/runtime/recorded.ts';
+import type { AppInput, Setup, ToWorker } from '../protocol.ts';
+import { answerText } from './answer.ts';
+import { guardConnections } from './connections.ts';
+import { freezeClock, rewind, seedRandomness } from './determinism.ts';
+import { catchHttp } from './http.ts';
+import { ask, asks, deliver, errorOf, failureOf, send, settle, unrecorded } from './parent.ts';
+
+// The process in which a JavaScript or TypeScript app plays one trial after another.
+
+type App = (input: AppInput) => unknown;
+
+const countTimers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
+
+/** Imports a module as the app's own tools would. */
+export type Load = (file: string) => Promise<Record<string, unknown>>;
+
+export function serve(load: Load): void {
+  let loading: Promise<App> | undefined;
+  let ready: Promise<App>;
+  let isReusable = true;
+  let timersAtRest = 0;
+
+  async function start(setup: Setup): Promise<App> {
+    catchHttp(setup);
+    guardConnections(setup, () => (isReusable = false));
+    if (setup.freezesClock) freezeClock();
+    seedRandomness();
+    syncBuiltinESMExports();
+    Object.assign(globalThis, { [RECORDER]: record });
+    rewind(setup.loadedAtMs, String(setup.loadedAtMs));
+    const app = (await load(setup.file))[setup.exportName];
+    if (typeof app !== 'function') throw new Error(`${setup.file} has no function as its ${setup.exportName} export`);
+    await settle();
+    // Requests made on import are in this trial's recording, so every trial must make them.
+    if (asks.count > 0) isReusable = false;
+    timersAtRest = countTimers();
+    return app as App;
+  }
+
+  async function reply(input: AppInput): Promise<void> {
+    asks.isOpen = true;
+    const text = await answerText(await (await ready)(input));
+    await settle();
+    asks.isOpen = false;
+    send({ type: 'answer', text, isReusable: isReusable && countTimers() <= timersAtRest });
+  }
+
+  const fail = (error: unknown) => send({ type: 'failed', message: inspect(error, { depth: 0 }) });
+  process.on('uncaughtException', fail);
+  // The whole group, so that what the app started ends too.
+  process.on('disconnect', () => process.kill(process.platform === 'win32' ? process.pid : -process.pid, 'SIGKILL'));
+  process.on('message', (message: ToWorker) => {
+    if (message.type === 'setup') {
+      asks.isOpen = true;
+      loading ??= start(message);
+      ready = loading.then((app) => {
+        rewind(message.nowMs, message.seed);
+        return app;
+      });
+    } else if (message.type === 'message') reply(message.input).catch(fail);
+    else deliver(message);
+  });
+}
+
+/** Results pass through JSON live too, so that the app gets the same in a replay. */
+const record: Recorder = async (name, args, run) => {
+  if (unrecorded.getStore()) return run();
+  const perform = async () => {
+    try {
+      const value = await run();
+      return value === undefined ? {} : { json: stringifyJson(copyAsJson(value)) };
+    } catch (error) {
+      return failureOf(error);
+    }
+  };
+  const outcome = await ask({ kind: 'function', name, args: stringifyJson(args) }, perform);
+  if ('error' in outcome) throw errorOf(outcome);
+  return outcome.json === undefined ? undefined : parseJson(outcome.json);
+};

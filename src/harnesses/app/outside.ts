@@ -1,0 +1,144 @@
+import type { Agent } from '../../agent/agent.ts';
+import type { Ending } from '../../agent/budget.ts';
+import { note } from '../../agent/scope.ts';
+import { HarnessError } from '../../base/error.ts';
+import { jsonOrText } from '../../base/fields.ts';
+import { shortHash } from '../../base/hash.ts';
+import { canonicalJson, parseJson, stringifyJson } from '../../base/json/json.ts';
+import { fitsRequest, isAt } from '../../core/app-requests.ts';
+import type { HttpOutcome, Steps } from '../../core/journal.ts';
+import type { Env } from '../../core/run.ts';
+import type { PathMask } from '../../core/secrets/path-mask.ts';
+import { createRedactor, findSecrets, REDACTED } from '../../core/secrets/redact.ts';
+import type { AppSpec } from '../../core/spec/app.ts';
+import { delayMs } from '../../core/spec/parts.ts';
+import type { StepContext } from '../../core/step-context.ts';
+import type { Sequencer } from '../program/sequencer.ts';
+import { type Ask, EMBEDDINGS_URL, type Outcome } from './protocol.ts';
+import type { Worker } from './worker.ts';
+
+const TELEMETRY_HOST =
+  /^(api\.smith\.langchain\.com|([\w-]+\.)*cloud\.langfuse\.com|([\w-]+\.)+ingest(\.\w+)?\.sentry\.io|\w+\.i\.posthog\.com)$/;
+const CREDENTIAL_HEADER = /cookie|authorization|token|secret|api-?key|session/;
+const JSON_HEADERS: [string, string][] = [['content-type', 'application/json']];
+
+export interface OutsideParts {
+  agent: Agent;
+  sequencer: Sequencer;
+  worker: Worker;
+  spec: AppSpec;
+  env: Env;
+  mask: PathMask;
+  /** Whether the command line allows side effects, and this trial is no replay. */
+  mayGoOut: boolean;
+  normalise(text: string): string;
+}
+
+/** Decides what becomes of an app's HTTP requests and recorded functions. */
+export class Outside {
+  /** The addresses that the app sent requests to. */
+  readonly urls: URL[] = [];
+  /** Set when a step ran out of time or was interrupted. */
+  ending: Ending | undefined;
+  readonly #parts: OutsideParts;
+  readonly #performing = new Map<number, (outcome: Outcome) => void>();
+
+  constructor(parts: OutsideParts) {
+    this.#parts = parts;
+  }
+
+  ask(id: number, ask: Ask): void {
+    const { spec, mask, worker } = this.#parts;
+    if (ask.kind === 'function') {
+      const input = mask.hide({ name: ask.name, args: parseJson(ask.args) });
+      this.#inTurn(ask.name, input, () => this.#step(id, 'function', input, ask.name, () => this.#perform(id)));
+      return;
+    }
+    const url = new URL(ask.url);
+    const isAmong = (addresses: string[] = []) => addresses.some((address) => isAt(url, address));
+    const fake = spec.http?.find((one) => fitsRequest(one, ask));
+    const isLive = !fake && isAmong(spec.live) && ask.url !== EMBEDDINGS_URL;
+    if (!fake && !isLive && (isAmong(spec.ignore) || TELEMETRY_HOST.test(url.hostname))) {
+      worker.send({ type: 'outcome', id, outcome: { status: 200, headers: JSON_HEADERS, text: '{}' } });
+      return;
+    }
+    const { method, text, base64 } = ask;
+    const body = base64 ? `binary data ${shortHash(base64)}` : text ? jsonOrText(text) : undefined;
+    const address = createRedactor(findSecrets({ address: ask.url })).text(ask.url);
+    const input = mask.hide({ method, url: address, ...(body !== undefined && { body }) });
+    const name = `${method} ${address.split('?')[0]}`;
+    const announce = () => {
+      if (!fake) this.urls.push(url);
+      note(this.#parts.agent, 'app', 'request', `${method} ${address}`, { data: input });
+    };
+    if (fake) {
+      announce();
+      const outcome = { status: fake.status ?? 200, headers: JSON_HEADERS, text: stringifyJson(fake.json) ?? '' };
+      worker.send({ type: 'outcome', id, outcome, delayMs: delayMs(fake.delay ?? 0) });
+    } else if (isLive) {
+      announce();
+      void this.#perform(id).then((outcome) => worker.send({ type: 'outcome', id, outcome }));
+    } else {
+      this.#inTurn(name, input, () => {
+        announce();
+        return this.#step(id, 'http', input, name, async ({ signal }) => {
+          if (ask.url === EMBEDDINGS_URL)
+            return (await import('./embeddings.ts')).embed(text ?? '', this.#parts.env, signal);
+          return this.#perform(id);
+        });
+      });
+    }
+  }
+
+  performed(id: number, outcome: Outcome): void {
+    this.#performing.get(id)?.(outcome);
+    this.#performing.delete(id);
+  }
+
+  /** For a worker that will send nothing more. */
+  abandon(): void {
+    for (const id of this.#performing.keys())
+      this.performed(id, { error: { name: 'Error', message: 'the trial ended' } });
+  }
+
+  #perform(id: number): Promise<Outcome> {
+    this.#parts.worker.send({ type: 'perform', id });
+    return new Promise((resolve) => this.#performing.set(id, resolve));
+  }
+
+  #inTurn(name: string, input: object, handle: () => Promise<void>): void {
+    const { sequencer, normalise } = this.#parts;
+    const label = `${normalise(name)} ${shortHash(normalise(canonicalJson(input))).slice(0, 8)}`;
+    sequencer.post({ kind: 'call', label, handle });
+  }
+
+  async #step<K extends 'http' | 'function'>(
+    id: number,
+    kind: K,
+    input: Steps[K]['input'],
+    name: string,
+    perform: (step: StepContext) => Promise<Outcome>,
+  ): Promise<void> {
+    const { agent, worker, mayGoOut, mask } = this.#parts;
+    let real: Outcome | undefined;
+    const live = async (step: StepContext) => {
+      if (!mayGoOut) {
+        const fake = kind === 'http' ? ', or fake it under `app.http`' : '';
+        throw new HarnessError(`the app's call to ${name} may have side effects; run with --record or --live${fake}`);
+      }
+      real = await perform(step);
+      return mask.hide('headers' in real ? withoutCredentials(real) : real) as Steps[K]['output'];
+    };
+    const result = await agent.journal.step(kind, input, live, agent.budget.remainingMs);
+    if (result.ended === 'done') worker.send({ type: 'outcome', id, outcome: real ?? mask.reveal(result.value) });
+    else this.ending ??= result.ended === 'timeout' ? agent.budget.timedOut() : { stop: 'interrupted' };
+  }
+}
+
+function withoutCredentials(reply: Extract<HttpOutcome, { status: number }>): HttpOutcome {
+  const headers = reply.headers.map(([name, value]): [string, string] => [
+    name,
+    CREDENTIAL_HEADER.test(name) ? REDACTED : value,
+  ]);
+  return { ...reply, headers };
+}

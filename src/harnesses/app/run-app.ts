@@ -1,0 +1,137 @@
+import type { Ending } from '../../agent/budget.ts';
+import type { FollowUps } from '../../agent/parts/schema.ts';
+import { createUser } from '../../agent/parts/simulated-user.ts';
+import { note } from '../../agent/scope.ts';
+import { DriftError, HarnessError } from '../../base/error.ts';
+import { clip } from '../../base/text.ts';
+import type { StatedTotals } from '../../core/event.ts';
+import { findBypass } from '../program/bypass.ts';
+import type { Session } from '../program/session.ts';
+import { Outside, type OutsideParts } from './outside.ts';
+import { type AppInput, EMBEDDINGS_URL, type FromWorker } from './protocol.ts';
+import type { AppTranscript } from './transcript.ts';
+
+const SHOWN_CHARS = 2000;
+const MODEL_PATH = /\/(chat\/completions|v1\/(messages|responses))$/;
+
+export interface AppTrial extends OutsideParts {
+  session: Session;
+  transcript: AppTranscript;
+  prompt: string;
+  followUps: FollowUps;
+  /** The id that the app is given for the conversation. */
+  conversation: string;
+  isReplay: boolean;
+}
+
+export interface AppEnding extends Ending {
+  answer: string | null;
+  totals: StatedTotals | undefined;
+  isReusable: boolean;
+}
+
+/** Takes an app through one conversation. Throws `HarnessError` when it crashes or hangs. */
+export async function runApp(trial: AppTrial): Promise<AppEnding> {
+  const { agent, sequencer, session, transcript, worker, mask, prompt } = trial;
+  const outside = new Outside(trial);
+  const nextFromUser = createUser(agent, prompt, trial.followUps);
+  const messages: AppInput['messages'] = [];
+  let finished: Ending | undefined;
+  let answer = '';
+  let isReusable = false;
+  let hasUnseenAnswer = false;
+  let requestsAtMessage = 0;
+
+  function say(text: string, from?: 'script' | 'model'): void {
+    transcript.say({ type: 'user_message', atMs: sequencer.nowMs, text, from });
+    messages.push({ role: 'user', content: text });
+    requestsAtMessage = session.requests;
+    answer = '';
+    worker.send({ type: 'message', input: { prompt: text, messages, session: trial.conversation } });
+  }
+
+  async function onAnswer(text: string): Promise<void> {
+    answer = mask.hide(text);
+    hasUnseenAnswer ||= session.requests === requestsAtMessage;
+    messages.push({ role: 'assistant', content: text });
+    session.tracker.closeAll(false);
+    transcript.close(answer, sequencer.nowMs);
+    const next = session.abnormal ? undefined : await nextFromUser(answer);
+    if (next) say(next.say, next.from);
+    else finished = session.abnormal ?? agent.budget.halted ?? { stop: 'success', detail: agent.budget.overshoot() };
+  }
+
+  function crash(error: Error, mayBeModels = false): void {
+    const handle = () => {
+      // An app that throws over a refusal or a full context has only passed on how the model ended.
+      finished = mayBeModels ? session.abnormal : undefined;
+      if (!finished) throw error;
+    };
+    isReusable = false;
+    sequencer.post({ kind: 'exit', crash: error, handle });
+  }
+
+  const clean = (text: string) => trial.normalise(mask.hide(text)).trim();
+  const printed = () =>
+    worker.printed ? `\nits output ends:\n${clean(worker.printed).slice(-SHOWN_CHARS).toWellFormed()}` : '';
+
+  function hear(message: FromWorker): void {
+    if (message.type === 'ask') outside.ask(message.id, message.ask);
+    else if (message.type === 'performed') outside.performed(message.id, message.outcome);
+    else if (message.type === 'failed') {
+      crash(new HarnessError(`the app failed: ${clip(clean(message.message), SHOWN_CHARS)}${printed()}`), true);
+    } else if (message.type === 'answer') {
+      isReusable = message.isReusable;
+      sequencer.post({ kind: 'exit', handle: () => onAnswer(message.text) });
+    } else if (message.isRefused) {
+      const text = `the app tried to reach ${message.target}, which cannot be recorded; wrap that code in \`recorded()\`, or list it under \`app.live\``;
+      crash(trial.isReplay ? new DriftError(text) : new HarnessError(text));
+    } else note(agent, 'app', 'unseen', `what the app sent to ${message.target} was not seen`);
+  }
+
+  async function follow(): Promise<Ending> {
+    // The prompt reaches the recording before any request, so that a change to it is named at once.
+    for (let facts: Record<string, string> = { prompt }; ; facts = {}) {
+      const wait = await sequencer.next(agent.budget.remainingMs, facts);
+      if (wait.ended === 'interrupted') return { stop: 'interrupted' };
+      if (wait.ended === 'timeout') {
+        const limit = agent.limits.timeout_seconds;
+        if (wait.idleMs <= (limit * 1000) / 2) return agent.budget.timedOut();
+        throw new HarnessError(`the app hung until timeout_seconds (${limit} s)${printed()}`);
+      }
+      const ending = session.ending ?? outside.ending ?? finished;
+      if (ending) return ending;
+    }
+  }
+
+  worker.listener = { model: (protocol, incoming) => session.model(protocol, incoming), hear };
+  say(prompt);
+  note(agent, 'app', 'start', 'the app was given its first message');
+  let ending: Ending | undefined;
+  try {
+    ending = await follow();
+    worker.listener = undefined;
+    outside.abandon();
+    await sequencer.drain();
+  } finally {
+    outside.abandon();
+    session.tracker.closeAll(ending?.stop === 'error_timeout');
+    transcript.close(undefined, sequencer.nowMs);
+  }
+  return {
+    ...ending,
+    answer: ending.stop === 'error_during_execution' ? null : answer,
+    totals: totalsOf(session.requests, outside.urls, hasUnseenAnswer),
+    isReusable: isReusable && ending === finished,
+  };
+}
+
+/** What the events may lack, because a model was called past the gateway. */
+function totalsOf(requests: number, urls: readonly URL[], hasUnseenAnswer: boolean): StatedTotals | undefined {
+  const others = urls.filter(({ href }) => href !== EMBEDDINGS_URL);
+  const bypass = findBypass({ hosts: others.map(({ host }) => host), modelUrl: undefined }, requests, [], undefined);
+  if (bypass) return bypass.totals;
+  const mayHaveCalled = hasUnseenAnswer || others.some(({ pathname }) => MODEL_PATH.test(pathname));
+  if (mayHaveCalled) return { mayLackModelCalls: true, mayLackCalls: true };
+  return others.length < urls.length ? { mayLackModelCalls: true } : undefined;
+}

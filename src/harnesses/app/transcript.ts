@@ -1,0 +1,101 @@
+import { jsonOrText } from '../../base/fields.ts';
+import { isRecord } from '../../base/json/json.ts';
+import type { AgentStartEvent, ToolCallEvent, TrialEvent } from '../../core/event.ts';
+import type { ServedRequest } from '../../providers/server-side.ts';
+import { lastReply, type Thread } from '../threads.ts';
+
+type Opening = NonNullable<Thread['opening']>;
+
+/** Puts an app's conversations with its models in order, one user message at a time. */
+export class AppTranscript {
+  readonly #events: TrialEvent[] = [];
+  /** The threads used since the last answer, the latest last. */
+  #threads = new Set<Thread>();
+  /** Texts that the transcript holds already. */
+  readonly #shown = new Set<string>();
+  readonly #systems = new Map<Thread, string | undefined>();
+  readonly #tools = new Map<string, Opening['tools'][number]>();
+  #opening: Opening | undefined;
+  #notes: TrialEvent[] = [];
+  #turns = 0;
+  #sideThreads = 0;
+
+  /** For events that belong to no thread. */
+  note(event: TrialEvent): void {
+    this.#notes.push(event);
+  }
+
+  say(event: Extract<TrialEvent, { type: 'user_message' }>): void {
+    this.#events.push(...this.#notes.splice(0), event);
+    this.#shown.add(event.text);
+  }
+
+  /** Keeps what the app added to the user's words, such as retrieved context. */
+  request(thread: Thread, { system, tools }: ServedRequest, atMs: number): void {
+    this.#threads.delete(thread);
+    this.#threads.add(thread);
+    for (const tool of tools) this.#tools.set(tool.name, tool);
+    const add = (text: string) => thread.events.push({ type: 'user_message', atMs, from: 'harness', text });
+    if (system && this.#systems.has(thread) && this.#systems.get(thread) !== system) add(system);
+    this.#systems.set(thread, system);
+    for (const { role, text } of thread.messages) {
+      if (role !== 'user' || this.#shown.has(text)) continue;
+      this.#shown.add(text);
+      add(text);
+    }
+  }
+
+  /** The main thread is the one that gave the answer. Any other appears as a subagent. */
+  close(answer: string | undefined, atMs: number): void {
+    const threads = [...this.#threads];
+    const main =
+      threads.findLast(({ messages }) => lastReply(messages)?.text.trim() === answer?.trim()) ?? threads.at(-1);
+    for (const thread of threads.filter((one) => one !== main)) this.#addSide(thread, atMs);
+    const opening = main?.opening;
+    if (
+      opening?.system &&
+      this.#opening &&
+      opening.system !== this.#opening.system &&
+      !this.#shown.has(opening.system)
+    ) {
+      this.#shown.add(opening.system);
+      this.#events.push({ type: 'user_message', atMs: opening.atMs, from: 'harness', text: opening.system });
+    }
+    this.#opening ??= opening;
+    const own = (main?.events.splice(0) ?? []).map((event) => {
+      if (event.type === 'model_call' || event.type === 'model_failure') this.#turns++;
+      return withDoubts('turn' in event ? { ...event, turn: this.#turns } : event);
+    });
+    this.#events.push(...[...own, ...this.#notes.splice(0)].sort((a, b) => a.atMs - b.atMs));
+    this.#threads = new Set();
+  }
+
+  events(start: Pick<AgentStartEvent, 'name' | 'model'>): TrialEvent[] {
+    const tools = [...this.#tools.values()];
+    return [{ type: 'agent_start', system: this.#opening?.system, tools, atMs: 0, ...start }, ...this.#events];
+  }
+
+  #addSide({ opening, events, messages }: Thread, atMs: number): void {
+    if (!opening) return;
+    const agent = `thread-${++this.#sideThreads + 1}`;
+    const answer = lastReply(messages)?.text ?? null;
+    this.#events.push(
+      { type: 'agent_start', ...opening, agent, name: agent, model: null },
+      ...events.splice(0).map((event) => ({ ...withDoubts(event), agent })),
+      { type: 'agent_stop', atMs, agent, stop: answer === null ? null : 'success', answer },
+    );
+  }
+}
+
+/** An app runs its tools unseen, and only a result that reaches the model says what came of a call. */
+function withDoubts(event: TrialEvent): TrialEvent {
+  if (event.type !== 'tool_call' || event.gate?.decision === 'deny') return event;
+  if (event.status === 'skipped') return { ...event, mayHaveRun: true };
+  return event.status === 'ok' && !isData(event) ? { ...event, mayHaveFailed: true } : event;
+}
+
+/** Some frameworks send a thrown error as plain text, or as an object with an `error`. */
+function isData({ output }: ToolCallEvent): boolean {
+  const value = jsonOrText(output);
+  return typeof value !== 'string' && !(isRecord(value) && value.error);
+}

@@ -1,0 +1,32 @@
+import type { AgentConfig } from '../../agent/config.ts';
+import { isAppsOwn } from '../../core/spec/app.ts';
+import { type CheckedTask, restartKeys } from '../unsupported.ts';
+
+/** Keys of `agent:` that hold on an app. A new key is refused until it is listed here. */
+const ENFORCED = ['app', 'model', 'tools', 'policy', 'limits', 'masks', 'user'];
+const OTHERS_LIMITS = ['max_subagents', 'max_subagent_depth', 'tool_timeout_seconds'];
+
+/** What a suite asks for that would not hold on an app. */
+export function appProblems(config: AgentConfig, tasks: readonly CheckedTask[]): string[] {
+  const { model, policy, limits, tools } = config;
+  const followUps = tasks.flatMap(({ follow_ups }) => follow_ups ?? []);
+  const keys = [
+    ...Object.entries(config).flatMap(([key, value]) => (value && !ENFORCED.includes(key) ? `agent.${key}` : [])),
+    ...Object.keys(tools).map((name) => `agent.tools.${name}`),
+    ...Object.entries(policy?.tools ?? {}).flatMap(([name, { decision, only }]) =>
+      decision === 'allow' && !only ? [] : `policy.tools.${name}`,
+    ),
+    ...(policy?.deny?.length ? ['policy.deny'] : []),
+    ...OTHERS_LIMITS.flatMap((key) => (key in limits ? `limits.${key}` : [])),
+    ...(model.previous_response_id ? ['model.previous_response_id'] : []),
+    ...restartKeys(tasks),
+    ...(followUps.some((one) => typeof one !== 'string' && one.after_days) ? ['after_days'] : []),
+  ];
+  const lacksPrices = isAppsOwn(model) && limits.max_cost_usd !== undefined;
+  return [
+    ...keys.map((key) => `\`${key}\` cannot be applied to an app`),
+    ...(lacksPrices
+      ? ['`limits.max_cost_usd` needs a price before the app runs; name its model in `agent.model`']
+      : []),
+  ];
+}

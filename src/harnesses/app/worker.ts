@@ -1,0 +1,104 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { atExit } from '../../base/at-exit.ts';
+import type { Env } from '../../core/run.ts';
+import { type Gateway, openGateway, type Routes, refuse } from '../program/gateway.ts';
+import type { FromWorker, ToWorker } from './protocol.ts';
+
+const KEPT_CHARS = 64_000;
+const VENDOR_VARIABLE = /^(ANTHROPIC|OPENAI)_(AUTH_TOKEN|ADMIN_KEY|CUSTOM_HEADERS)$/;
+
+export interface Launch {
+  script: string;
+  cwd: string;
+  env: Env;
+  /** The real keys of models. Whichever variable holds one gets the gateway's token instead. */
+  keys: readonly string[];
+}
+
+/** The trial that a worker is playing. */
+export interface Listener {
+  model: Routes['model'];
+  hear(message: FromWorker): void;
+}
+
+/** A warm process, with a gateway of its own: clients that the app makes on import keep their address and token. */
+export class Worker {
+  listener: Listener | undefined;
+  isAlive = true;
+  /** The end of what it has printed in this trial. */
+  printed = '';
+  readonly gateway: Gateway;
+  readonly #child: ChildProcess;
+  readonly #cancelAtExit = atExit(() => this.kill());
+
+  static async start(launch: Launch): Promise<Worker> {
+    const gateway = await openGateway({
+      model(protocol, incoming) {
+        if (worker.listener) worker.listener.model(protocol, incoming);
+        else refuse(incoming.response, 400, 'the trial is over');
+      },
+      mcp: async ({ response }) => refuse(response, 404, 'an app brings its own tools'),
+      gate: ({ response }) => refuse(response, 404, 'an app does not ask the gate'),
+    });
+    const worker: Worker = new Worker(launch, gateway);
+    return worker;
+  }
+
+  private constructor(launch: Launch, gateway: Gateway) {
+    this.gateway = gateway;
+    const { script, cwd } = launch;
+    const env = environment(launch, gateway);
+    const child = fork(script, { cwd, env, execArgv: [], detached: true, stdio: ['ignore', 'pipe', 'pipe', 'ipc'] });
+    this.#child = child;
+    for (const stream of [child.stdout, child.stderr]) {
+      stream?.setEncoding('utf8').on('data', (text) => (this.printed = (this.printed + text).slice(-KEPT_CHARS)));
+    }
+    child.on('message', (message: FromWorker) => {
+      if (this.listener) this.listener.hear(message);
+      // Between trials, anything that it does is left over from the last one.
+      else this.kill();
+    });
+    child.on('error', ({ message }) => this.listener?.hear({ type: 'failed', message }));
+    child.on('exit', () => this.kill());
+    child.on('close', (code, signal) =>
+      this.listener?.hear({ type: 'failed', message: `its process ended with ${signal ?? `code ${code}`}` }),
+    );
+  }
+
+  send(message: ToWorker): void {
+    // A worker that has died is reported when its process closes.
+    this.#child.send(message, () => {});
+  }
+
+  /** Also ends whatever the app started. */
+  kill(): void {
+    if (!this.isAlive) return;
+    this.isAlive = false;
+    this.#cancelAtExit();
+    this.gateway.close();
+    try {
+      if (this.#child.pid) process.kill(-this.#child.pid, 'SIGKILL');
+    } catch {
+      // The group is gone, or the system has none.
+      this.#child.kill('SIGKILL');
+    }
+  }
+}
+
+function environment({ env, keys }: Launch, { url, token }: Gateway): Env {
+  const kept = Object.entries(env).flatMap(([name, value = '']) =>
+    VENDOR_VARIABLE.test(name) ? [] : [[name, keys.includes(value.trim()) ? token : value]],
+  );
+  return {
+    ...Object.fromEntries(kept),
+    ANTHROPIC_BASE_URL: url,
+    ANTHROPIC_API_KEY: token,
+    OPENAI_BASE_URL: `${url}/v1`,
+    OPENAI_API_KEY: token,
+    OPENAI_AGENTS_DISABLE_TRACING: '1',
+    LANGSMITH_TRACING: 'false',
+    LANGCHAIN_TRACING_V2: 'false',
+    OTEL_SDK_DISABLED: 'true',
+    DO_NOT_TRACK: '1',
+  };
+}

@@ -1,0 +1,142 @@
+import { randomUUID } from 'node:crypto';
+import { fileURLToPath } from 'node:url';
+import { assemble } from '../../agent/build-agent.ts';
+import type { AgentConfig } from '../../agent/config.ts';
+import { modelsOf } from '../../agent/requirements.ts';
+import { HarnessError } from '../../base/error.ts';
+import { textOf } from '../../base/fields.ts';
+import { stringifyJson } from '../../base/json/json.ts';
+import { entryOf } from '../../base/maps.ts';
+import type { AppStart } from '../../core/journal.ts';
+import type { Protocol } from '../../core/model/message.ts';
+import type { Agent } from '../../core/runtime/agent.ts';
+import { type AppSpec, isAppsOwn, variablesOf } from '../../core/spec/app.ts';
+import { isStub, type ModelSpec } from '../../core/spec/model.ts';
+import { command } from '../../harnesses/adapters/command.ts';
+import { Pool } from '../../harnesses/app/pool.ts';
+import { runApp } from '../../harnesses/app/run-app.ts';
+import { AppTranscript } from '../../harnesses/app/transcript.ts';
+import { appProblems } from '../../harnesses/app/unsupported.ts';
+import { Sequencer } from '../../harnesses/program/sequencer.ts';
+import { Session } from '../../harnesses/program/session.ts';
+import { ToolNames } from '../../harnesses/tool-names.ts';
+import type { Relay } from '../../providers/http/relay.ts';
+import { createNormaliser } from '../../replay/drift.ts';
+import { filesIn } from '../../sandbox/workspace/files-in.ts';
+import { splitModuleRef } from '../../tools/user-code/protocol.ts';
+import type { AgentContext } from '../context.ts';
+import { guardHiddenReplies } from '../hidden-replies.ts';
+import type { AgentKind, WiredTrial } from './kind.ts';
+
+const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'OPENAI_API_KEY'];
+
+/** The user's own agent, in warm workers, wired to the gateway and the journal. */
+export const kind: AgentKind = { name: () => 'an app', problems: appProblems, masks: () => command.masks, create };
+
+/** Shared by a run's variants and tasks, so that one with a fake of its own needs no new process. */
+const runs = new WeakMap<AbortSignal, { pool: Pool; startedAtMs: number }>();
+
+function runOf({ interrupt, onClose }: AgentContext) {
+  const run = runs.get(interrupt) ?? { pool: new Pool(), startedAtMs: Date.now() };
+  if (!runs.has(interrupt)) onClose(() => run.pool.close());
+  runs.set(interrupt, run);
+  return run;
+}
+
+function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, void> {
+  const spec = config.app as AppSpec;
+  const { env, redactor, pathMask: mask } = context;
+  const { pool, startedAtMs } = runOf(context);
+  const normaliser = createNormaliser(redactor, [...command.masks, ...(config.masks ?? [])]);
+  const normalise = (text: string) => String(normaliser(text));
+  const { file, exportName = 'default' } = splitModuleRef(spec.module);
+  const variables = variablesOf(spec, env);
+  const keyVariables = [...KEY_VARIABLES, ...modelsOf(config).flatMap(({ api_key_env }) => api_key_env ?? [])];
+  const keys = keyVariables.flatMap((name) => env[name]?.trim() || []);
+  const script = fileURLToPath(new URL('./app-worker.js', import.meta.url));
+  const cwd = spec.cwd ?? context.cwd;
+
+  const ownModels = new Map<string, ModelSpec>();
+  function modelSpecFor(protocol: Protocol, name: string): ModelSpec {
+    // The stub is chosen to spend nothing, so it answers for mapped models too.
+    if (isStub(config.model)) return config.model;
+    const mapped = spec.models && Object.hasOwn(spec.models, name) ? spec.models[name] : undefined;
+    if (mapped || !isAppsOwn(config.model)) return mapped ?? config.model;
+    const id = `${protocol === 'anthropic' ? protocol : 'openai'}/${name}`;
+    return entryOf(ownModels, id, () => ({ id }));
+  }
+  const relays = new Map<ModelSpec, Promise<Relay>>();
+  const relayTo = (model: ModelSpec) => () =>
+    entryOf(relays, model, async () => {
+      const { openRelay } = await import('../../providers/http/relay.ts');
+      return openRelay({ stall_seconds: context.stallSeconds, ...model }, env);
+    });
+
+  function freshStart(): AppStart {
+    const unset = Object.keys(spec.env ?? {}).filter((name) => !(name in variables));
+    if (unset.length > 0) throw new HarnessError(`app.env.${unset[0]} names a variable that is not set`);
+    const { timeZone } = Intl.DateTimeFormat().resolvedOptions();
+    const zone = variables.TZ ?? env.TZ ?? timeZone;
+    return {
+      nowMs: Date.now(),
+      loadedAtMs: startedAtMs,
+      timeZone: zone,
+      seed: randomUUID(),
+      env: mask.hide(variables),
+    };
+  }
+
+  async function play(wired: WiredTrial): Promise<void> {
+    const trial = { ...wired, ...guardHiddenReplies(wired, normaliser) };
+    const { task, journal, emit } = trial;
+    let isReplay = true;
+    const started = await journal.step('app', {}, () => {
+      isReplay = false;
+      return freshStart();
+    });
+    if (started.ended !== 'done') return emit({ type: 'agent_stop', atMs: 0, stop: 'interrupted', answer: '' });
+    const { env: recordedVariables, ...start } = started.value;
+    const mayGoOut = !isReplay && context.allowsSideEffects;
+    const own = { ...mask.reveal(recordedVariables), ...variables, TZ: start.timeZone };
+    const settings = { file, exportName, mayGoOut, freezesClock: !spec.clock, live: spec.live ?? [] };
+    const key = stringifyJson([settings, cwd, own, keyVariables, start.loadedAtMs]);
+
+    await pool.use(key, { script, cwd, keys, env: { ...env, ...own } }, !mayGoOut, async (worker) => {
+      const transcript = new AppTranscript();
+      const sequencer = new Sequencer(journal, context.interrupt);
+      const { agent } = await assemble({ ...trial, journal: sequencer, emit: (event) => transcript.note(event) });
+      const session = new Session({
+        agent,
+        sequencer,
+        harness: command,
+        spec: {},
+        normalise,
+        redactor,
+        mask,
+        files: filesIn(cwd),
+        names: new ToolNames(command, [], false),
+        relay: relayTo(config.model),
+        route(thread, request, protocol, body) {
+          transcript.request(thread, request, sequencer.nowMs);
+          const model = modelSpecFor(protocol, textOf(body.model));
+          return { model: trial.world.model(model), relay: relayTo(model) };
+        },
+      });
+      const { url, token } = worker.gateway;
+      worker.printed = '';
+      worker.send({ type: 'setup', ...start, ...settings, gateway: { url, token } });
+      const conversation = { prompt: task.prompt, followUps: task.follow_ups ?? [], conversation: start.seed };
+      const parts = { agent, sequencer, session, transcript, worker, spec, env, mask, normalise, mayGoOut, isReplay };
+      const { isReusable, ...ending } = await runApp({ ...parts, ...conversation }).finally(() => {
+        const model = isAppsOwn(config.model) ? null : config.model.id;
+        for (const event of transcript.events({ name: agent.name, model })) emit(event);
+      });
+      const atMs = sequencer.nowMs;
+      emit({ type: 'agent_stop', atMs, ...ending });
+      // An app leaves no state that Retake can see, but the guard on hidden replies checks the answer here.
+      if (ending.stop !== 'interrupted') emit({ type: 'outcome', atMs, outcome: {} });
+      return isReusable && !spec.isolate;
+    });
+  }
+  return { play };
+}
