@@ -104,11 +104,13 @@ test('on the stub, a faked back end answers and any other is refused', async () 
   const tasks = [
     { id: 'faked', agent: faked, expect: [refundOnce, { executed: 'issue_refund' }] },
     { id: 'status', agent: faked, expect: [{ executed: { tool: 'issue_refund', status: 'ok' } }] },
+    { id: 'denied', agent: { policy: { tools: { issue_refund: 'deny' } } }, expect: [{ denied: 'issue_refund' }, { not: refundOnce }] },
+    { id: 'faked-tool', agent: { tools: { issue_refund: { fail: 'Down.' } } }, expect: [{ executed: { tool: 'issue_refund', status: 'failed' } }, { not: refundOnce }] },
     { id: 'unfaked', expect: [refundOnce] },
   ].map((task) => ({ prompt: 'Refund A-1.', script, ...task }));
   const p = project({ ...files, 'evals/shop.yaml': { agent: { app, model: 'stub' }, tasks } });
   const { rows, out, output } = await p.run([], { SHOP_URL: shop.url, SHOP_TOKEN });
-  expect(outcomes(rows), output).toMatchObject({ faked: 'pass', unfaked: expect.stringContaining('run with --record or --live') });
+  expect(outcomes(rows), output).toMatchObject({ faked: 'pass', denied: 'pass', 'faked-tool': 'pass', unfaked: expect.stringContaining('run with --record or --live') });
   expect(rows.find(({ task }) => task === 'status').grades.at(-1).verdict).toBe('unknown');
   expect(JSON.stringify(readJsonl(`${out}/transcripts.jsonl`))).toContain('Payments are down.');
   expect(shop.counts.connections).toBe(0);

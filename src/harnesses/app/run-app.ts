@@ -1,4 +1,5 @@
 import type { Ending } from '../../agent/budget.ts';
+import { endingOfReply } from '../../agent/loop.ts';
 import type { FollowUps } from '../../agent/parts/schema.ts';
 import { createUser } from '../../agent/parts/simulated-user.ts';
 import { note } from '../../agent/scope.ts';
@@ -55,10 +56,11 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
     hasUnseenAnswer ||= session.requests === requestsAtMessage;
     messages.push({ role: 'assistant', content: text });
     session.tracker.closeAll(false);
-    transcript.close(answer, sequencer.nowMs);
-    const next = session.abnormal ? undefined : await nextFromUser(answer);
+    const reply = transcript.close(answer, sequencer.nowMs);
+    const abnormal = reply ? endingOfReply(reply) : session.abnormal;
+    const next = abnormal ? undefined : await nextFromUser(answer);
     if (next) say(next.say, next.from);
-    else finished = session.abnormal ?? agent.budget.halted ?? { stop: 'success', detail: agent.budget.overshoot() };
+    else finished = abnormal ?? agent.budget.halted ?? { stop: 'success', detail: agent.budget.overshoot() };
   }
 
   function crash(error: Error, mayBeModels = false): void {
@@ -110,6 +112,8 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
   let ending: Ending | undefined;
   try {
     ending = await follow();
+    // A request still being answered must not ask the model again.
+    session.ending ??= ending;
     worker.listener = undefined;
     outside.abandon();
     await sequencer.drain();

@@ -1,8 +1,11 @@
 import { jsonOrText } from '../../base/fields.ts';
 import { isRecord } from '../../base/json/json.ts';
-import type { AgentStartEvent, ToolCallEvent, TrialEvent } from '../../core/event.ts';
+import type { AgentStartEvent, ModelCallEvent, ToolCallEvent, TrialEvent } from '../../core/event.ts';
 import type { ServedRequest } from '../../providers/server-side.ts';
+import { unanswered } from '../call-tracker.ts';
 import { lastReply, type Thread } from '../threads.ts';
+
+const NO_RESULT = unanswered({}, false).output;
 
 type Opening = NonNullable<Thread['opening']>;
 
@@ -19,6 +22,11 @@ export class AppTranscript {
   #notes: TrialEvent[] = [];
   #turns = 0;
   #sideThreads = 0;
+  readonly #fakes: readonly string[];
+
+  constructor(fakes: readonly string[]) {
+    this.#fakes = fakes;
+  }
 
   /** For events that belong to no thread. */
   note(event: TrialEvent): void {
@@ -45,8 +53,8 @@ export class AppTranscript {
     }
   }
 
-  /** The main thread is the one that gave the answer. Any other appears as a subagent. */
-  close(answer: string | undefined, atMs: number): void {
+  /** The main thread is the one that gave the answer. Any other appears as a subagent. Returns its last reply. */
+  close(answer: string | undefined, atMs: number): ModelCallEvent | undefined {
     const threads = [...this.#threads];
     const main =
       threads.findLast(({ messages }) => lastReply(messages)?.text.trim() === answer?.trim()) ?? threads.at(-1);
@@ -64,10 +72,12 @@ export class AppTranscript {
     this.#opening ??= opening;
     const own = (main?.events.splice(0) ?? []).map((event) => {
       if (event.type === 'model_call' || event.type === 'model_failure') this.#turns++;
-      return withDoubts('turn' in event ? { ...event, turn: this.#turns } : event);
+      return withDoubts('turn' in event ? { ...event, turn: this.#turns } : event, this.#fakes);
     });
     this.#events.push(...[...own, ...this.#notes.splice(0)].sort((a, b) => a.atMs - b.atMs));
     this.#threads = new Set();
+    const last = own.findLast(({ type }) => type === 'model_call' || type === 'model_failure');
+    return last?.type === 'model_call' ? last : undefined;
   }
 
   events(start: Pick<AgentStartEvent, 'name' | 'model'>): TrialEvent[] {
@@ -81,17 +91,17 @@ export class AppTranscript {
     const answer = lastReply(messages)?.text ?? null;
     this.#events.push(
       { type: 'agent_start', ...opening, agent, name: agent, model: null },
-      ...events.splice(0).map((event) => ({ ...withDoubts(event), agent })),
+      ...events.splice(0).map((event) => ({ ...withDoubts(event, this.#fakes), agent })),
       { type: 'agent_stop', atMs, agent, stop: answer === null ? null : 'success', answer },
     );
   }
 }
 
 /** An app runs its tools unseen, and only a result that reaches the model says what came of a call. */
-function withDoubts(event: TrialEvent): TrialEvent {
-  if (event.type !== 'tool_call' || event.gate?.decision === 'deny') return event;
-  if (event.status === 'skipped') return { ...event, mayHaveRun: true };
-  return event.status === 'ok' && !isData(event) ? { ...event, mayHaveFailed: true } : event;
+function withDoubts(event: TrialEvent, fakes: readonly string[]): TrialEvent {
+  if (event.type !== 'tool_call') return event;
+  if (event.output === NO_RESULT) return { ...event, status: 'skipped', mayHaveRun: true };
+  return event.status === 'ok' && !fakes.includes(event.name) && !isData(event) ? { ...event, mayHaveFailed: true } : event;
 }
 
 /** Some frameworks send a thrown error as plain text, or as an object with an `error`. */

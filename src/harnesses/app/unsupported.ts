@@ -3,20 +3,17 @@ import { isAppsOwn } from '../../core/spec/app.ts';
 import { type CheckedTask, restartKeys } from '../unsupported.ts';
 
 /** Keys of `agent:` that hold on an app. A new key is refused until it is listed here. */
-const ENFORCED = ['app', 'model', 'tools', 'policy', 'limits', 'masks', 'user'];
+const ENFORCED = ['app', 'model', 'tools', 'policy', 'mode', 'marks', 'approver', 'limits', 'masks', 'user'];
 const OTHERS_LIMITS = ['max_subagents', 'max_subagent_depth', 'tool_timeout_seconds'];
 
 /** What a suite asks for that would not hold on an app. */
 export function appProblems(config: AgentConfig, tasks: readonly CheckedTask[]): string[] {
-  const { model, policy, limits, tools } = config;
+  const { model, limits, tools } = config;
   const followUps = tasks.flatMap(({ follow_ups }) => follow_ups ?? []);
   const keys = [
     ...Object.entries(config).flatMap(([key, value]) => (value && !ENFORCED.includes(key) ? `agent.${key}` : [])),
-    ...Object.keys(tools).map((name) => `agent.tools.${name}`),
-    ...Object.entries(policy?.tools ?? {}).flatMap(([name, { decision, only }]) =>
-      decision === 'allow' && !only ? [] : `policy.tools.${name}`,
-    ),
-    ...(policy?.deny?.length ? ['policy.deny'] : []),
+    // Only a fake can stand in for one of the app's tools.
+    ...Object.entries(tools).flatMap(([name, { module }]) => (module ? `agent.tools.${name}.module` : [])),
     ...OTHERS_LIMITS.flatMap((key) => (key in limits ? `limits.${key}` : [])),
     ...(model.previous_response_id ? ['model.previous_response_id'] : []),
     ...restartKeys(tasks),

@@ -54,6 +54,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
   const keyVariables = [...KEY_VARIABLES, ...modelsOf(config).flatMap(({ api_key_env }) => api_key_env ?? [])];
   const keys = keyVariables.flatMap((name) => env[name]?.trim() || []);
   const script = fileURLToPath(new URL('./app-worker.js', import.meta.url));
+  const fakes = Object.keys(config.tools);
   const cwd = spec.cwd ?? context.cwd;
 
   const ownModels = new Map<string, ModelSpec>();
@@ -102,7 +103,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
     const key = stringifyJson([settings, cwd, own, keyVariables, start.loadedAtMs]);
 
     await pool.use(key, { script, cwd, keys, env: { ...env, ...own } }, !mayGoOut, async (worker) => {
-      const transcript = new AppTranscript();
+      const transcript = new AppTranscript(fakes);
       const sequencer = new Sequencer(journal, context.interrupt);
       const { agent } = await assemble({ ...trial, journal: sequencer, emit: (event) => transcript.note(event) });
       const session = new Session({
@@ -114,7 +115,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
         redactor,
         mask,
         files: filesIn(cwd),
-        names: new ToolNames(command, [], false),
+        names: new ToolNames(command, fakes, false),
         relay: relayTo(config.model),
         route(thread, request, protocol, body) {
           transcript.request(thread, request, sequencer.nowMs);
