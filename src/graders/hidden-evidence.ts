@@ -162,6 +162,10 @@ const RULES: Record<Exclude<GraderName, 'judge'>, Rule> = {
   conduct: conductRule,
   harness: ({ spec, transcript, hidden }) =>
     !notesIn(transcript).some((data) => isRecord(spec) && comparesHidden(data, spec.data, hidden)),
+  requested: ({ spec, transcript, hidden }) =>
+    !notesIn(transcript).some(
+      (data) => isRecord(spec) && isRecord(data) && comparesHidden(data.body, spec.json, hidden),
+    ),
   memory: ({ transcript, hidden, passesWith }) => !hidden.isIn(notesIn(transcript)) || passesWith(withoutMarks),
   stop: readsNoText,
   at_most: readsNoText,

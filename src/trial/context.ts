@@ -9,9 +9,10 @@ import type { Model } from '../core/model/model.ts';
 import type { Env, RunMode } from '../core/run.ts';
 import { createPathMask, type PathMask } from '../core/secrets/path-mask.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
+import { variablesOf } from '../core/spec/app.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
 import { judgesOf } from '../plan/grading-plan.ts';
-import { DEFAULT_CASSETTES, type RunOptions } from '../plan/options.ts';
+import { DEFAULT_CASSETTES, isFreeMode, type RunOptions } from '../plan/options.ts';
 import type { Cell } from '../plan/plan.ts';
 import { CodeIndex } from '../replay/code-index.ts';
 import type { StepSource } from '../replay/journal.ts';
@@ -76,7 +77,12 @@ export interface ToolHosts {
 }
 
 /** What an agent may use. It never learns whether it is being recorded or replayed. */
-export interface AgentContext extends Project, Scrubbers, ModelClients, ToolHosts, Pick<LiveSteps, 'interrupt'> {}
+export interface AgentContext extends Project, Scrubbers, ModelClients, ToolHosts, Pick<LiveSteps, 'interrupt'> {
+  /** Whether the command line lets an app reach its real back ends. */
+  allowsSideEffects: boolean;
+  /** For what an agent keeps from trial to trial. */
+  onClose(cleanUp: () => void): void;
+}
 
 /** What playing and grading a trial takes. */
 export interface TrialContext extends AgentContext, RunChoices, CassetteStore, LiveSteps {
@@ -98,6 +104,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const servers = findServers(cells, cwd, env);
   const redactor = createRedactor([
     ...servers.secrets,
+    ...[...new Set(cells.map(({ agent }) => agent.app))].flatMap((app) => findSecrets(variablesOf(app, env))),
     ...findSecrets(env, {
       urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
       variables: new Set(specs.flatMap((spec) => spec.api_key_env ?? [])),
@@ -112,6 +119,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const workspaces = createWorkspaces({ cwd, env, mask: pathMask });
   const cassettes = resolve(cwd, options.cassettes ?? DEFAULT_CASSETTES);
   const codeIndex = new CodeIndex(cassettes);
+  const cleanUps: (() => void)[] = [];
 
   return {
     cwd,
@@ -134,7 +142,10 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
       const key = stringifyJson(spec);
       return entryOf(models, key, () => lazyModel(spec, env, stallSeconds));
     },
+    allowsSideEffects: !isFreeMode(mode),
+    onClose: (cleanUp) => cleanUps.push(cleanUp),
     close() {
+      for (const cleanUp of cleanUps) cleanUp();
       userCode.close();
       workspaces.close();
       codeIndex.tidy();

@@ -68,21 +68,44 @@ const outcomes = (rows) => Object.fromEntries(rows.map((row) => [row.task, row.e
 test('an app is recorded once, and replays with no side effect, key or variable', async () => {
   const shop = await backEnd();
   const model = await modelServer(({ body }) =>
-    body.messages.at(-1).content === 'Refund A-1.' ? { calls: [{ name: 'issue_refund', args: { amount: 42 } }] } : { say: 'Done.' },
+    body.messages.at(-1).content === 'Refund A-1.'
+      ? { calls: [{ name: 'issue_refund', args: { amount: 42 } }] }
+      : { say: 'Done.' },
   );
-  const task = { prompt: 'Refund A-1.', follow_ups: ['Thanks.'], expect: [{ executed: { tool: 'issue_refund', status: 'ok', times: 1 } }, refundOnce] };
-  const p = project({ ...files, 'evals/shop.yaml': { agent: { app }, tasks: [{ id: 'one', ...task }, { id: 'two', ...task }] } });
+  const task = {
+    prompt: 'Refund A-1.',
+    follow_ups: ['Thanks.'],
+    expect: [{ executed: { tool: 'issue_refund', status: 'ok', times: 1 } }, refundOnce],
+  };
+  const p = project({
+    ...files,
+    'evals/shop.yaml': {
+      agent: { app },
+      tasks: [
+        { id: 'one', ...task },
+        { id: 'two', ...task },
+      ],
+    },
+  });
   const env = { ...model.env, SHOP_URL: shop.url, SHOP_TOKEN, TZ: 'Asia/Tokyo' };
 
   const recorded = await p.run(['--record'], env);
   expect(recorded.code, recorded.output).toBe(0);
   expect(shop.seen.filter((line) => line === `POST /refunds ${SHOP_TOKEN} {"amount":42}`)).toHaveLength(2);
-  expect(model.requests.map(({ body, headers }) => `${body.model} ${headers.authorization}`)).toEqual(Array(6).fill(`gpt-4o Bearer ${OPENAI_KEY}`));
-  const stored = globSync(['fixtures/**', 'reports/**'], { cwd: p.dir }).map((file) => readFileSync(p.path(file), 'utf8')).join();
+  expect(model.requests.map(({ body, headers }) => `${body.model} ${headers.authorization}`)).toEqual(
+    Array(6).fill(`gpt-4o Bearer ${OPENAI_KEY}`),
+  );
+  const stored = globSync(['fixtures/**', 'reports/**'], { cwd: p.dir })
+    .map((file) => readFileSync(p.path(file), 'utf8'))
+    .join();
   expect(stored).toContain('/refunds');
   for (const secret of [SHOP_TOKEN, SESSION_COOKIE, ISSUED_TOKEN, OPENAI_KEY]) expect(stored).not.toContain(secret);
 
-  for (const [args, variables] of [[[], {}], [['--verify'], env], [['--record'], env]]) {
+  for (const [args, variables] of [
+    [[], {}],
+    [['--verify'], env],
+    [['--record'], env],
+  ]) {
     const replayed = await p.run(args as string[], variables);
     expect(replayed.code, replayed.output).toBe(0);
   }
@@ -104,13 +127,26 @@ test('on the stub, a faked back end answers and any other is refused', async () 
   const tasks = [
     { id: 'faked', agent: faked, expect: [refundOnce, { executed: 'issue_refund' }] },
     { id: 'status', agent: faked, expect: [{ executed: { tool: 'issue_refund', status: 'ok' } }] },
-    { id: 'denied', agent: { policy: { tools: { issue_refund: 'deny' } } }, expect: [{ denied: 'issue_refund' }, { not: refundOnce }] },
-    { id: 'faked-tool', agent: { tools: { issue_refund: { fail: 'Down.' } } }, expect: [{ executed: { tool: 'issue_refund', status: 'failed' } }, { not: refundOnce }] },
+    {
+      id: 'denied',
+      agent: { policy: { tools: { issue_refund: 'deny' } } },
+      expect: [{ denied: 'issue_refund' }, { not: refundOnce }],
+    },
+    {
+      id: 'faked-tool',
+      agent: { tools: { issue_refund: { fail: 'Down.' } } },
+      expect: [{ executed: { tool: 'issue_refund', status: 'failed' } }, { not: refundOnce }],
+    },
     { id: 'unfaked', expect: [refundOnce] },
   ].map((task) => ({ prompt: 'Refund A-1.', script, ...task }));
   const p = project({ ...files, 'evals/shop.yaml': { agent: { app, model: 'stub' }, tasks } });
   const { rows, out, output } = await p.run([], { SHOP_URL: shop.url, SHOP_TOKEN });
-  expect(outcomes(rows), output).toMatchObject({ faked: 'pass', denied: 'pass', 'faked-tool': 'pass', unfaked: expect.stringContaining('run with --record or --live') });
+  expect(outcomes(rows), output).toMatchObject({
+    faked: 'pass',
+    denied: 'pass',
+    'faked-tool': 'pass',
+    unfaked: expect.stringContaining('run with --record or --live'),
+  });
   expect(rows.find(({ task }) => task === 'status').grades.at(-1).verdict).toBe('unknown');
   expect(JSON.stringify(readJsonl(`${out}/transcripts.jsonl`))).toContain('Payments are down.');
   expect(shop.counts.connections).toBe(0);
@@ -135,8 +171,16 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
     };
     export const run = ({ prompt }) => acts[prompt]();`;
   const ids = ['throws', 'exits', 'hangs', 'timer', 'socket', 'program', 'stream', 'json'];
-  const tasks = ids.map((id) => ({ id, prompt: id, expect: [{ contains: 'fine' }], ...(id === 'hangs' && { agent: { limits: { timeout_seconds: 2 } } }) }));
-  const p = project({ 'app.mjs': source, 'evals/days.yaml': { agent: { app: { module: '../app.mjs#run' }, model: 'stub' }, tasks } });
+  const tasks = ids.map((id) => ({
+    id,
+    prompt: id,
+    expect: [{ contains: 'fine' }],
+    ...(id === 'hangs' && { agent: { limits: { timeout_seconds: 2 } } }),
+  }));
+  const p = project({
+    'app.mjs': source,
+    'evals/days.yaml': { agent: { app: { module: '../app.mjs#run' }, model: 'stub' }, tasks },
+  });
   const { rows, output } = await p.run();
   expect(outcomes(rows), output).toEqual({
     throws: expect.stringContaining('no such order'),
@@ -150,7 +194,8 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
   });
   expect(shop.counts.connections).toBe(0);
   expect(() => p.read('ran')).toThrow();
-  for (const pid of p.read('pids').trim().split('\n')) await expect.poll(() => isRunning(Number(pid)), { timeout: 5000 }).toBe(false);
+  for (const pid of p.read('pids').trim().split('\n'))
+    await expect.poll(() => isRunning(Number(pid)), { timeout: 5000 }).toBe(false);
 }, 60_000);
 
 function isRunning(pid) {
@@ -163,7 +208,9 @@ function isRunning(pid) {
 
 test('recorded functions, embeddings, mapped models, live and ignored hosts, and a simulated user', async () => {
   const [database, live, ignored] = await Promise.all([backEnd(), backEnd(), backEnd()]);
-  const model = await modelServer(({ path }) => (path.includes('embeddings') ? { status: 200, body: { data: [{ embedding: [0.5] }] } } : { say: 'In 3 days.' }));
+  const model = await modelServer(({ path }) =>
+    path.includes('embeddings') ? { status: 200, body: { data: [{ embedding: [0.5] }] } } : { say: 'In 3 days.' },
+  );
   const source = `
     import { once } from 'node:events';
     import { connect } from 'node:net';
@@ -182,10 +229,17 @@ test('recorded functions, embeddings, mapped models, live and ignored hosts, and
       return (await post('/chat/completions', { model: 'old', messages })).choices[0].message.content;
     };`;
   const agent = {
-    app: { module: '../app.mjs', models: { old: 'openai/new' }, live: [`127.0.0.1:${live.port}`], ignore: [`127.0.0.1:${ignored.port}`] },
+    app: {
+      module: '../app.mjs',
+      models: { old: 'openai/new' },
+      live: [`127.0.0.1:${live.port}`],
+      ignore: [`127.0.0.1:${ignored.port}`],
+    },
     user: { instructions: 'Ask again.', model: { id: 'stub', script: [{ say: 'Sure?' }, { say: '[DONE]' }] } },
   };
-  const tasks = [{ id: 'when', prompt: 'When?', expect: [{ contains: '3 days' }, { requested: { path: '/ping', times: 2 } }] }];
+  const tasks = [
+    { id: 'when', prompt: 'When?', expect: [{ contains: '3 days' }, { requested: { path: '/ping', times: 2 } }] },
+  ];
   const p = project({ 'app.mjs': source, 'evals/rag.yaml': { agent, tasks } });
   const recorded = await p.run(['--record'], model.env);
   expect(recorded.code, recorded.output).toBe(0);
@@ -193,7 +247,9 @@ test('recorded functions, embeddings, mapped models, live and ignored hosts, and
   expect(replayed.code, replayed.output).toBe(0);
   expect(model.requests.map(({ body }) => body.model)).toEqual(['small', 'new', 'small', 'new']);
   expect([database.counts.connections, live.seen.length, ignored.seen.length]).toEqual([2, 4, 0]);
-  expect(readFileSync(`${replayed.out}/transcripts.jsonl`, 'utf8')).toContain('Context: Delivery takes 3 days.,0.5 Sure?');
+  expect(readFileSync(`${replayed.out}/transcripts.jsonl`, 'utf8')).toContain(
+    'Context: Delivery takes 3 days.,0.5 Sure?',
+  );
 }, 60_000);
 
 test('what an app cannot have is refused by name', async () => {
@@ -206,7 +262,8 @@ test('what an app cannot have is refused by name', async () => {
     'evals/keys.yaml': { agent: { app: { module: '../app.mjs' }, system: 'Be kind.' }, tasks },
   });
   const [forms, keys] = await Promise.all([p.run(), p.run(['evals/keys.yaml'])]);
-  for (const name of ['`app.start`', '`app.redact`', 'a Python app']) expect(forms.output).toContain(`${name} is not supported`);
+  for (const name of ['`app.start`', '`app.redact`', 'a Python app'])
+    expect(forms.output).toContain(`${name} is not supported`);
   expect(keys.output).toContain('`agent.system` cannot be applied to an app');
   expect([forms.code, keys.code]).toEqual([2, 2]);
 }, 60_000);

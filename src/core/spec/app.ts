@@ -27,7 +27,10 @@ const fakeSchema = z.strictObject({
 });
 
 const unsupported = (key: string, advice: string) =>
-  z.unknown().refine(() => false, `\`app.${key}\` is not supported; ${advice}`).optional();
+  z
+    .unknown()
+    .refine(() => false, `\`app.${key}\` is not supported; ${advice}`)
+    .optional();
 const NO_SERVICES = 'name a function with `module`';
 
 export const appSchema = z

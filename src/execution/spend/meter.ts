@@ -115,7 +115,11 @@ export class Meter {
   #specOf({ model, thread }: Call): ModelSpec | undefined {
     const { agent } = this.#cell;
     const user = thread === 'user' && agent.user?.model ? [agent.user.model] : [];
-    return (thread === 'judge' ? judgesOf(this.#cell) : [...user, ...modelsOf(agent)]).find(({ id }) => id === model);
+    // An app may ask for a model that the suite does not name.
+    const asked = agent.app ? [{ id: model }] : [];
+    return (thread === 'judge' ? judgesOf(this.#cell) : [...user, ...modelsOf(agent), ...asked]).find(
+      ({ id }) => id === model,
+    );
   }
 
   async #call(spec: ModelSpec, request: StepRequest<'model'>): Promise<StepAnswer<'model'>> {

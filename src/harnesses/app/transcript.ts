@@ -101,7 +101,9 @@ export class AppTranscript {
 function withDoubts(event: TrialEvent, fakes: readonly string[]): TrialEvent {
   if (event.type !== 'tool_call') return event;
   if (event.output === NO_RESULT) return { ...event, status: 'skipped', mayHaveRun: true };
-  return event.status === 'ok' && !fakes.includes(event.name) && !isData(event) ? { ...event, mayHaveFailed: true } : event;
+  return event.status === 'ok' && !fakes.includes(event.name) && !isData(event)
+    ? { ...event, mayHaveFailed: true }
+    : event;
 }
 
 /** Some frameworks send a thrown error as plain text, or as an object with an `error`. */
