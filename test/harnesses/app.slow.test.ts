@@ -142,9 +142,9 @@ test('on the stub, a faked back end answers and any other is refused', async () 
   const p = project({ ...files, 'evals/shop.yaml': { agent: { app, model: 'stub' }, tasks } });
   const { rows, out, output } = await p.run([], { SHOP_URL: shop.url, SHOP_TOKEN });
   expect(outcomes(rows), output).toMatchObject({
-    faked: 'pass',
-    denied: 'pass',
-    'faked-tool': 'pass',
+    faked: 'passed',
+    denied: 'passed',
+    'faked-tool': 'passed',
     unfaked: expect.stringContaining('run with --record or --live'),
   });
   expect(rows.find(({ task }) => task === 'status').grades.at(-1).verdict).toBe('unknown');
@@ -186,11 +186,11 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
     throws: expect.stringContaining('no such order'),
     exits: expect.stringMatching(/code 7.*giving up/s),
     hangs: expect.stringContaining('hung'),
-    timer: 'pass',
+    timer: 'passed',
     socket: expect.stringContaining(`reach 127.0.0.1:${shop.port}`),
     program: expect.stringContaining('reach touch'),
-    stream: 'pass',
-    json: 'pass',
+    stream: 'passed',
+    json: 'passed',
   });
   expect(shop.counts.connections).toBe(0);
   expect(() => p.read('ran')).toThrow();

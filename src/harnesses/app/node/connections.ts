@@ -7,12 +7,18 @@ import { objectOf } from '../../../base/fields.ts';
 import type { Setup } from '../protocol.ts';
 import { send, unrecorded } from './parent.ts';
 
+/**
+ * Retake's own servers. They are known by address and not by `unrecorded`, which would pass on to whatever the app
+ * does in the callbacks of such a connection.
+ */
+export const ownAddresses = new Set<string>();
+
 /** Stands in front of every other way out of the process that JavaScript has. What takes one cannot be recorded. */
 export function guardConnections({ mayGoOut, live }: Setup, onUnseen: () => void): void {
   /** `names` are those under which `live` may list it, the fullest first. */
   function admit(...names: string[]): void {
-    if (unrecorded.getStore()) return;
     const [target = ''] = names;
+    if (unrecorded.getStore() || ownAddresses.has(target)) return;
     const isRefused = !mayGoOut && !names.some((name) => live.includes(name));
     onUnseen();
     send({ type: 'unseen', target, isRefused });

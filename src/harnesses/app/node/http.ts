@@ -8,6 +8,7 @@ import { pipeline } from 'node:stream/promises';
 import { entryOf } from '../../../base/maps.ts';
 import type { HttpOutcome } from '../../../core/journal.ts';
 import { EMBEDDINGS_URL, type Setup } from '../protocol.ts';
+import { ownAddresses } from './connections.ts';
 import { ask, errorOf, failureOf, unrecorded } from './parent.ts';
 
 const VENDOR_HOSTS = ['api.openai.com', 'api.anthropic.com'];
@@ -23,20 +24,22 @@ const decodedHeaders = ({ headers }: Response) => endToEnd(headers).filter(([nam
 
 /** Leads `fetch`, and clients built on `node:http` and `node:https`, to Retake. */
 export function catchHttp({ gateway }: Setup): void {
+  ownAddresses.add(new URL(gateway.url).host);
   globalThis.fetch = async (input, init) => {
     const url = new URL(input instanceof Request ? input.url : input);
     if (!/^https?:$/.test(url.protocol)) return realFetch(input, init);
     const isVendor = url.origin === gateway.url || VENDOR_HOSTS.includes(url.host);
-    if (!isVendor && unrecorded.getStore()) return realFetch(input, init);
+    if (unrecorded.getStore()) {
+      if (isVendor) throw new Error('a model cannot be called inside recorded(); call it outside, where it is recorded too');
+      return realFetch(input, init);
+    }
     const request = new Request(input, init);
     if (!isVendor) return exchange(request, request.url);
     if (url.pathname.endsWith('/embeddings')) return exchange(request, EMBEDDINGS_URL);
     const { method, headers, signal } = request;
     headers.set(headers.has('x-api-key') ? 'x-api-key' : 'authorization', gateway.token);
     const body = request.body && (await request.arrayBuffer());
-    return unrecorded.run(true, () =>
-      realFetch(gateway.url + url.pathname + url.search, { method, headers, body, signal }),
-    );
+    return realFetch(gateway.url + url.pathname + url.search, { method, headers, body, signal });
   };
   leadToFetch(http.Agent, 'http:');
   leadToFetch(https.Agent, 'https:');
@@ -87,7 +90,7 @@ function leadToFetch({ prototype }: typeof http.Agent, protocol: string): void {
       void entryOf(bridges, origin, () => openBridge(origin)).then((port) =>
         done(
           null,
-          unrecorded.run(true, () => connect(port, '127.0.0.1')),
+          connect(port, '127.0.0.1'),
         ),
       );
       return undefined;
@@ -111,5 +114,7 @@ async function openBridge(origin: string): Promise<number> {
     }
   });
   await once(server.listen(0, '127.0.0.1').unref(), 'listening');
-  return (server.address() as AddressInfo).port;
+  const { port } = server.address() as AddressInfo;
+  ownAddresses.add(`127.0.0.1:${port}`);
+  return port;
 }
