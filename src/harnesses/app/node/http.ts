@@ -30,7 +30,8 @@ export function catchHttp({ gateway }: Setup): void {
     if (!/^https?:$/.test(url.protocol)) return realFetch(input, init);
     const isVendor = url.origin === gateway.url || VENDOR_HOSTS.includes(url.host);
     if (unrecorded.getStore()) {
-      if (isVendor) throw new Error('a model cannot be called inside recorded(); call it outside, where it is recorded too');
+      if (isVendor)
+        throw new Error('a model cannot be called inside recorded(); call it outside, where it is recorded too');
       return realFetch(input, init);
     }
     const request = new Request(input, init);
@@ -87,12 +88,7 @@ function leadToFetch({ prototype }: typeof http.Agent, protocol: string): void {
       if (options.socketPath || !done || unrecorded.getStore()) return Reflect.apply(real, this, [options, done]);
       const host = options.host?.includes(':') ? `[${options.host}]` : options.host;
       const origin = `${protocol}//${host}:${options.port}`;
-      void entryOf(bridges, origin, () => openBridge(origin)).then((port) =>
-        done(
-          null,
-          connect(port, '127.0.0.1'),
-        ),
-      );
+      void entryOf(bridges, origin, () => openBridge(origin)).then((port) => done(null, connect(port, '127.0.0.1')));
       return undefined;
     },
   });
