@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { objectOf, textOf } from '../../base/fields.ts';
 import { plural } from '../../base/text.ts';
-import { fitsRequest } from '../../core/app-requests.ts';
 import { type Match, matchValue } from '../../core/match.ts';
 import { holdsMark } from '../../core/secrets/hidden.ts';
 import { requestKeys } from '../../core/spec/app.ts';
+import { fitsRequest } from '../../core/spec/app-requests.ts';
 import { jsonSchema } from '../../core/spec/parts.ts';
 import { grader, passIf, show, showList } from '../finding.ts';
 import { boundsOf, describeTimes, isWithin, timesSchema } from './calls.ts';

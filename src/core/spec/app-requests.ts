@@ -1,4 +1,4 @@
-import { matchesWildcard } from '../base/wildcard.ts';
+import { matchesWildcard } from '../../base/wildcard.ts';
 
 /** Whether `address`, a host or host:port, names this URL's server. */
 export function isAt(url: URL, address: string): boolean {
