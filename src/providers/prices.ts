@@ -19,6 +19,19 @@ const NEWEST = new Map<string, Price>([
   ['gpt-6.1-terra', { input: 1, output: 5, cache_read: 0.05, cache_write: 1.25 }],
 ]);
 
+const LONG_PROMPT_TOKENS = 272_000;
+const SEARCH_USD = 0.01;
+
+/** Beyond the base tier, these models are taken to follow the rules that their predecessors have in the catalogue. */
+function costOfNewest(name: string, price: Price, usage: Usage, surcharges: Record<string, number> = {}): number {
+  const { cache_write_1h_tokens: keptAnHour = 0, web_searches = 0 } = surcharges;
+  const isLong = name.startsWith('gpt-') && usage.input > LONG_PROMPT_TOKENS;
+  const inputUsd = costAt(price, { ...usage, output: 0 }) * (isLong ? 2 : 1);
+  const outputUsd = ((usage.output * price.output) / 1e6) * (isLong ? 1.5 : 1);
+  const hourUsd = (keptAnHour * (2 * price.input - (price.cache_write ?? price.input))) / 1e6;
+  return roundUsd(inputUsd + outputUsd + hourUsd + web_searches * SEARCH_USD);
+}
+
 /** `id` has its prefix. Give `baseUrl` to find the prices of a host such as Groq or DeepSeek too. */
 export async function hasListPrice(id: string, baseUrl?: string): Promise<boolean> {
   return (await findPricer(id, baseUrl)) !== undefined;
@@ -27,7 +40,7 @@ export async function hasListPrice(id: string, baseUrl?: string): Promise<boolea
 export async function findPricer(id: string, baseUrl?: string): Promise<Pricer | undefined> {
   const name = splitModelId(id).name.toLowerCase();
   const newest = NEWEST.get(undated(name));
-  if (newest) return (usage) => costAt(newest, usage);
+  if (newest) return (usage, surcharges) => costOfNewest(name, newest, usage, surcharges);
 
   const { calcPrice, findProvider } = await import('@pydantic/genai-prices');
   const host = baseUrl ? findProvider({ providerApiUrl: baseUrl }) : undefined;

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { hasListPrice } from '../../src/providers/prices.ts';
+import { findPricer, hasListPrice } from '../../src/providers/prices.ts';
 
 test.each([
   'anthropic/claude-haiku-5-5',
@@ -26,4 +26,15 @@ test.each([
 
 test("an open model has its host's price", async () => {
   expect(await hasListPrice('openai-chat/deepseek-chat', 'https://api.deepseek.com/v1')).toBe(true);
+});
+
+test.each([
+  ['anthropic/claude-opus-5-6', 'anthropic/claude-opus-5-5', { cache_write_1h_tokens: 4000, web_searches: 3 }],
+  ['openai/gpt-6.2-sol', 'openai/gpt-6.1-sol', { web_searches: 3 }],
+])('%s has the surcharges of %s, whose base rates it shares', async (newer, older, surcharges) => {
+  const [ours, listed] = await Promise.all([findPricer(newer), findPricer(older)]);
+  for (const input of [20_000, 300_000]) {
+    const usage = { input, output: 500, cache_read: 1000, cache_write: 9000 };
+    expect(ours(usage, surcharges)).toBeCloseTo(listed(usage, surcharges), 8);
+  }
 });
