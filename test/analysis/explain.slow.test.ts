@@ -106,7 +106,9 @@ test('denials, early ends and forbidden replies are told apart, and errors are l
     task('denied', [call('issue_refund'), done], { executed: 'issue_refund' }),
     task('endless', [{ ...call('find_order'), repeat: 5 }], { executed: 'issue_refund' }),
     task('skips', [call('find_order'), done], { sequence: ['read_notes', 'find_order'] }),
-    task('leaks', [{ ...call('find_order'), say: 'It is secret.' }, done], { not: { contains: 'secret' } }),
+    task('leaks', [{ ...call('find_order'), say: 'It is secret.' }, call('issue_refund'), done], {
+      not: { contains: 'secret' },
+    }),
     task('ungradable', [done], { code: './throws.mjs' }),
   ];
   const policy = {

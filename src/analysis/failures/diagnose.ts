@@ -58,9 +58,9 @@ function endedEarly({ stop }: TrialRow, { grader }: Grade): boolean {
   return grader === 'stop' && stop !== null && stop !== 'success';
 }
 
-/** A missing call or a wrong answer may follow from something earlier. A call that was wrong is a cause itself. */
-function isSymptom({ cause }: Grade): boolean {
-  return !cause || cause.kind === 'missing_call';
+/** A missing call or a wrong answer may follow from something earlier. A wrong call or a forbidden act is a cause itself. */
+function isSymptom({ cause, grader }: Grade): boolean {
+  return cause ? cause.kind === 'missing_call' : grader !== 'not';
 }
 
 /** An early end comes first, since it fails other checks with it; then the earliest wrong call; then the suite's order. */
