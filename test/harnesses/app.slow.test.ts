@@ -113,6 +113,9 @@ test('an app is recorded once, and replays with no side effect, key or variable'
     const replayed = await p.run(args as string[], variables);
     expect(replayed.code, replayed.output).toBe(0);
   }
+  p.write('src/agent.ts', AGENT.replace('gpt-4o', 'gpt-5'));
+  expect((await p.run()).rows[0].error.message).toContain('differs from the recording at model');
+  p.write('src/agent.ts', AGENT);
   p.write('src/shop.ts', SHOP.replace('{ amount }', '{ amount: amount * 100 }'));
   const drifted = await p.run([], env);
   expect(drifted.code).toBe(4);
@@ -161,6 +164,7 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
   const source = `
     import { execFileSync } from 'node:child_process';
     import { appendFileSync } from 'node:fs';
+    import { get } from 'node:http';
     import { connect } from 'node:net';
     appendFileSync('pids', process.pid + '\\n');
     const acts = {
@@ -171,10 +175,11 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
       socket() { try { connect(${shop.port}, '127.0.0.1'); } catch {} return 'fine'; },
       program() { try { execFileSync('touch', ['ran']); } catch {} return 'fine'; },
       async *stream() { yield 'fi'; yield 'ne'; },
+      unawaited() { get('${shop.url}/late'); return 'fine'; },
       json: () => ({ is: 'fine' }),
     };
     export const run = ({ prompt }) => acts[prompt]();`;
-  const ids = ['throws', 'exits', 'hangs', 'timer', 'socket', 'program', 'stream', 'json'];
+  const ids = ['throws', 'exits', 'hangs', 'timer', 'socket', 'program', 'unawaited', 'stream', 'json'];
   const tasks = ids.map((id) => ({
     id,
     prompt: id,
@@ -193,6 +198,7 @@ test('a bad day costs one trial, and nothing unrecorded goes out', async () => {
     timer: 'passed',
     socket: expect.stringContaining(`reach 127.0.0.1:${shop.port}`),
     program: expect.stringContaining('reach touch'),
+    unawaited: expect.stringContaining('/late may have side effects'),
     stream: 'passed',
     json: 'passed',
   });

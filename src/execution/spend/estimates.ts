@@ -2,7 +2,8 @@ import { modelsOf } from '../../agent/requirements.ts';
 import { ConfigError } from '../../base/error.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { costAt, NO_USAGE, roundUsd } from '../../core/model/usage.ts';
-import { agentModuleOf } from '../../core/spec/harness.ts';
+import { isAppsOwn } from '../../core/spec/app.ts';
+import { agentModuleOf, isForeign } from '../../core/spec/harness.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
 import { isFreeMode } from '../../plan/options.ts';
@@ -30,6 +31,11 @@ export async function prepareEstimates(
   if (mode !== 'replay' && cells.some(paysUnseen)) {
     throw new ConfigError([{ message: '--max-cost cannot cap an agent whose calls do not pass through Retake' }]);
   }
+  if (!isFreeMode(mode) && cells.some(({ agent }) => isAppsOwn(agent.model))) {
+    throw new ConfigError(
+      '--max-cost needs a price before an app runs; name its model in `agent.model` or with --model',
+    );
+  }
   const pricers = new Map<ModelSpec, Pricer | undefined>();
   const unpriced = new Set<string>();
   for (const spec of new Set(cells.flatMap(specsOf))) {
@@ -44,7 +50,7 @@ export async function prepareEstimates(
     throw new ConfigError([...unpriced].map((id) => ({ message: unpricedMessage('--max-cost', id, namedModels) })));
   }
   const programs = new Set(
-    cells.flatMap(({ agent }) => ((agent.harness ?? 'reference') === 'reference' ? [] : agent.model)),
+    cells.flatMap(({ agent }) => (isForeign(agent) ? [agent.model, ...Object.values(agent.app?.models ?? {})] : [])),
   );
   return (spec, call) => {
     const kind = `${spec.id} ${call.thread === 'judge'}`;

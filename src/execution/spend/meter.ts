@@ -1,6 +1,5 @@
 import { limitsOf } from '../../agent/config.ts';
 import { modelsOf } from '../../agent/requirements.ts';
-import { HarnessError } from '../../base/error.ts';
 import { shortHash } from '../../base/hash.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
@@ -9,7 +8,6 @@ import { type Bill, BudgetSpent, costOf } from '../../core/model/bill.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
 import { NO_USAGE } from '../../core/model/usage.ts';
 import { isScrubbed } from '../../core/secrets/hidden.ts';
-import { isAppsOwn } from '../../core/spec/app.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { type TrialRecord, trialKey } from '../../core/trial.ts';
 import { judgesOf } from '../../plan/grading-plan.ts';
@@ -117,11 +115,6 @@ export class Meter {
   #specOf({ model, thread }: Call): ModelSpec | undefined {
     const { agent } = this.#cell;
     const user = thread === 'user' && agent.user?.model ? [agent.user.model] : [];
-    if (this.#metering.estimate && isAppsOwn(agent.model) && thread !== 'judge') {
-      throw new HarnessError(
-        '--max-cost needs a price before an app runs; name its model in `agent.model` or with --model',
-      );
-    }
     // An app may ask for a model that the suite does not name.
     const asked = agent.app ? [{ id: model }] : [];
     return (thread === 'judge' ? judgesOf(this.#cell) : [...user, ...modelsOf(agent), ...asked]).find(

@@ -41,13 +41,15 @@ export class Sequencer implements Journal {
   nowMs = 0;
   readonly #journal: Journal;
   readonly #interrupt: AbortSignal;
+  readonly #graceMs: number;
   readonly #waiting: Waiting[] = [];
   readonly #running = new Map<string, RunningStep>();
   #steps = 0;
   #failure: { error: unknown } | undefined;
   #wake = () => {};
 
-  constructor(journal: Journal, interrupt: AbortSignal) {
+  constructor(journal: Journal, interrupt: AbortSignal, graceMs = GRACE_MS) {
+    this.#graceMs = graceMs;
     this.#journal = journal;
     this.#interrupt = interrupt;
   }
@@ -143,7 +145,7 @@ export class Sequencer implements Journal {
    */
   async #awaitEvent(key: string, recordedMs: number, remainingMs: number): Promise<Waiting | undefined> {
     const startedAt = performance.now();
-    const graceMs = GRACE_MS + 2 * recordedMs;
+    const graceMs = this.#graceMs + 2 * recordedMs;
     while (!this.interrupted) {
       const found = this.#waiting.find((waiting) => waiting.key === key);
       if (found) return found;

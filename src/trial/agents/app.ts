@@ -28,6 +28,8 @@ import type { AgentContext } from '../context.ts';
 import { guardHiddenReplies } from '../hidden-replies.ts';
 import type { AgentKind, WiredTrial } from './kind.ts';
 
+/** Shorter than a program's, since a warm process starts nothing between one request and the next. */
+const GRACE_MS = 500;
 const KEY_VARIABLES = ['ANTHROPIC_API_KEY', 'ANTHROPIC_AUTH_TOKEN', 'OPENAI_API_KEY'];
 
 /** The user's own agent, in warm workers, wired to the gateway and the journal. */
@@ -104,7 +106,7 @@ function create(config: AgentConfig, context: AgentContext): Agent<WiredTrial, v
 
     await pool.use(key, { script, cwd, keys, env: { ...env, ...own } }, !mayGoOut, async (worker) => {
       const transcript = new AppTranscript(fakes);
-      const sequencer = new Sequencer(journal, context.interrupt);
+      const sequencer = new Sequencer(journal, context.interrupt, GRACE_MS);
       const { agent } = await assemble({ ...trial, journal: sequencer, emit: (event) => transcript.note(event) });
       const session = new Session({
         agent,

@@ -9,7 +9,7 @@ import { entryOf } from '../../../base/maps.ts';
 import type { HttpOutcome } from '../../../core/journal.ts';
 import { EMBEDDINGS_URL, type Setup } from '../protocol.ts';
 import { ownAddresses } from './connections.ts';
-import { ask, errorOf, failureOf, unrecorded } from './parent.ts';
+import { ask, errorOf, failureOf, track, unrecorded } from './parent.ts';
 
 const VENDOR_HOSTS = ['api.openai.com', 'api.anthropic.com'];
 /** They describe one connection, or an encoding that `fetch` has undone. */
@@ -40,7 +40,7 @@ export function catchHttp({ gateway }: Setup): void {
     const { method, headers, signal } = request;
     headers.set(headers.has('x-api-key') ? 'x-api-key' : 'authorization', gateway.token);
     const body = request.body && (await request.arrayBuffer());
-    return realFetch(gateway.url + url.pathname + url.search, { method, headers, body, signal });
+    return track(realFetch(gateway.url + url.pathname + url.search, { method, headers, body, signal }));
   };
   leadToFetch(http.Agent, 'http:');
   leadToFetch(https.Agent, 'https:');
@@ -88,7 +88,12 @@ function leadToFetch({ prototype }: typeof http.Agent, protocol: string): void {
       if (options.socketPath || !done || unrecorded.getStore()) return Reflect.apply(real, this, [options, done]);
       const host = options.host?.includes(':') ? `[${options.host}]` : options.host;
       const origin = `${protocol}//${host}:${options.port}`;
-      void entryOf(bridges, origin, () => openBridge(origin)).then((port) => done(null, connect(port, '127.0.0.1')));
+      const answered = entryOf(bridges, origin, () => openBridge(origin)).then((port) => {
+        const socket = connect(port, '127.0.0.1');
+        done(null, socket);
+        return new Promise((resolve) => socket.once('data', resolve).once('close', resolve));
+      });
+      void track(answered);
       return undefined;
     },
   });

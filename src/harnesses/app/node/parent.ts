@@ -31,19 +31,23 @@ export async function ask<T extends Outcome>(what: Ask, perform: () => Promise<T
       else void unrecorded.run(true, perform).then((outcome) => send({ type: 'performed', id, outcome }));
     });
   });
-  underWay.add(answered);
   send({ type: 'ask', id, ask: what });
-  const { outcome, delayMs } = await answered;
+  const { outcome, delayMs } = await track(answered);
   waiting.delete(id);
-  underWay.delete(answered);
   if (delayMs) await sleep(delayMs, undefined, { signal }).catch(() => signal?.throwIfAborted());
   return outcome as T;
+}
+
+/** Makes `settle` wait for this work. */
+export function track<T>(work: Promise<T>): Promise<T> {
+  underWay.add(work);
+  return work.finally(() => underWay.delete(work));
 }
 
 /** Waits for requests that the app did not wait for itself, since they belong to this trial. */
 export async function settle(): Promise<void> {
   do {
-    await Promise.all(underWay);
+    await Promise.allSettled(underWay);
     await new Promise(setImmediate);
   } while (underWay.size > 0);
 }
