@@ -2,6 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { openRelay } from '../../src/providers/http/relay.ts';
 import { modelServer } from '../support/model-server.ts';
 import { MODES, testStep, user } from './harness.ts';
+import { renderReply } from './synthetic-replies.ts';
 
 describe.each(MODES)('a relayed request: $protocol, stream $stream', ({ protocol, stream }) => {
   async function relayed(answer, prompt = 'Hi') {
@@ -22,6 +23,15 @@ describe.each(MODES)('a relayed request: $protocol, stream $stream', ({ protocol
     const result = await relayed(({ path }) => ({ status: 307, headers: { location: target.url + path } }));
     expect(result).toMatchObject({ message: { text: 'Hello' }, passed: expect.stringContaining('Hello') });
     expect(target.requests[0].headers.authorization).toBeUndefined();
+  });
+
+  test('reads a last event that no blank line follows', async () => {
+    const result = await relayed((request) => {
+      const whole = renderReply({ say: 'Hello' }, request, 'r');
+      return stream ? { ...whole, body: whole.body.trimEnd() } : whole;
+    });
+    expect(result).toMatchObject({ finish: 'done', message: { text: 'Hello' } });
+    expect(result.passed.endsWith('\n\n')).toBe(stream);
   });
 
   test('warns of a prompt that the server cut', async () => {

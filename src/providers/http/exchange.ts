@@ -68,19 +68,20 @@ async function readEvents({ body }: Response, type: string, { received, signal, 
     },
   });
   const decoder = new TextDecoder();
-  let piece = '';
   let isComplete = false;
   for await (const bytes of body.values({ preventCancel: true })) {
-    piece = decoder.decode(bytes, { stream: true });
+    const piece = decoder.decode(bytes, { stream: true });
     noteOutput(signal, piece);
     parser.feed(piece);
     isComplete = listener?.onPiece(type, piece) ?? false;
     if (isComplete) break;
   }
   // Reading to the end keeps the connection for the next request.
-  if (isComplete) body.pipeTo(new WritableStream()).catch(() => {});
-  // The parser holds a last carriage return, to see whether a line feed follows.
-  else if (piece.endsWith('\r')) parser.feed('\n');
+  if (isComplete) return void body.pipeTo(new WritableStream()).catch(() => {});
+  // Some servers send no blank line after the last event. One that was cut short is not JSON, and still fails.
+  const count = received.length;
+  parser.feed('\n\n');
+  if (received.length > count) listener?.onPiece(type, '\n\n');
 }
 
 /** Text that is not JSON stays text. */
