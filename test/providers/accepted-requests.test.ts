@@ -94,6 +94,7 @@ describe('Messages', () => {
 
   test.each([
     ['max_tokens: 128000 > 96000, which is the maximum allowed number of output tokens', 96_000],
+    ['max_tokens is too large: 128000. This model supports at most 32000 completion tokens', 32_000],
     ['input length and `max_tokens` exceed context limit: 150000 + 128000 > 200000', 50_000],
   ])('lets Claude write all that it can: %s', async (message, lower) => {
     const { ask, requests } = await served({ id: 'anthropic/claude-opus-5-6' }, [rejection(message), { say: 'Hi' }]);

@@ -29,8 +29,9 @@ export function defaultMaxTokens(model: string, params: JsonObject): number {
 export function withLowerLimit(request: ModelRequest, message: string): ModelRequest | undefined {
   const { model, params = {} } = request;
   if (params.max_tokens !== undefined || !message.includes('max_tokens')) return undefined;
-  const [, input = 0, allowed] = /(?:(\d+) \+ )?\d+ > (\d+)/.exec(message) ?? [];
-  const max_tokens = allowed ? Number(allowed) - Number(input) : guessedLimit(params);
+  const [, input = 0, allowed] =
+    /(?:(\d+) \+ \d+ >|>|<=|at most|less than or equal to|limit of) (\d+)/.exec(message) ?? [];
+  const max_tokens = Number(allowed) - Number(input);
   const isUsable = max_tokens > thinkingBudget(params) && max_tokens < defaultMaxTokens(model, params);
   return isUsable ? { ...request, params: { ...params, max_tokens } } : undefined;
 }
