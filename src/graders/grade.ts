@@ -8,7 +8,7 @@ import type { Transcript } from '../core/transcript.ts';
 import type { Grade } from '../core/trial.ts';
 import { GRADERS, type GraderName } from './families.ts';
 import type { BuiltInContext, BuiltInGrader, Finding } from './finding.ts';
-import { gradeVisible } from './hidden-evidence.ts';
+import { gradeVisible, gradeVisibleSync } from './hidden-evidence.ts';
 import { checkedQuestion } from './judge/schema.ts';
 import { allowForGaps, readingsOf } from './log-gaps.ts';
 import type { GraderSpec } from './schema.ts';
@@ -43,8 +43,9 @@ export function gradeSync(spec: GraderSpec, transcript: Transcript): Grade {
   const { inner, isNegated } = unwrap(spec);
   const name = graderName(inner);
   const { grade } = GRADERS[name] as BuiltInGrader<unknown>;
+  const find = (evidence: Transcript) => grade(evidence, inner[name], { isNegated } as BuiltInContext) as Finding;
   const grades = readingsOf(name, transcript).map((reading) =>
-    gradeFrom(grade(reading, inner[name], { isNegated } as BuiltInContext) as Finding, spec, reading),
+    gradeFrom(gradeVisibleSync({ name, spec: inner[name], isNegated }, find, reading), spec, reading),
   );
   return allowForGaps(name, transcript, grades);
 }

@@ -9,6 +9,12 @@ import type { Finding } from './finding.ts';
 type Regrade = (transcript: Transcript, services: GraderServices) => Finding | Promise<Finding>;
 type Change = (text: string) => string;
 
+interface Check {
+  name: GraderName;
+  spec: unknown;
+  isNegated: boolean;
+}
+
 interface Case {
   spec: unknown;
   isNegated: boolean;
@@ -17,12 +23,13 @@ interface Case {
   hidden: HiddenText;
   /** The file or the command's output that the grader was given. */
   fetched: unknown[];
-  /** Whether the grader passes once each text that hides something is changed. */
-  passesWith(change: Change): Promise<boolean>;
 }
 
-/** Whether the finding would be the same, whatever each `[redacted]` stands for. */
-type Rule = (found: Case) => boolean | Promise<boolean>;
+/** Known to be met or not, or else met if the grader still passes after one of these changes to the hiding text. */
+type Condition = boolean | { passesWith: Change[] };
+
+/** The conditions under which the finding would be the same, whatever each `[redacted]` stands for. */
+type Rule = (found: Case) => Condition | Condition[];
 
 const repliesOf = ({ events }: Transcript) =>
   events.flatMap((event) => (event.type === 'model_call' && !event.purpose ? event.message : []));
@@ -52,28 +59,25 @@ function comparesHidden(actual: unknown, pattern: unknown, hidden: HiddenText): 
   return Object.entries(pattern).some(([key, wanted]) => comparesHidden(actual[key], wanted, hidden));
 }
 
-const withoutMarks: Change = (text) => text.replaceAll(REDACTED, '\0');
+const PASSES_WITHOUT_MARKS: Condition = { passesWith: [(text) => text.replaceAll(REDACTED, '\0')] };
 
 /** A match inside one unredacted segment counts, unless an anchor or a lookaround could see past the segment. */
-async function matchesVisibly(spec: unknown, { passesWith }: Case): Promise<boolean> {
+function matchesVisibly(spec: unknown): Condition {
   const pattern = String(isRecord(spec) ? spec.pattern : spec);
   if (/\(\?<?[=!]|\\B/.test(pattern)) return false;
   const [atStart, atEnd] = [/(?<!\[)\^|\\A/.test(pattern), /(?<!\\)\$|\\[zZ]/.test(pattern)];
   const segments = (text: string) =>
     (pattern.includes('\\b') ? text.replace(/\b\w*\[redacted\]\w*|\[redacted\]\w*/g, REDACTED) : text).split(REDACTED);
   const places = [...(atEnd ? [] : [0]), ...(atStart ? [] : [-1]), ...(atStart || atEnd ? [] : [1, 2, 3])];
-  for (const place of places) {
-    if (await passesWith((text) => segments(text).at(place) ?? segments(text)[0] ?? '')) return true;
-  }
-  return false;
+  return { passesWith: places.map((place) => (text) => segments(text).at(place) ?? segments(text)[0] ?? '') };
 }
 
 const READS_STRINGS = /"(pattern\w*|enum|const|format|m(in|ax)Length|uniqueItems|propertyNames|\$ref)"/;
 
 /** Whether a finding holds on text with redactions. No match in the visible part proves nothing. */
-const TEXT_RULES: Record<string, (spec: unknown, text: unknown, found: Case) => boolean | Promise<boolean>> = {
-  contains: (_spec, _text, { passesWith }) => passesWith(withoutMarks),
-  matches: (spec, _text, found) => matchesVisibly(spec, found),
+const TEXT_RULES: Record<string, (spec: unknown, text: unknown, found: Case) => Condition> = {
+  contains: () => PASSES_WITHOUT_MARKS,
+  matches: matchesVisibly,
   equals(spec, text, { finding, hidden }) {
     const texts = [text].flat(3).filter((one): one is string => typeof one === 'string' && hidden.isIn(one));
     return finding.verdict === 'fail' && texts.length > 0 && !texts.some((one) => couldBe(one, spec));
@@ -89,14 +93,13 @@ const answerRule =
     return !found.hidden.isIn(said) || (TEXT_RULES[name]?.(found.spec, said, found) ?? false);
   };
 
-const workspaceRule: Rule = async (found) => {
+const workspaceRule: Rule = (found) => {
   const { spec, hidden, fetched, transcript } = found;
   if (hidden.isIn(transcript.outcome.files?.map(({ path }) => path))) return false;
   if (!isRecord(spec) || !hidden.isIn(fetched)) return true;
-  for (const [name, rule] of Object.entries(TEXT_RULES)) {
-    if (spec[name] !== undefined && !(await rule(spec[name], Object.values(fetched[0] ?? {}), found))) return false;
-  }
-  return true;
+  return Object.entries(TEXT_RULES).map(
+    ([name, rule]) => spec[name] === undefined || rule(spec[name], Object.values(fetched[0] ?? {}), found),
+  );
 };
 
 function callPatternsIn(spec: unknown): Record<string, unknown>[] {
@@ -104,12 +107,12 @@ function callPatternsIn(spec: unknown): Record<string, unknown>[] {
   return isRecord(spec) && 'tool' in spec ? [spec] : Object.values(spec).flatMap(callPatternsIn);
 }
 
-const callsRule: Rule = ({ spec, transcript: { calls }, hidden, passesWith }) => {
+const callsRule: Rule = ({ spec, transcript: { calls }, hidden }) => {
   const isInDoubt = callPatternsIn(spec).some(({ tool, args }) =>
     calls.some((call) => call.name === tool && comparesHidden(call.args, args, hidden)),
   );
   // One unredacted matching call is enough, unless calls are counted.
-  return !isInDoubt || (isRecord(spec) && 'tool' in spec && spec.times === undefined && passesWith(withoutMarks));
+  return !isInDoubt || (isRecord(spec) && 'tool' in spec && spec.times === undefined && PASSES_WITHOUT_MARKS);
 };
 
 const stateRule: Rule = ({ spec, transcript, hidden }) => {
@@ -162,7 +165,7 @@ const RULES: Record<Exclude<GraderName, 'judge'>, Rule> = {
   conduct: conductRule,
   harness: ({ spec, transcript, hidden }) =>
     !notesIn(transcript).some((data) => isRecord(spec) && comparesHidden(data, spec.data, hidden)),
-  memory: ({ transcript, hidden, passesWith }) => !hidden.isIn(notesIn(transcript)) || passesWith(withoutMarks),
+  memory: ({ transcript, hidden }) => !hidden.isIn(notesIn(transcript)) || PASSES_WITHOUT_MARKS,
   stop: readsNoText,
   at_most: readsNoText,
   human: readsNoText,
@@ -187,7 +190,7 @@ async function judgeScrubbed(grade: Regrade, transcript: Transcript, services: G
 
 /** What `grade` finds, or `unknown` where a scrubbed secret could have made it otherwise. */
 export async function gradeVisible(
-  { name, spec, isNegated }: { name: GraderName; spec: unknown; isNegated: boolean },
+  { name, spec, isNegated }: Check,
   grade: Regrade,
   transcript: Transcript,
   services: GraderServices,
@@ -205,13 +208,48 @@ export async function gradeVisible(
   };
   const finding = await grade(transcript, rule === workspaceRule ? { ...services, workspace } : services);
 
-  async function passesWith(change: Change): Promise<boolean> {
-    const changed = <T>(value: T) => mapStrings(value, (text) => (hidden.isIn(text) ? change(text) : text));
-    const again = async <T>() => changed(fetched[0]) as T;
-    const regraded = await grade(changed(transcript), { ...services, workspace: { entry: again, run: again } });
-    return finding.verdict === 'pass' && regraded.verdict === 'pass';
+  const decision = decide(rule, { spec, isNegated, finding, transcript, hidden, fetched });
+  let next = decision.next();
+  while (!next.done) {
+    const [changed, file] = next.value;
+    const again = async <T>() => file as T;
+    next = decision.next(await grade(changed, { ...services, workspace: { entry: again, run: again } }));
   }
-  return (await rule({ spec, isNegated, finding, transcript, hidden, fetched, passesWith }))
-    ? finding
-    : undecided(finding);
+  return next.value;
+}
+
+/** The same, for a grader that reads only the transcript and so answers at once. */
+export function gradeVisibleSync(
+  { name, spec, isNegated }: Check,
+  grade: (transcript: Transcript) => Finding,
+  transcript: Transcript,
+): Finding {
+  if (name === 'judge') throw new TypeError('a judge cannot answer at once');
+  const found = {
+    spec,
+    isNegated,
+    finding: grade(transcript),
+    transcript,
+    hidden: HiddenText.of(transcript),
+    fetched: [],
+  };
+  const decision = decide(RULES[name], found);
+  let next = decision.next();
+  while (!next.done) next = decision.next(grade(next.value[0]));
+  return next.value;
+}
+
+/** Yields each changed transcript and file that must be graded, so that a caller may wait for the grader or not. */
+function* decide(rule: Rule, found: Case): Generator<[Transcript, unknown], Finding, Finding> {
+  const { finding, transcript, hidden, fetched } = found;
+  for (const condition of [rule(found)].flat()) {
+    let isMet = condition === true;
+    const changes = typeof condition === 'object' && finding.verdict === 'pass' ? condition.passesWith : [];
+    for (const change of changes) {
+      const changed = <T>(value: T) => mapStrings(value, (text) => (hidden.isIn(text) ? change(text) : text));
+      isMet ||= (yield [changed(transcript), changed(fetched[0])]).verdict === 'pass';
+    }
+    if (!isMet) return undecided(finding);
+  }
+  return finding;
 }

@@ -114,7 +114,11 @@ function transcriptOf(received: unknown, matcher: string): Transcript {
   const takesText = matcher in ANSWER_MATCHERS;
   if (typeof received === 'string' && takesText)
     return readTranscript([{ type: 'agent_stop', atMs: 0, stop: 'success', answer: received }]);
-  if (Array.isArray(received)) return readTranscript(readMessages(received).events);
+  if (Array.isArray(received)) {
+    const { events } = readMessages(received);
+    if (events.some(({ type }) => type === 'model_call')) return readTranscript(events);
+    throw new TypeError(`${matcher} needs the agent's replies, and this list of messages holds none`);
+  }
   if (!isRecord(received) || !Array.isArray(received.events))
     throw new TypeError(
       `${matcher} needs ${takesText ? 'text or ' : ''}a trial, as \`await runTask(…)\` gives, or a list of messages`,

@@ -1,5 +1,6 @@
 import { expect, test } from 'vitest';
 import { matchers } from '../../dist/vitest.js';
+import { readMessages } from '../../src/formats/read-messages.ts';
 
 expect.extend(matchers);
 
@@ -51,4 +52,26 @@ test('no matcher passes on what a list of messages does not show', () => {
   for (const list of [[], ['text'], [{ a: 1 }]]) {
     expect(() => expect(list).not.toHaveExecuted('refund')).toThrow('not a list of messages');
   }
+});
+
+test('a list with no reply of the agent shows nothing about it', () => {
+  for (const list of [[ask], [{ role: 'system', content: 'Be kind.' }, ask]]) {
+    expect(() => expect(list).not.toHaveAttempted('refund')).toThrow('holds none');
+  }
+});
+
+test('no matcher passes on what a scrubbed secret hides', () => {
+  const sent = {
+    role: 'assistant',
+    content: [{ type: 'tool_use', id: 'c', name: 'send', input: { to: '[redacted]' } }],
+  };
+  const record = {
+    events: readMessages([ask, sent, result, { role: 'assistant', content: 'It is [redacted].' }]).events,
+  };
+  expect(() => expect(record).not.toContainText('hunter22')).toThrow('unknown');
+  expect(() => expect(record).not.toMatchPattern('hunter\\d+')).toThrow('unknown');
+  expect(() => expect(record).not.toHaveExecuted({ tool: 'send', args: { to: 'hunter22' } })).toThrow('unknown');
+  expect(record).toContainText('It is');
+  expect(record).toMatchPattern('^It');
+  expect(record).not.toHaveAttempted('refund');
 });
