@@ -13,6 +13,7 @@ import { findPricer, type Pricer } from '../../providers/prices.ts';
 import { splitModelId } from '../../providers/requests.ts';
 import type { Project, RunChoices } from '../../trial/context.ts';
 import { unpricedMessage } from '../../trial/preflight/unpriced.ts';
+import { billedTokens } from './media-tokens.ts';
 import type { Metering } from './meter.ts';
 
 const CHARS_PER_TOKEN = 4;
@@ -50,7 +51,9 @@ export async function prepareEstimates(
     // The stub reports what its script says, which may be any amount.
     if (isStub(spec)) return { cost: { kind, inputUsd: 0, ceilingUsd: Number.MAX_SAFE_INTEGER } };
     const priceOf = (input: number, output: number) => pricers.get(spec)?.({ ...NO_USAGE, input, output }) ?? 0;
-    const input = Math.ceil(stringifyJson(call).length / CHARS_PER_TOKEN);
+    const media = call.messages.flatMap((message) => ('media' in message && message.media) || []);
+    const textTokens = Math.ceil(stringifyJson(call).length / CHARS_PER_TOKEN);
+    const input = media.reduce((sum, part) => sum + billedTokens(part), textTokens);
     const params = call.params ?? {};
     const { max_tokens, max_output_tokens, max_completion_tokens, n } = params;
     // A program sets a limit of its own, which is not known here.
