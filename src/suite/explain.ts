@@ -1,5 +1,6 @@
 import { closest, distance } from 'fastest-levenshtein';
 import type * as z from 'zod';
+import { longInteger } from '../base/json/integers.ts';
 import { formatPath, isRecord, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import { type Field, valueAt } from './field.ts';
@@ -69,6 +70,9 @@ function explainIssue(issue: Issue, base: KeyPath, root: Field, whole: unknown):
   if (value === undefined && (issue.code !== 'custom' || root.at(at).isFreeForm)) return say(' is missing');
   const expected = expectedBy(issue);
   if (expected) {
+    if (typeof value === 'string' && longInteger(value) && expected.some((kind) => kind.endsWith(' number'))) {
+      return say(` has too many digits: a number here must be within ±${Number.MAX_SAFE_INTEGER}`);
+    }
     const needsQuotes = expected.includes('text') && (typeof value === 'number' || typeof value === 'boolean');
     const choices = [...new Set(expected)].join(', ').replace(/, (?!.*, )/, ' or ');
     return say(` must be ${choices}, not ${showValue(value)}${needsQuotes ? '; put it in quotes' : ''}`);

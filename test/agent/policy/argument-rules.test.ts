@@ -1,5 +1,7 @@
 import { expect, test } from 'vitest';
 import { decide } from '../../../src/agent/policy/decision.ts';
+import { project } from '../../support/project.ts';
+import { suiteOf } from '../../support/suites.ts';
 
 const only = (test, value) =>
   decide({ tools: { t: { decision: 'allow', only: { arg: 'a', ...test } } } }, 't', { a: value }).decision;
@@ -99,4 +101,11 @@ test('`unless` spares the question only when all its conditions surely hold', ()
   const policy = { tools: { t: { decision: 'ask', approver: 'lead', unless } } };
   const calls = [{ amount: 9, to: 'ada' }, { amount: 10, to: 'ada' }, { amount: 9, to: 'Ada' }, { to: 'ada' }];
   expect(calls.map((args) => decide(policy, 't', args).decision)).toEqual(['allow', 'ask', 'ask', 'ask']);
+});
+
+test('a threshold too long for a number is refused as that', async () => {
+  const policy = { tools: { pay: { decision: 'allow', only: { arg: 'amount', above: 10n ** 20n } } } };
+  const { code, output } = await project(suiteOf({ tools: { pay: { returns: 'ok' } }, policy }, {})).run();
+  expect(code).toBe(2);
+  expect(output).toContain('`above` has too many digits');
 });
