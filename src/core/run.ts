@@ -52,6 +52,8 @@ export const manifestSchema = z.lazy(() =>
       .optional(),
     /** A hash of each file and fixture folder that decides the trials, by path. */
     inputs: z.record(text, text).optional(),
+    /** The variables that only the suites show to hold a secret, so that later commands can scrub it too. */
+    hidden_variables: z.array(text).optional(),
     /** What was spent on attempts that have no row, since they were tried again. */
     retried: spendSchema.optional(),
     /** Each suite as it stood when the run began. */

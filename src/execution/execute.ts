@@ -148,6 +148,7 @@ async function manifestOf(
       endpoints: endpointHashes(plan.cells, context, options),
     },
     inputs: fork ? undefined : await inputsOf(plan.cells, context),
+    hidden_variables: context.hiddenVariables,
     suites: plan.snapshots.map(({ gate, ...suite }) => ({ ...context.pathMask.hide(suite), gate })),
   };
 }

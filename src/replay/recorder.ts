@@ -36,8 +36,13 @@ export class Recorder {
 
   /** The lines as they are stored: scrubbed whole, since the suite itself may have put a secret into a request. */
   serialise(redactor: Redactor): string[] {
-    const spellOut = (text: string) =>
-      text.includes(REDACTED) && redactor.text(text) === text ? text.replaceAll(REDACTED, LITERAL_MARK) : text;
+    const spellOut = (text: string) => {
+      if (!text.includes(REDACTED)) return text;
+      const [spelled, scrubbed] = [text.replaceAll(REDACTED, LITERAL_MARK), redactor.text(text)];
+      // A mark may be part of a secret, which would not be found once the mark was spelled out.
+      const isSafe = scrubbed === text || redactor.text(spelled).replaceAll(LITERAL_MARK, REDACTED) === scrubbed;
+      return isSafe ? spelled : text;
+    };
     // A result may reach the model inside other text, so the messages of tools are spelled out with it.
     const literalRoles = this.#linesWithOwnMarks.size > 0 ? ['user', 'tool'] : ['user'];
     const withLiteralMarks = (line: CassetteLine) => {

@@ -8,7 +8,7 @@ import { formatPath, isRecord, mapStrings, stringifyJson } from '../base/json/js
 import { replaceFile } from '../base/replace-file.ts';
 import { readTextFile } from '../base/text-file.ts';
 import { LABEL_VERDICTS, type Label } from '../core/label.ts';
-import type { Env, SuiteSnapshot } from '../core/run.ts';
+import type { Env, RunManifest } from '../core/run.ts';
 import { createRedactor, findSecrets } from '../core/secrets/redact.ts';
 
 export const LABELS_DIR = 'fixtures/labels';
@@ -20,6 +20,8 @@ export interface LabelKey {
   transcript: string;
   question: string;
 }
+
+type RunSecrets = Pick<RunManifest, 'suites' | 'hidden_variables'>;
 
 const labelSchema = z.object({
   by: z.string().trim().min(1).max(200),
@@ -52,16 +54,16 @@ export function readLabels(cwd: string, key: LabelKey): Label[] {
   return [...new Map(labels.map((label) => [label.by, label])).values()];
 }
 
-/** Replaces this person's earlier label, if there is one. `suites` are the run's, which may name a key's variable. */
+/** Replaces this person's earlier label, if there is one. The note loses the secrets that `run` names. */
 export function writeLabel(
   cwd: string,
   key: LabelKey,
   given: Omit<Label, 'at'>,
-  suites: readonly SuiteSnapshot[] = [],
+  run: RunSecrets = { suites: [] },
 ): Label {
   const file = fileOf(key, given.by);
   const note = given.note
-    ? createRedactor(findSecrets(process.env, { variables: keyVariablesOf(suites) })).text(given.note)
+    ? createRedactor(findSecrets(process.env, { variables: keyVariablesOf(run) })).text(given.note)
     : undefined;
   const label = parse(labelSchema, { ...given, note, at: new Date().toISOString() }, file);
   const { transcript, question } = key;
@@ -97,8 +99,9 @@ export function consensusOf(labels: readonly Label[]): 'pass' | 'fail' | undefin
   return lead > 0 ? 'pass' : 'fail';
 }
 
-function keyVariablesOf(suites: readonly SuiteSnapshot[]): string[] {
-  const variables: string[] = [];
+/** A run of format version 1 lists none, and has only those in its agents' settings. */
+function keyVariablesOf({ suites, hidden_variables = [] }: RunSecrets): string[] {
+  const variables = [...hidden_variables];
   mapStrings(suites, (text, field) => {
     if (field === 'api_key_env') variables.push(text);
     return text;

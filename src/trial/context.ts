@@ -8,6 +8,7 @@ import { entryOf } from '../base/maps.ts';
 import type { Model } from '../core/model/model.ts';
 import type { Env, RunMode } from '../core/run.ts';
 import { createPathMask, type PathMask } from '../core/secrets/path-mask.ts';
+import { keepOutOfPrint } from '../core/secrets/printed.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
 import { judgesOf } from '../plan/grading-plan.ts';
@@ -51,6 +52,8 @@ export interface CassetteStore {
 /** Keeps secrets and this machine's paths out of what is stored or shown. */
 export interface Scrubbers {
   redactor: Redactor;
+  /** The variables whose values the suites use as keys. */
+  hiddenVariables: string[];
   pathMask: PathMask;
 }
 
@@ -96,13 +99,18 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
 
   const specs = [...new Set(cells.map((cell) => cell.agent))].flatMap(modelsOf).concat(cells.flatMap(judgesOf));
   const servers = findServers(cells, cwd, env);
+  const hiddenVariables = new Set([
+    ...specs.flatMap((spec) => spec.api_key_env ?? []),
+    ...Object.keys(env).filter((name) => servers.secrets.includes(env[name] ?? '')),
+  ]);
   const redactor = createRedactor([
     ...servers.secrets,
     ...findSecrets(env, {
       urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
-      variables: new Set(specs.flatMap((spec) => spec.api_key_env ?? [])),
+      variables: hiddenVariables,
     }),
   ]);
+  keepOutOfPrint(redactor.secrets);
   const userCode = createUserCode({ cwd, env, redactor, functions: cells[0]?.suite.functions });
   // Graders and modules that are still loading are outside any step, so nothing else would end them.
   interrupt.addEventListener('abort', () => setTimeout(userCode.close, INTERRUPT_GRACE_MS).unref());
@@ -122,6 +130,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     codeIndex,
     interrupt,
     redactor,
+    hiddenVariables: [...hiddenVariables],
     pathMask,
     live: liveSource(interrupt, redactor),
     userCode,

@@ -39,7 +39,7 @@ export function createReviewApi(reports: StoredReports, cwd: string, defaultRevi
     async label({ verdict, note, ...query }) {
       if (!query.by) throw new ConfigError('Give your name first: a label says who gave it.');
       const { stored, item, asLabelled } = await find(query);
-      if (verdict) writeLabel(cwd, item, { by: query.by, verdict, note }, stored.manifest.suites);
+      if (verdict) writeLabel(cwd, item, { by: query.by, verdict, note }, stored.manifest);
       else clearLabel(cwd, item, query.by);
       return asLabelled();
     },

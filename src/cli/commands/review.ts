@@ -84,7 +84,7 @@ async function converse(run: StoredRun, queue: readonly ReviewItem[], by: string
           process.cwd(),
           item,
           { by, verdict: answer satisfies LabelVerdict, note },
-          run.manifest.suites,
+          run.manifest,
         );
         process.stdout.write(renderReveal(item, style));
       }

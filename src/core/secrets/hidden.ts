@@ -8,6 +8,9 @@ export const REDACTED = '[redacted]';
 /** How a cassette writes a `[redacted]` that a request really held, which must not stand for any word on replay. */
 export const LITERAL_MARK = '[redacted, as written]';
 
+/** The same without its spaces, for comparing word by word. */
+const LITERAL_WORD = LITERAL_MARK.replaceAll(' ', '');
+
 /** The encodings in which a binary file is searched, to find any ASCII text in it. */
 export const BYTE_READINGS = ['latin1', 'utf16le'] as const;
 
@@ -96,14 +99,14 @@ export function withMarksFilled(recorded: unknown, current: unknown): unknown {
  * so words that were added beside a secret are a difference.
  */
 function fillsMarks(scrubbed: string, text: string): boolean {
-  const [expected, given] = [scrubbed.split(/(\s+)/), text.split(/(\s+)/)];
+  const [expected, given] = [scrubbed.replaceAll(LITERAL_MARK, LITERAL_WORD).split(/(\s+)/), text.split(/(\s+)/)];
   return expected.length === given.length && expected.every((word, index) => fillsWord(word, given[index] ?? ''));
 }
 
 function fillsWord(scrubbed: string, word: string): boolean {
-  const [first = '', ...rest] = scrubbed.split(REDACTED);
+  const [first = '', ...rest] = scrubbed.split(REDACTED).map((piece) => piece.replaceAll(LITERAL_WORD, REDACTED));
   const last = rest.pop();
-  if (last === undefined) return scrubbed === word;
+  if (last === undefined) return first === word;
   if (!word.startsWith(first) || !word.endsWith(last)) return false;
   let at = first.length;
   for (const piece of rest) {

@@ -99,14 +99,26 @@ async function writeRegraded(
   stored: StoredRun,
   plan: RegradePlan,
   regrade: (stored: TrialRow, order: number, limits: SharedLimits) => Promise<TrialRecord>,
-  { cwd, env, mode, redactor, interrupt }: Project & RunChoices & Scrubbers & LiveSteps,
+  { cwd, env, mode, redactor, interrupt, hiddenVariables }: Project & RunChoices & Scrubbers & LiveSteps,
   options: GradeOptions,
 ): Promise<RunResult> {
   const { planned_trials, selection, adaptive, fork, origin = stored.manifest.id } = stored.manifest;
   const { suites } = plan;
   const { out, traces, observer, maxCost } = options;
   const regraded = argumentsOf(stored.ref, options);
-  const manifest = { mode, retake: VERSION, planned_trials, selection, suites, adaptive, regraded, origin, fork };
+  const hidden_variables = [...new Set([...(stored.manifest.hidden_variables ?? []), ...hiddenVariables])];
+  const manifest = {
+    hidden_variables,
+    mode,
+    retake: VERSION,
+    planned_trials,
+    selection,
+    suites,
+    adaptive,
+    regraded,
+    origin,
+    fork,
+  };
   const warnings = [...stored.warnings, ...(plan.leftOut ? [plan.leftOut] : [])];
   const rows = stored.rows();
   const concurrency = Math.min(options.concurrency ?? DEFAULT_CONCURRENCY, plan.trialCount);

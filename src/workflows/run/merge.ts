@@ -35,6 +35,7 @@ export async function mergeRuns(refs: readonly string[], given: MergeOptions = {
     planned_trials,
     selection: selectionOf(paths, options),
     inputs,
+    hidden_variables: parts[0].manifest.hidden_variables,
     suites,
     // Each shard had a cap of its own.
     settings: settings && { ...settings, max_cost_usd: settings.max_cost_usd && settings.max_cost_usd * parts.length },
