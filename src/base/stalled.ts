@@ -1,10 +1,15 @@
 import { HarnessError } from './error.ts';
 
-const waiting = new Set<() => void>();
+const waiting = new Set<(why: string) => void>();
 
 /** Only the newest wait fails, since an older one may be waiting for it. The next turn of the loop checks again. */
 function failNewest(): void {
-  setImmediate(() => [...waiting].at(-1)?.());
+  setImmediate(() => [...waiting].at(-1)?.('waits for a promise that can never resolve'));
+}
+
+/** For a command that must end, since a module's timer can keep a wait from ever looking stalled. */
+export function abandonWaits(): void {
+  for (const fail of [...waiting]) fail('did not end after the interrupt');
 }
 
 /**
@@ -17,9 +22,9 @@ export function unlessStalled<T>(what: string, work: T | Promise<T>): Promise<T>
       waiting.delete(fail);
       if (waiting.size === 0) process.off('beforeExit', failNewest);
     };
-    const fail = () => {
+    const fail = (why: string) => {
       forget();
-      reject(new HarnessError(`${what} waits for a promise that can never resolve`));
+      reject(new HarnessError(`${what} ${why}`));
     };
     if (waiting.size === 0) process.on('beforeExit', failNewest);
     waiting.add(fail);

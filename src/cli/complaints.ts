@@ -31,18 +31,6 @@ export function watchOutput(): void {
   process.stderr.on('error', () => {});
 }
 
-/** A user's module in this thread can end the process before there is a result. That must not read as one. */
-export async function guardExit(command: () => Promise<void>): Promise<void> {
-  const onExit = (code: number) => {
-    if (code === EXIT.interrupted) return;
-    const causes = 'A module may have called process.exit, thrown outside a call, or left a promise unresolved.';
-    say(`error: The command ended before it had finished. ${causes}`, process.stderr);
-    process.exitCode = EXIT.unevaluated;
-  };
-  process.once('exit', onExit);
-  await command().finally(() => process.off('exit', onExit));
-}
-
 /** Prints whatever a command threw. Only a bug of ours gets a stack trace. */
 export function reportError(error: unknown): ExitCode {
   if (error instanceof CommanderError) return error.exitCode === 0 ? EXIT.passed : EXIT.usage;

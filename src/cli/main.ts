@@ -3,7 +3,8 @@ import { Command } from 'commander';
 import { VERSION } from '../base/version.ts';
 import { REDACTED } from '../core/secrets/redact.ts';
 import { examples } from './arguments.ts';
-import { guardExit, reportError, warn, watchOutput } from './complaints.ts';
+import { warn, watchOutput } from './complaints.ts';
+import { runGuarded } from './process-guard.ts';
 
 /** In the order of the help. Only the command that is called gets loaded. */
 const COMMANDS = new Map<string, () => Promise<{ define(program: Command): void }>>([
@@ -56,6 +57,4 @@ async function main(): Promise<void> {
   await program.parseAsync();
 }
 
-guardExit(main).catch((error: unknown) => {
-  process.exitCode = reportError(error);
-});
+void runGuarded(main);

@@ -1,6 +1,7 @@
 import { describeError } from '../base/error.ts';
 import { type JsonObject, mapStrings, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
+import { bytesOf } from '../core/media-files.ts';
 import { BudgetSpent } from '../core/model/bill.ts';
 import type { Model, ModelFailure, ModelReply, ModelRequest } from '../core/model/model.ts';
 import type { DirectProvider, HttpProvider } from '../core/model/provider.ts';
@@ -61,7 +62,7 @@ export function liveModel(spec: ModelSpec, env: Env, options: LiveOptions = {}):
 }
 
 function directCall(provider: DirectProvider, spec: ModelSpec): Call {
-  const call = provider.open(spec);
+  const call = provider.open(spec, { bytesOf });
   return async (request, step) => {
     const result = await call(request, step);
     if (!('failure' in result)) return result;
@@ -71,7 +72,7 @@ function directCall(provider: DirectProvider, spec: ModelSpec): Call {
 }
 
 async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpoint, stallMs: number): Promise<Call> {
-  const options = { stream: spec.stream ?? false, chain: spec.previous_response_id ?? false };
+  const options = { stream: spec.stream ?? false, chain: spec.previous_response_id ?? false, bytesOf };
   const path = typeof provider.path === 'string' ? provider.path : provider.path(splitModelId(spec.id).name, options);
   const { transportFor } = await import('./http/transport.ts');
   // A reply that is not streamed is silent for as long as the model thinks.

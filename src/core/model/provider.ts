@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../../base/json/json.ts';
+import type { MediaPart } from '../content.ts';
 import type { ModelSpec } from '../spec/model.ts';
 import type { Model, ModelFailure, ModelReply, ModelRequest } from './model.ts';
 import type { Usage } from './usage.ts';
@@ -18,7 +19,7 @@ export interface HttpProvider extends WireFormat {
 
 /** Answers by its own means, as the stub does. */
 export interface DirectProvider {
-  open(spec: ModelSpec): Model['call'];
+  open(spec: ModelSpec, media: MediaReader): Model['call'];
 }
 
 /** Encodes requests and decodes replies. It does no input or output. */
@@ -42,7 +43,12 @@ export interface WireFormat {
   surcharges?(body: JsonObject): Record<string, number>;
 }
 
-export interface WireOptions {
+export interface MediaReader {
+  /** The bytes of one of a message's `media`. Throws if its file is gone. */
+  bytesOf(part: MediaPart): Buffer;
+}
+
+export interface WireOptions extends MediaReader {
   stream: boolean;
   /** Have the vendor store replies, and send only what is new. */
   chain: boolean;

@@ -1,5 +1,6 @@
 import type { Json } from '../../base/json/json.ts';
 import type { TrialEvent } from '../../core/event.ts';
+import { bytesOf } from '../../core/media-files.ts';
 import type { Message } from '../../core/model/message.ts';
 import type { ModelRequest } from '../../core/model/model.ts';
 import { serverCallsOf } from '../../core/model/server-calls.ts';
@@ -13,7 +14,7 @@ const REWARDS: Partial<Record<TrialStatus, number>> = { passed: 1, failed: 0 };
 function chatBody(request: Partial<ModelRequest>) {
   return chatWire.requestBody(
     { messages: [], tools: [], ...request, model: 'openai-chat/any' },
-    { stream: false, chain: false },
+    { stream: false, chain: false, bytesOf },
   );
 }
 

@@ -33,8 +33,8 @@ export async function provider(spec: ModelSpec, importExport?: ImportExport): Pr
 
 function checkedDirect(own: DirectProvider): DirectProvider {
   return {
-    open(spec) {
-      const call = own.open(spec);
+    open(spec, media) {
+      const call = own.open(spec, media);
       if (typeof call !== 'function') throw new Error('`open` must return a function, and cannot be async');
       return async (request, step) => {
         const result = await call(request, step);

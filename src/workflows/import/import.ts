@@ -4,6 +4,7 @@ import { plural } from '../../base/text.ts';
 import { VERSION } from '../../base/version.ts';
 import type { Importer } from '../../core/importer.ts';
 import type { Env } from '../../core/run.ts';
+import { keepOutOfPrint } from '../../core/secrets/printed.ts';
 import { createRedactor, findSecrets, type Redactor } from '../../core/secrets/redact.ts';
 import { readTranscript } from '../../core/transcript.ts';
 import { buildRow, type TrialRecord } from '../../core/trial.ts';
@@ -36,6 +37,7 @@ export interface ImportResult {
 /** Makes a run from files, folders or globs. If it throws (`ConfigError`, or the signal's reason), no run is left. */
 export async function importLogs(paths: readonly string[], options: ImportOptions): Promise<ImportResult> {
   const redactor = createRedactor(findSecrets(options.env));
+  keepOutOfPrint(redactor.secrets);
   const warnings: string[] = [];
   let warned = 0;
   function warn(problem: Problem): void {
