@@ -1,5 +1,9 @@
 /** The value under `key`, which is made and stored the first time that it is asked for. */
-export function entryOf<Key, Value>(map: Map<Key, Value>, key: Key, create: () => NoInfer<Value>): Value {
+export function entryOf<Key, Value>(
+  map: Pick<Map<Key, Value>, 'get'> & { set(key: Key, value: Value): unknown },
+  key: Key,
+  create: () => NoInfer<Value>,
+): Value {
   let value = map.get(key);
   if (value === undefined) {
     value = create();

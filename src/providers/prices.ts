@@ -1,4 +1,4 @@
-import type { MatchLogic, ModelInfo, Provider } from '@pydantic/genai-prices';
+import type { MatchLogic, ModelInfo, ModelPrice, Provider } from '@pydantic/genai-prices';
 import { costAt, type Price, roundUsd, type Usage } from '../core/model/usage.ts';
 import { splitModelId } from './requests.ts';
 
@@ -39,19 +39,50 @@ export async function findPricer(id: string, baseUrl?: string): Promise<Pricer |
     // The library copies a provider for each price, so it gets one that holds this model alone.
     const only = { id: model.id, match: { equals: name }, prices: model.prices };
     const provider: Provider = { id: seller.id, name: seller.name, api_pattern: seller.api_pattern, models: [only] };
+    const quote = (units: Record<string, number>) => calcPrice(units, name, { provider });
+    // A quote is slow, so rates are asked for once, unless they change with the date or the hour.
+    const fixed = Array.isArray(model.prices) ? undefined : quote({});
     return (usage, surcharges = {}) => {
-      const units = {
-        input_tokens: usage.input,
-        output_tokens: usage.output,
-        cache_read_tokens: usage.cache_read,
-        cache_write_tokens: usage.cache_write,
-        ...surcharges,
-      };
-      const price = calcPrice(units, name, { provider });
-      return price && roundUsd(price.total_price);
+      const listed = fixed ?? quote({});
+      if (!listed) return null;
+      const perRequest = listed.total_price;
+      return roundUsd(
+        perRequest + costAt(ratesAt(listed.model_price, usage.input), usage) + extraFor(surcharges, usage, quote),
+      );
     };
   }
   return undefined;
+}
+
+/** The rates for a prompt of this length. */
+function ratesAt(prices: ModelPrice, inputTokens: number): Price {
+  function rate(key: string): number | undefined {
+    const price = prices[key];
+    if (typeof price !== 'object') return price;
+    return price.tiers.findLast(({ start }) => inputTokens > start)?.price ?? price.base;
+  }
+  return {
+    input: rate('input_mtok') ?? 0,
+    output: rate('output_mtok') ?? 0,
+    cache_read: rate('cache_read_mtok'),
+    cache_write: rate('cache_write_mtok'),
+  };
+}
+
+/** What surcharges add to the price of the tokens. Some, such as a longer cache, reprice a part of those. */
+function extraFor(
+  surcharges: Record<string, number>,
+  usage: Usage,
+  quote: (units: Record<string, number>) => { total_price: number } | null,
+): number {
+  if (!Object.values(surcharges).some(Boolean)) return 0;
+  const tokens = {
+    input_tokens: usage.input,
+    output_tokens: usage.output,
+    cache_read_tokens: usage.cache_read,
+    cache_write_tokens: usage.cache_write,
+  };
+  return (quote({ ...tokens, ...surcharges })?.total_price ?? 0) - (quote(tokens)?.total_price ?? 0);
 }
 
 /** The catalogue also matches by prefix, which would price `claude-opus-4-1-distill` as the model that it imitates. */

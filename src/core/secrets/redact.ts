@@ -1,5 +1,6 @@
 import { AS_KEY, isRecord, mapStrings } from '../../base/json/json.ts';
 import { anyOf } from '../../base/text.ts';
+import { CleanTexts } from './clean-texts.ts';
 import { escaped, formsOf } from './forms.ts';
 import { BYTE_READINGS, REDACTED } from './hidden.ts';
 import { SessionTokens } from './session-tokens.ts';
@@ -53,23 +54,37 @@ export function createRedactor(secrets: readonly string[]): Redactor {
     return withoutSecretShapes(text, field, options);
   }
 
+  const clean = new CleanTexts();
+  function scrubUnlessClean(given: string, field?: string): string {
+    if (clean.has(given, field)) return given;
+    const text = scrub(given, field, {});
+    if (text === given) clean.add(given, field);
+    return text;
+  }
+
+  function addSession(token: string): void {
+    sessions.add(token);
+    // A text that was clean may hold this token.
+    clean.clear();
+  }
+
   // Cached, since every trial repeats the same system prompt.
   let system = { given: '', scrubbed: '' };
   function stored(given: string, field?: string): string {
-    if (field !== 'system') return scrub(given, field, {});
+    if (field !== 'system') return scrubUnlessClean(given, field);
     if (given !== system.given) system = { given, scrubbed: scrub(given, field, {}) };
     return system.scrubbed;
   }
 
   function forModel(given: string, field?: string): string {
     const text = scrub(given, field, { keepsSessions: true });
-    withoutSecretShapes(text, field, { onSecret: (token) => sessions.add(token) });
+    withoutSecretShapes(text, field, { onSecret: addSession });
     return text;
   }
 
   return {
     secrets,
-    text: (text) => scrub(text, undefined, {}),
+    text: (text) => scrubUnlessClean(text),
     value: (value) => mapStrings(numbers.length > 0 ? withoutNumbers(value, numbers) : value, stored),
     forModel: (value) => mapStrings(value, forModel),
     quoting(source) {

@@ -7,6 +7,7 @@ import type { StepKind, Steps } from '../../core/journal.ts';
 import { type Bill, BudgetSpent, costOf } from '../../core/model/bill.ts';
 import { addSpend, NO_SPEND, type Spend } from '../../core/model/spend.ts';
 import { NO_USAGE } from '../../core/model/usage.ts';
+import type { Env } from '../../core/run.ts';
 import { isScrubbed } from '../../core/secrets/hidden.ts';
 import { isStub, type ModelSpec } from '../../core/spec/model.ts';
 import { type TrialRecord, trialKey } from '../../core/trial.ts';
@@ -52,7 +53,6 @@ export class Meter {
   readonly #cell: Cell;
   readonly #context: TrialContext;
   readonly #metering: Metering;
-  readonly #hosts = new Map<ModelSpec, string>();
   /** A hosted agent calls its model on the vendor's side, so its whole session gets one reservation. */
   #session: { commit: Commit | undefined; spend: Spend } | undefined;
 
@@ -131,7 +131,7 @@ export class Meter {
       limits.note({ key: this.#key, reused: spendOf(spec, call, earlier.reply) });
       return { ended: 'done', value: earlier.reply, durationMs: earlier.durationMs };
     }
-    const host = () => entryOf(this.#hosts, spec, () => new URL(endpointOf(spec, this.#context.env).url).host);
+    const host = () => hostOf(spec, this.#context.env);
     const account = new CallAccount(limits, host, estimate?.(spec, call), (bill) => spendOf(spec, call, bill));
     // Before the step begins, so the wait is not on the agent's clock.
     if (!(await account.reserve())) return this.#refuse();
@@ -161,6 +161,13 @@ export class Meter {
       account.commit(costUsd, wasCutShort);
     }
   }
+}
+
+const hostsByEnv = new WeakMap<Env, Map<string, string>>();
+
+function hostOf(spec: ModelSpec, env: Env): string {
+  const hosts = entryOf(hostsByEnv, env, () => new Map());
+  return entryOf(hosts, spec.base_url ?? spec.id, () => new URL(endpointOf(spec, env).url).host);
 }
 
 function spendOf(spec: ModelSpec, { thread }: Call, reply: Bill): Spend {

@@ -1,24 +1,38 @@
 import { buffer } from 'node:stream/consumers';
 
+type Bytes = Uint8Array<ArrayBuffer>;
+
 const UTF8 = new TextDecoder();
 
 /** A `Response` that makes its web stream only if `body` is read. On Node 20 that is a large part of a call's cost. */
-export function lazyResponse(chunks: AsyncGenerator<Buffer>, cancel: () => void, init: ResponseInit): Response {
-  let stream: ReadableStream<Uint8Array> | undefined;
-  async function pull(controller: ReadableStreamDefaultController<Uint8Array>): Promise<void> {
-    const { done, value } = await chunks.next();
-    if (done) controller.close();
-    else controller.enqueue(value);
+export class LazyResponse extends Response {
+  readonly #chunks: AsyncGenerator<Buffer>;
+  readonly #cancel: () => void;
+  #stream: ReadableStream<Bytes> | undefined;
+
+  constructor(chunks: AsyncGenerator<Buffer>, cancel: () => void, status: number) {
+    super(null, status === 200 ? undefined : { status });
+    this.#chunks = chunks;
+    this.#cancel = cancel;
   }
-  async function text(): Promise<string> {
+
+  override get body(): ReadableStream<Bytes> {
+    const pull = async (controller: ReadableStreamDefaultController<Bytes>) => {
+      const { done, value } = await this.#chunks.next();
+      if (done) controller.close();
+      else controller.enqueue(value as Bytes);
+    };
+    this.#stream ??= new ReadableStream({ pull, cancel: this.#cancel }, { highWaterMark: 0 });
+    return this.#stream;
+  }
+
+  override readonly text = async (): Promise<string> => {
     const all: Buffer[] = [];
-    for await (const chunk of chunks) all.push(chunk);
+    for await (const chunk of this.#chunks) all.push(chunk);
     return UTF8.decode(Buffer.concat(all));
-  }
-  return Object.defineProperties(new Response(null, init), {
-    body: { get: () => (stream ??= new ReadableStream({ pull, cancel }, { highWaterMark: 0 })) },
-    text: { value: text },
-    json: { value: async () => JSON.parse(await text()) },
-    arrayBuffer: { value: async () => new Uint8Array(await buffer(chunks)).buffer },
-  });
+  };
+
+  override readonly json = async (): Promise<unknown> => JSON.parse(await this.text());
+
+  override readonly arrayBuffer = async (): Promise<ArrayBuffer> => new Uint8Array(await buffer(this.#chunks)).buffer;
 }

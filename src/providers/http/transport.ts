@@ -1,13 +1,14 @@
-import { pipeline, type Readable } from 'node:stream';
+import { pipeline } from 'node:stream';
 import { constants, createBrotliDecompress, createUnzip } from 'node:zlib';
-import { type Dispatcher, errors, request } from 'undici';
+import { type Dispatcher, errors } from 'undici';
 import type { Fetch } from '../../core/model/provider.ts';
 import type { Endpoint } from '../endpoint.ts';
 import { jsonOrText } from '../fields.ts';
 import { ProviderError, readError } from '../provider-error.ts';
 import { dispatcherFor } from './dispatcher.ts';
 import { asProviderError, RequestFailed } from './failures.ts';
-import { lazyResponse } from './lazy-response.ts';
+import { LazyResponse } from './lazy-response.ts';
+import { type Incoming, type Outgoing, send } from './send.ts';
 
 /** A stream spends some 300 bytes on each token, so the longest replies come to tens of megabytes. */
 const MAX_REPLY_MB = 128;
@@ -15,8 +16,6 @@ const MAX_REDIRECTS = 5;
 const REDIRECT_STATUSES = [301, 302, 307, 308];
 /** The only headers that follow a redirect to another server. Any other may hold a key. */
 const PUBLIC_HEADER = /^(accept|content-type|user-agent|anthropic-(version|beta))$/;
-
-type RequestOptions = Parameters<typeof request>[1] & { headers: Record<string, string> };
 
 /**
  * The one way to a vendor, for the loop, the gateway's relay and hosted agents. Unlike Node's `fetch`, it leaves the
@@ -34,7 +33,7 @@ export function transportFor(endpoint: Endpoint, stallMs: number): Fetch {
       signal,
     };
     try {
-      const response = toResponse(await followRedirects(String(url), options, MAX_REDIRECTS));
+      const response = toResponse(await followRedirects(new URL(String(url)), options, MAX_REDIRECTS));
       if (response.ok) return response;
       throw readError(jsonOrText(await response.text()), response.status, retryAfterMs(response.headers));
     } catch (error) {
@@ -44,36 +43,29 @@ export function transportFor(endpoint: Endpoint, stallMs: number): Fetch {
 }
 
 /** undici's own redirects would take a key in a custom header along to any server. */
-async function followRedirects(
-  url: string,
-  options: RequestOptions,
-  hopsLeft: number,
-): Promise<Dispatcher.ResponseData> {
-  const response = await request(url, options);
-  const { location } = response.headers;
-  if (hopsLeft === 0 || !REDIRECT_STATUSES.includes(response.statusCode) || typeof location !== 'string')
-    return response;
-  await response.body.dump();
+async function followRedirects(url: URL, options: Outgoing, hopsLeft: number): Promise<Incoming> {
+  const response = await send(url, options);
+  const location = response.headers.get('location');
+  if (hopsLeft === 0 || !REDIRECT_STATUSES.includes(response.status) || location === undefined) return response;
+  response.cancel();
   const next = new URL(location, url);
-  const isSameServer = next.origin === new URL(url).origin;
+  const isSameServer = next.origin === url.origin;
   const kept = Object.entries(options.headers).filter(([name]) => isSameServer || PUBLIC_HEADER.test(name));
-  return followRedirects(next.href, { ...options, headers: Object.fromEntries(kept) }, hopsLeft - 1);
+  return followRedirects(next, { ...options, headers: Object.fromEntries(kept) }, hopsLeft - 1);
 }
 
-function toResponse({ statusCode: status, headers, body }: Dispatcher.ResponseData): Response {
-  const { 'content-encoding': encoding, ...others } = headers;
-  // `Headers` refuses characters beyond Latin-1, which servers do send.
-  const readable = Object.entries(others).map(([name, value]): [string, string] => [
-    name,
-    String(value).replace(/[^ -~]/g, '?'),
-  ]);
-  // An error before the first read would otherwise be unhandled. Reading still reports it.
-  const content = decompressed(body, String(encoding)).on('error', () => {});
-  return lazyResponse(limited(content), () => void content.destroy(), { status, headers: readable });
+function toResponse({ status, headers, chunks, cancel }: Incoming): Response {
+  const content = decompressed(chunks, headers.get('content-encoding') ?? '');
+  const response = new LazyResponse(limited(content), cancel, status);
+  for (const [name, value] of headers) {
+    // `Headers` refuses characters beyond Latin-1, which servers do send.
+    if (name !== 'content-encoding') response.headers.append(name, value.replace(/[^ -~]/g, '?'));
+  }
+  return response;
 }
 
 /** No compression is asked for, but some gateways compress regardless. The flush options allow an empty body. */
-function decompressed(body: Readable, encoding: string): Readable {
+function decompressed(body: AsyncIterable<Buffer>, encoding: string): AsyncIterable<Buffer> {
   if (!/^br$|gzip|deflate/.test(encoding)) return body;
   const decompress =
     encoding === 'br'
@@ -83,7 +75,7 @@ function decompressed(body: Readable, encoding: string): Readable {
 }
 
 /** Throws `ProviderError` when the body stalls or grows too large. */
-async function* limited(body: Readable): AsyncGenerator<Buffer> {
+async function* limited(body: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
   let bytes = 0;
   try {
     for await (const chunk of body) {
