@@ -14,6 +14,8 @@ export default defineConfig({
           name: 'main',
           include: ['test/**/*.test.ts'],
           exclude: ['test/agents/**', 'test/corpus/**', 'test/live/**', SLOW],
+          // No test mocks a module, so files can share what is loaded.
+          isolate: false,
           ...timeouts,
         },
       },
