@@ -8,6 +8,7 @@ import { entryOf } from '../base/maps.ts';
 import type { Model } from '../core/model/model.ts';
 import type { Env, RunMode } from '../core/run.ts';
 import { createPathMask, type PathMask } from '../core/secrets/path-mask.ts';
+import { keepOutOfPrint } from '../core/secrets/printed.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
 import { variablesOf } from '../core/spec/app.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
@@ -52,6 +53,8 @@ export interface CassetteStore {
 /** Keeps secrets and this machine's paths out of what is stored or shown. */
 export interface Scrubbers {
   redactor: Redactor;
+  /** The variables whose values the suites use as keys. */
+  hiddenVariables: string[];
   pathMask: PathMask;
 }
 
@@ -102,14 +105,19 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
 
   const specs = [...new Set(cells.map((cell) => cell.agent))].flatMap(modelsOf).concat(cells.flatMap(judgesOf));
   const servers = findServers(cells, cwd, env);
+  const hiddenVariables = new Set([
+    ...specs.flatMap((spec) => spec.api_key_env ?? []),
+    ...Object.keys(env).filter((name) => servers.secrets.includes(env[name] ?? '')),
+  ]);
   const redactor = createRedactor([
     ...servers.secrets,
     ...[...new Set(cells.map(({ agent }) => agent.app))].flatMap((app) => findSecrets(variablesOf(app, env))),
     ...findSecrets(env, {
       urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
-      variables: new Set(specs.flatMap((spec) => spec.api_key_env ?? [])),
+      variables: hiddenVariables,
     }),
   ]);
+  keepOutOfPrint(redactor.secrets);
   const userCode = createUserCode({ cwd, env, redactor, functions: cells[0]?.suite.functions });
   // Graders and modules that are still loading are outside any step, so nothing else would end them.
   interrupt.addEventListener('abort', () => setTimeout(userCode.close, INTERRUPT_GRACE_MS).unref());
@@ -130,6 +138,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
     codeIndex,
     interrupt,
     redactor,
+    hiddenVariables: [...hiddenVariables],
     pathMask,
     live: liveSource(interrupt, redactor),
     userCode,
