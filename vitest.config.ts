@@ -19,7 +19,7 @@ export default defineConfig({
           ...timeouts,
         },
       },
-      { test: { name: 'slow', include: [SLOW], ...timeouts } },
+      { test: { name: 'slow', include: [SLOW], testTimeout: 180_000, hookTimeout: 60_000 } },
       { test: { name: 'agents', include: ['test/agents/**/*.test.ts'], testTimeout: 300_000 } },
       { test: { name: 'live', include: ['test/live/**/*.test.ts'], testTimeout: 300_000 } },
       { test: { name: 'corpus', include: ['test/corpus/**/*.test.ts'], ...timeouts } },
