@@ -1,4 +1,5 @@
 import type { Json, JsonObject } from '../base/json/json.ts';
+import { bytesOf } from '../core/media-files.ts';
 import type { Message, ToolCall, ToolMessage } from '../core/model/message.ts';
 import type { ModelReply } from '../core/model/model.ts';
 import type { WireFormat } from '../core/model/provider.ts';
@@ -23,7 +24,8 @@ export interface HistoryFormat {
 
 /** Messages as our own client would send them. */
 export function renderItems(wire: WireFormat, field: string, messages: readonly Message[]): JsonObject[] {
-  return objectsOf(wire.requestBody({ model: '', tools: [], messages }, { stream: false, chain: false })[field]);
+  const options = { stream: false, chain: false, bytesOf };
+  return objectsOf(wire.requestBody({ model: '', tools: [], messages }, options)[field]);
 }
 
 /** Adds `results` to those that open `items`. Some servers pair results with calls by position. */
