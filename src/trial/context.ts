@@ -11,6 +11,7 @@ import { createPathMask, type PathMask } from '../core/secrets/path-mask.ts';
 import { keepOutOfPrint } from '../core/secrets/printed.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
+import { sandboxOf } from '../core/spec/workspace.ts';
 import { judgesOf } from '../plan/grading-plan.ts';
 import { DEFAULT_CASSETTES, type RunOptions } from '../plan/options.ts';
 import type { Cell } from '../plan/plan.ts';
@@ -97,7 +98,8 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const interrupt = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, interrupt);
 
-  const specs = [...new Set(cells.map((cell) => cell.agent))].flatMap(modelsOf).concat(cells.flatMap(judgesOf));
+  const agents = [...new Set(cells.map((cell) => cell.agent))];
+  const specs = agents.flatMap(modelsOf).concat(cells.flatMap(judgesOf));
   const servers = findServers(cells, cwd, env);
   const hiddenVariables = new Set([
     ...specs.flatMap((spec) => spec.api_key_env ?? []),
@@ -105,6 +107,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   ]);
   const redactor = createRedactor([
     ...servers.secrets,
+    ...new Set(agents.flatMap((agent) => findSecrets(sandboxOf(agent).env ?? {}))),
     ...findSecrets(env, {
       urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
       variables: hiddenVariables,

@@ -52,7 +52,7 @@ export class RecordedCode {
   readonly #moduleRoles: Record<string, string> = {};
   /** Code that runs outside the workers, which cannot report its files: MCP servers and a sandbox. */
   readonly #externalRoles: Record<string, string> = {};
-  readonly #hashes = new Map<string, string | undefined>();
+  readonly #hashes = new Map<string, string>();
   readonly #namesakes = new Map<string, string[]>();
   readonly #externalFiles: [string, string][] = [];
 
@@ -143,7 +143,8 @@ export class RecordedCode {
     if (!stamp) return 'the recording does not say which of your code answered it';
     const role = Object.keys({ ...stamp.roles, ...roles }).find((name) => stamp.roles[name] !== roles[name]);
     if (role) return `${role} is not the one that was recorded`;
-    const hashOf = (name: string) => entryOf(this.#hashes, name, () => codeHash(resolve(this.#folder, name)));
+    // A package.json with no entry points is stamped with an empty hash.
+    const hashOf = (name: string) => entryOf(this.#hashes, name, () => codeHash(resolve(this.#folder, name)) ?? '');
     const used = Object.keys(stamp.files).filter((name) => stamp.files[name] !== UNUSED);
     const file =
       used.find((name) => stamp.files[name] !== hashOf(name)) ??

@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { resolve, sep } from 'node:path';
+import { join, resolve, sep } from 'node:path';
 import type { AgentConfig } from '../agent/config.ts';
 import { stringifyJson } from '../base/json/json.ts';
 import type { Env } from '../core/run.ts';
@@ -7,11 +7,14 @@ import { programOf } from '../core/spec/harness.ts';
 import { fillVariables, type McpServerSpec } from '../core/spec/mcp.ts';
 import { statOf } from '../suite/checked-file.ts';
 import { importedFiles } from '../tools/user-code/imported-files.ts';
+import { folderWith } from '../tools/user-code/own-files.ts';
+import { pythonImports } from './python-imports.ts';
 
 const SCRIPT = /\.([cm]?[jt]sx?|py|rb|sh|bash|php|pl|lua|go|jar|ps1)$/;
 /** For `node server`, `node .` and `python -m server`. */
 const ENDINGS = ['', '.js', '.py', '/index.js', '/__main__.py'];
 const INSTALLED = /^(node_modules|\.?venv|site-packages)$/;
+const SCRIPT_RUNNER = /^(npm|pnpm|yarn|bun)$/;
 
 type Launch = Pick<McpServerSpec, 'command' | 'args' | 'cwd'>;
 
@@ -49,5 +52,19 @@ export function serverScripts(spec: Launch, suiteFolder: string, project: string
   const program = resolve(folder, command);
   const isProjects = command.startsWith('.') || (command.includes('/') && program.startsWith(project + sep));
   const scripts = [...(isOwn(program) && (isProjects || SCRIPT.test(program)) ? [program] : []), ...named];
-  return [...new Set([...scripts, ...importedFiles(scripts)])];
+  const behind = SCRIPT_RUNNER.test(command) ? packageScripts(args, folder, project, env) : [];
+  return [...new Set([...scripts, ...importedFiles(scripts), ...pythonImports(scripts, folder, isOwn), ...behind])];
+}
+
+/** For `npm run NAME`: the package.json that defines the script, and the files that the script names. */
+function packageScripts(args: readonly string[], folder: string, project: string, env: Env): string[] {
+  const cwd = folderWith('package.json', resolve(folder, 'package.json'));
+  if (!cwd) return [];
+  const file = join(cwd, 'package.json');
+  const scripts = new Map<string, string>(Object.entries(JSON.parse(readFileSync(file, 'utf8').trim()).scripts ?? {}));
+  const names = new Set(args);
+  // The set grows, since one script may run another.
+  for (const name of names) for (const word of scripts.get(name)?.split(/[\s;&'"]+/) ?? []) names.add(word);
+  const lines = [...names].flatMap((name) => scripts.get(name) ?? []);
+  return lines.length > 0 ? [file, ...serverScripts({ command: 'sh', args: lines, cwd }, folder, project, env)] : [];
 }

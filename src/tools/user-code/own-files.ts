@@ -22,7 +22,7 @@ export function settingsOf(file: string): string[] {
 }
 
 /** The nearest one above `path`. What lies outside the repository would not move with it. */
-function folderWith(name: string, path: string): string | undefined {
+export function folderWith(name: string, path: string): string | undefined {
   const folder = dirname(path);
   if (existsSync(join(folder, name))) return folder;
   return folder === path || existsSync(join(folder, '.git')) ? undefined : folderWith(name, folder);
