@@ -12,6 +12,7 @@ import { keepOutOfPrint } from '../core/secrets/printed.ts';
 import { createRedactor, findSecrets, type Redactor } from '../core/secrets/redact.ts';
 import { variablesOf } from '../core/spec/app.ts';
 import type { ModelSpec } from '../core/spec/model.ts';
+import { sandboxOf } from '../core/spec/workspace.ts';
 import { judgesOf } from '../plan/grading-plan.ts';
 import { DEFAULT_CASSETTES, isFreeMode, type RunOptions } from '../plan/options.ts';
 import type { Cell } from '../plan/plan.ts';
@@ -103,7 +104,8 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const interrupt = AbortSignal.any(options.signal ? [options.signal] : []);
   setMaxListeners(0, interrupt);
 
-  const specs = [...new Set(cells.map((cell) => cell.agent))].flatMap(modelsOf).concat(cells.flatMap(judgesOf));
+  const agents = [...new Set(cells.map((cell) => cell.agent))];
+  const specs = agents.flatMap(modelsOf).concat(cells.flatMap(judgesOf));
   const servers = findServers(cells, cwd, env);
   const hiddenVariables = new Set([
     ...specs.flatMap((spec) => spec.api_key_env ?? []),
@@ -111,7 +113,8 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   ]);
   const redactor = createRedactor([
     ...servers.secrets,
-    ...[...new Set(cells.map(({ agent }) => agent.app))].flatMap((app) => findSecrets(variablesOf(app, env))),
+    ...agents.flatMap((agent) => findSecrets(variablesOf(agent.app, env))),
+    ...new Set(agents.flatMap((agent) => findSecrets(sandboxOf(agent).env ?? {}))),
     ...findSecrets(env, {
       urls: new Set(specs.flatMap((spec) => spec.base_url ?? [])),
       variables: hiddenVariables,
