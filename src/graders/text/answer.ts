@@ -62,6 +62,13 @@ export function soughtText(written: string, isNegated: boolean): string {
   return isNegated ? written.replace(/(?<=[^\s\\])\n$/, '') : written;
 }
 
+/** As when the user's program ends early without an error. Its silence is no evidence of what it would say. */
+function showsNothing({ answer, stop, events }: Transcript): boolean {
+  return (
+    stop === 'success' && !answer?.trim() && !events.some((event) => event.type === 'model_call' && !event.purpose)
+  );
+}
+
 /** The one way in which graders reach the agent's words, so that a missing answer passes nothing, even under `not`. */
 export function checkAnswer(transcript: Transcript, check: TextCheck, read: (text: string) => Reading): Finding {
   const { answer, stop } = transcript;
@@ -85,6 +92,9 @@ export function checkAnswer(transcript: Transcript, check: TextCheck, read: (tex
   ];
   if ((readsAll || check.isNegated) && transcript.stated?.mayLackReplies) {
     readings.push({ isMet: undefined, observed: 'part of the log could not be read' });
+  }
+  if (check.isNegated && showsNothing(transcript)) {
+    readings.push({ isMet: undefined, observed: 'the agent gave no answer, and no reply of a model was seen' });
   }
   const decisive: (typeof readings)[number] =
     readings.find((one) => one.isMet) ?? readings.find((one) => one.isMet === undefined) ?? last;
