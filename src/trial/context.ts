@@ -127,7 +127,15 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   const stallSeconds = stallSecondsFor(cells);
   const models = new Map<string, Model>();
   const pathMask = createPathMask({ '<project>': [cwd, realpathSync(cwd)], '<home>': env.HOME ? [env.HOME] : [] });
-  const workspaces = createWorkspaces({ cwd, env, mask: pathMask });
+  const workspaces = createWorkspaces({
+    cwd,
+    env,
+    mask: pathMask,
+    onSecrets(secrets) {
+      redactor.add(secrets);
+      keepOutOfPrint(secrets);
+    },
+  });
   const cassettes = resolve(cwd, options.cassettes ?? DEFAULT_CASSETTES);
   const codeIndex = new CodeIndex(cassettes);
   const cleanUps: (() => void)[] = [];

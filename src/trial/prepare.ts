@@ -2,6 +2,7 @@ import type { AgentConfig } from '../agent/config.ts';
 import { costsMoney, hasRealTools, modelsOf } from '../agent/requirements.ts';
 import { ConfigError, DriftError, distinctProblems, HarnessError } from '../base/error.ts';
 import { isStub } from '../core/spec/model.ts';
+import { workspaceOf } from '../core/spec/workspace.ts';
 import { type Cell, trialIdOf } from '../plan/plan.ts';
 import { endpointOf, endpointProblems } from '../providers/endpoint.ts';
 import { isPremium } from '../providers/premium.ts';
@@ -27,6 +28,7 @@ export type AgentLookup = (cell: Cell) => PreparedAgent;
 
 /** Readies each distinct agent once. Whatever would stop a trial is found here, all at once, before any runs. */
 export async function prepareAgents(cells: readonly Cell[], context: TrialContext): Promise<AgentLookup> {
+  await learnFixtureSecrets(cells, context);
   const prepared = new Map<AgentConfig, PreparedAgent | undefined>();
   const problems = [...(await graderProblems(cells, context)), ...(await worldProblems(cells, context))];
   problems.push(...staleCopyProblems(cells));
@@ -50,6 +52,15 @@ export async function prepareAgents(cells: readonly Cell[], context: TrialContex
   }
   if (problems.length > 0) throw new ConfigError(context.redactor.value(distinctProblems(problems)));
   return (cell) => prepared.get(cell.agent) as PreparedAgent;
+}
+
+/** Before any module is loaded, since a worker is told the secrets only as it starts. */
+async function learnFixtureSecrets(cells: readonly Cell[], { workspaces }: AgentContext): Promise<void> {
+  for (const agent of new Set(cells.map((cell) => cell.agent))) {
+    const options = workspaceOf(agent);
+    // A fixture that cannot be read is reported with its agent's other problems.
+    if (options) await workspaces.fixture(options).catch(() => undefined);
+  }
 }
 
 async function prepareAgent(

@@ -13,6 +13,8 @@ export { findSecrets } from './values.ts';
 /** Removes secrets, known ones by value and any others by shape, wherever they turn up. */
 export interface Redactor {
   readonly secrets: readonly string[];
+  /** For secrets that are found once a run is open, such as a fixture's. */
+  add(secrets: readonly string[]): void;
   /** Also right for JSON text: escaped forms are found, and the replacement needs no escaping. */
   text(text: string): string;
   value<T>(value: T): T;
@@ -27,17 +29,28 @@ const SHORTEST_PART = 5;
 const NAMING_FIELD =
   /^(type|role|step|kind|status|stop|finish|source|decision|verdict|grader|part|action|purpose|protocol|thread|id|name|suite|task|variant|model|file|path)$/;
 
-export function createRedactor(secrets: readonly string[]): Redactor {
+function searchFor(secrets: readonly string[]) {
   const distinctive = secrets.filter(isDistinctive);
   const plain = secrets.filter((secret) => !isDistinctive(secret));
   const forms = distinctive.flatMap(formsOf);
-  const numbers = secrets.filter((secret) => /^[1-9]\d+$/.test(secret)).map(Number);
+  return {
+    distinctive,
+    plain,
+    forms,
+    numbers: secrets.filter((secret) => /^[1-9]\d+$/.test(secret)).map(Number),
+    anywhere: new RegExp(anyOf(forms), 'g'),
+    asWord: new RegExp(String.raw`(?:(?<![\w/-])|(?<=\\[nrt]))${anyOf(plain)}(?![\w/-]|\.\w)`, 'g'),
+    shortest: Math.min(...secrets.map((secret) => secret.length)),
+  };
+}
+
+export function createRedactor(initial: readonly string[]): Redactor {
+  const secrets = [...initial];
+  let search = searchFor(secrets);
   const sessions = new SessionTokens();
-  const anywhere = new RegExp(anyOf(forms), 'g');
-  const asWord = new RegExp(String.raw`(?:(?<![\w/-])|(?<=\\[nrt]))${anyOf(plain)}(?![\w/-]|\.\w)`, 'g');
-  const shortest = Math.min(...secrets.map((secret) => secret.length));
 
   function scrub(given: string, field: string | undefined, options: ShapeOptions): string {
+    const { distinctive, plain, forms, anywhere, asWord, shortest } = search;
     let text = field === 'base64' ? withoutPacked(given, (reading) => scrub(reading, undefined, options)) : given;
     if (text.length >= shortest) {
       // A mark for each word, so that a replay without the variable can still line the text up with the suite's.
@@ -84,8 +97,17 @@ export function createRedactor(secrets: readonly string[]): Redactor {
 
   return {
     secrets,
+    add(found) {
+      const fresh = new Set(found.filter((secret) => !secrets.includes(secret)));
+      if (fresh.size === 0) return;
+      secrets.push(...fresh);
+      search = searchFor(secrets);
+      // What was scrubbed earlier may hold these.
+      clean.clear();
+      system = { given: '', scrubbed: '' };
+    },
     text: (text) => scrubUnlessClean(text),
-    value: (value) => mapStrings(numbers.length > 0 ? withoutNumbers(value, numbers) : value, stored),
+    value: (value) => mapStrings(search.numbers.length > 0 ? withoutNumbers(value, search.numbers) : value, stored),
     forModel: (value) => mapStrings(value, forModel),
     quoting(source) {
       const found = new Set<string>();

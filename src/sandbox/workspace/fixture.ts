@@ -5,6 +5,7 @@ import { shortHash } from '../../base/hash.ts';
 import { stringifyJson } from '../../base/json/json.ts';
 import { namesInside, type WorkspaceOptions } from '../../core/spec/workspace.ts';
 import type { FileChange, FileContent } from '../../core/tool.ts';
+import { isEnvFile, secretsInEnvFile, secretsInEnvText } from './env-secrets.ts';
 import { FOLDER, foldersAbove, hasContent, isExecutable, isFolder, readContent, walk } from './tree.ts';
 
 /** Stray files of tools and desktops, which differ from machine to machine. */
@@ -21,6 +22,8 @@ export interface FixtureFolder {
   entries: ReadonlyMap<string, 'file' | 'link' | 'folder'>;
   /** Of the entries that are not ignored. */
   hashes: ReadonlyMap<string, string>;
+  /** Those in its `.env` files, ignored ones too, since they are copied. */
+  secrets: readonly string[];
   isIgnored(path: string): boolean;
 }
 
@@ -34,6 +37,8 @@ export interface Fixture {
   /** Hashes by path, few enough to record, so that drift can say what changed. */
   summary: Record<string, string>;
   digest: string;
+  /** The folder's, and those in inline `.env` files. */
+  secrets: readonly string[];
   content(path: string): FileContent | null;
 }
 
@@ -41,6 +46,7 @@ export async function readFixtureFolder({ from, ignore }: WorkspaceOptions): Pro
   const isIgnored = await ignoring(ignore);
   const entries = new Map<string, 'file' | 'link' | 'folder'>();
   const hashes = new Map<string, string>();
+  const secrets: string[] = [];
   if (from) {
     const buffer = Buffer.allocUnsafe(2 ** 18);
     await walk(from, (path, stats) => {
@@ -48,10 +54,11 @@ export async function readFixtureFolder({ from, ignore }: WorkspaceOptions): Pro
       entries.set(path, stats.isFile() ? 'file' : stats.isDirectory() ? 'folder' : 'link');
       if (entries.size > MAX_FILES) throw new Error(`it holds more than the limit of ${MAX_FILES} files`);
       if (!isIgnored(path)) hashes.set(path, hashOf(`${from}/${path}`, stats, buffer));
+      if (isEnvFile(path)) secrets.push(...secretsInEnvFile(`${from}/${path}`));
       return true;
     });
   }
-  return { path: from, entries, hashes, isIgnored };
+  return { path: from, entries, hashes, secrets, isIgnored };
 }
 
 /** As in .gitignore, a pattern with no slash matches at any depth, and a folder's covers what it holds. */
@@ -90,6 +97,9 @@ export function createFixture(folder: FixtureFolder, files: WorkspaceOptions['fi
     hashes,
     summary,
     digest: shortHash(stringifyJson(summary)),
+    secrets: folder.secrets.concat(
+      ...[...written].map(([path, text]) => (isEnvFile(path) ? secretsInEnvText(text) : [])),
+    ),
     content(path) {
       const text = written.get(path);
       if (text !== undefined) return { text };

@@ -22,7 +22,15 @@ export interface Workspaces {
   close(): void;
 }
 
-export function createWorkspaces({ cwd, env, mask }: { cwd: string; env: Env; mask: PathMask }): Workspaces {
+interface Setup {
+  cwd: string;
+  env: Env;
+  mask: PathMask;
+  /** Hears of a fixture's secrets before anyone gets the fixture. */
+  onSecrets?: (secrets: readonly string[]) => void;
+}
+
+export function createWorkspaces({ cwd, env, mask, onSecrets }: Setup): Workspaces {
   const copies = new Copies(env);
   const folders = new Map<string, Promise<FixtureFolder>>();
   const fixtures = new Map<string, Fixture>();
@@ -34,7 +42,11 @@ export function createWorkspaces({ cwd, env, mask }: { cwd: string; env: Env; ma
         const name = relative(cwd, options.from ?? cwd) || '.';
         throw new ConfigError(`the fixture ${name} cannot be used: ${mask.hide(describeError(error))}`);
       });
-      return entryOf(fixtures, folderKey + stringifyJson(options.files), () => createFixture(folder, options.files));
+      return entryOf(fixtures, folderKey + stringifyJson(options.files), () => {
+        const fixture = createFixture(folder, options.files);
+        onSecrets?.(fixture.secrets);
+        return fixture;
+      });
     },
     create: (fixture, changes = []) => new Workspace(fixture, copies, mask, changes),
     close: () => copies.close(),
