@@ -95,6 +95,7 @@ test('an app is recorded once, and replays with no side effect, key or variable'
 
   const recorded = await p.run(['--record'], env);
   expect(recorded.code, recorded.output).toBe(0);
+  expect(recorded.output).toContain(`the replies of 127.0.0.1:${shop.port} were stored`);
   expect(shop.seen.filter((line) => line === `POST /refunds ${SHOP_TOKEN} {"amount":42}`)).toHaveLength(2);
   expect(model.requests.map(({ body, headers }) => `${body.model} ${headers.authorization}`)).toEqual(
     Array(6).fill(`gpt-4o Bearer ${OPENAI_KEY}`),
@@ -112,6 +113,7 @@ test('an app is recorded once, and replays with no side effect, key or variable'
   ]) {
     const replayed = await p.run(args as string[], variables);
     expect(replayed.code, replayed.output).toBe(0);
+    expect(replayed.output).not.toContain('were stored');
   }
   p.write('src/agent.ts', AGENT.replace('gpt-4o', 'gpt-5'));
   expect((await p.run()).rows[0].error.message).toContain('differs from the recording at model');
@@ -276,4 +278,63 @@ test('what an app cannot have is refused by name', async () => {
     expect(forms.output).toContain(`${name} is not supported`);
   expect(keys.output).toContain('`agent.system` cannot be applied to an app');
   expect([forms.code, keys.code]).toEqual([2, 2]);
+}, 60_000);
+
+test('work left for after the answer is finished, or leaves the count of requests unknown', async () => {
+  const source = `
+    import { pbkdf2 } from 'node:crypto';
+    import { readFile } from 'node:fs/promises';
+    import { setTimeout as sleep } from 'node:timers/promises';
+    import { promisify } from 'node:util';
+    const send = () => fetch('http://127.0.0.1:9/late');
+    process.on('beforeExit', send);
+    const acts = {
+      timer: () => setTimeout(send, 100),
+      unref: () => setTimeout(send, 100).unref(),
+      chain: () => readFile('app.mjs').then(() => promisify(pbkdf2)('a', 'b', 1e5, 8, 'sha1')).then(() => sleep(50)).then(send),
+      cleared: () => clearTimeout(+setTimeout(send, 60000)),
+      long: () => setTimeout(send, 60000).unref(),
+      interval: () => setInterval(send, 60000),
+      asleep: () => sleep(60000).then(send),
+    };
+    export default ({ prompt }) => { acts[prompt](); return 'fine'; };`;
+  const verdicts = {
+    timer: 'fail',
+    unref: 'fail',
+    chain: 'fail',
+    cleared: 'pass',
+    long: 'unknown',
+    interval: 'unknown',
+    asleep: 'unknown',
+  };
+  const tasks = Object.keys(verdicts).map((id) => ({
+    id,
+    prompt: id,
+    expect: [{ not: { requested: { path: '/late' } } }],
+  }));
+  const agent = { app: { module: '../app.mjs', http: [{ path: '/late' }] }, model: 'stub' };
+  const { rows, output } = await project({ 'app.mjs': source, 'evals/late.yaml': { agent, tasks } }).run();
+  expect(Object.fromEntries(rows.map(({ task, grades }) => [task, grades.at(-1)?.verdict])), output).toEqual(verdicts);
+}, 60_000);
+
+test('a native add-on is not loaded on the stub, unless it is live', async () => {
+  // The file is no library, so an attempt to load it shows as the system's error.
+  const source = `
+    import { createRequire } from 'node:module';
+    export default () => { try { createRequire(process.cwd() + '/')('./driver.node'); } catch (error) { return error.code ?? 'refused'; } };`;
+  const app = { module: '../app.ts' };
+  const tasks = [
+    { id: 'refused', expect: [{ contains: 'refused' }] },
+    { id: 'live', agent: { app: { ...app, live: ['driver.node'] } }, expect: [{ contains: 'ERR_DLOPEN_FAILED' }] },
+  ].map((task) => ({ prompt: 'Hi.', ...task }));
+  const p = project({
+    'app.ts': source,
+    'driver.node': 'text',
+    'evals/db.yaml': { agent: { app, model: 'stub' }, tasks },
+  });
+  const { rows, output } = await p.run();
+  expect(outcomes(rows), output).toEqual({
+    refused: expect.stringMatching(/native add-on driver\.node.*recorded\(\).*app\.live/),
+    live: 'passed',
+  });
 }, 60_000);

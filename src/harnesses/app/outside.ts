@@ -1,6 +1,6 @@
 import type { Agent } from '../../agent/agent.ts';
 import type { Ending } from '../../agent/budget.ts';
-import { note } from '../../agent/scope.ts';
+import { note, warn } from '../../agent/scope.ts';
 import { HarnessError } from '../../base/error.ts';
 import { jsonOrText } from '../../base/fields.ts';
 import { shortHash } from '../../base/hash.ts';
@@ -20,6 +20,8 @@ import type { Worker } from './worker.ts';
 const TELEMETRY_HOST =
   /^(api\.smith\.langchain\.com|([\w-]+\.)*cloud\.langfuse\.com|([\w-]+\.)+ingest(\.\w+)?\.sentry\.io|\w+\.i\.posthog\.com)$/;
 const CREDENTIAL_HEADER = /cookie|authorization|token|secret|api-?key|session/;
+/** `URL` may refuse an address that has been scrubbed. */
+const HOST = /\/\/([^/?]*)/;
 const JSON_HEADERS: [string, string][] = [['content-type', 'application/json']];
 
 export interface OutsideParts {
@@ -41,6 +43,7 @@ export class Outside {
   /** Set when a step ran out of time or was interrupted. */
   ending: Ending | undefined;
   readonly #parts: OutsideParts;
+  readonly #told = new Set<string>();
   readonly #performing = new Map<number, (outcome: Outcome) => void>();
 
   constructor(parts: OutsideParts) {
@@ -106,6 +109,15 @@ export class Outside {
     return new Promise((resolve) => this.#performing.set(id, resolve));
   }
 
+  /** Only a step that ran for real gets here, so a replay does not repeat it. */
+  #tellStored(input: Steps['http' | 'function']['input']): void {
+    if ('url' in input && input.url === EMBEDDINGS_URL) return;
+    const what = 'url' in input ? `replies of ${HOST.exec(input.url)?.[1]}` : `results of ${input.name}()`;
+    if (this.#told.has(what)) return;
+    this.#told.add(what);
+    warn(this.#parts.agent, `the ${what} were stored, and may hold customers' data; read them before you commit`);
+  }
+
   #inTurn(name: string, input: object, handle: () => Promise<void>): void {
     const { sequencer, normalise } = this.#parts;
     const label = `${normalise(name)} ${shortHash(normalise(canonicalJson(input))).slice(0, 8)}`;
@@ -127,6 +139,7 @@ export class Outside {
         throw new HarnessError(`the app's call to ${name} may have side effects; run with --record or --live${fake}`);
       }
       real = await perform(step);
+      this.#tellStored(input);
       return mask.hide('headers' in real ? withoutCredentials(real) : real) as Steps[K]['output'];
     };
     const result = await agent.journal.step(kind, input, live, agent.budget.remainingMs);

@@ -37,10 +37,13 @@ export type ToWorker =
 export type FromWorker =
   | { type: 'ask'; id: number; ask: Ask }
   | { type: 'performed'; id: number; outcome: Outcome }
-  /** A connection or a program whose traffic is not seen. */
+  /** A connection, a program or a native add-on whose traffic is not seen. */
   | { type: 'unseen'; target: string; isRefused: boolean }
-  /** `isReusable` is false where this trial could affect the next one in the same process. */
-  | { type: 'answer'; text: string; isReusable: boolean }
+  /**
+   * `isDone` is false where the app has left work for later. `isReusable` is false where this trial could affect the
+   * next one in the same process.
+   */
+  | { type: 'answer'; text: string; isDone: boolean; isReusable: boolean }
   | { type: 'failed'; message: string };
 
 export const EMBEDDINGS_URL = 'https://api.openai.com/v1/embeddings';

@@ -13,6 +13,7 @@ import { type AppInput, EMBEDDINGS_URL, type FromWorker } from './protocol.ts';
 import type { AppTranscript } from './transcript.ts';
 
 const SHOWN_CHARS = 2000;
+const LATE_WORK = 'the app still had a timer or other work pending after its answer, which may send more';
 const MODEL_PATH = /\/(chat\/completions|v1\/(messages|responses))$/;
 
 export interface AppTrial extends OutsideParts {
@@ -84,9 +85,13 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
       crash(new HarnessError(`the app failed: ${clip(clean(message.message), SHOWN_CHARS)}${printed()}`), true);
     } else if (message.type === 'answer') {
       isReusable = message.isReusable;
+      if (!message.isDone) note(agent, 'app', 'unseen', LATE_WORK);
       sequencer.post({ kind: 'exit', handle: () => onAnswer(message.text) });
     } else if (message.isRefused) {
-      const text = `the app tried to reach ${message.target}, which cannot be recorded; wrap that code in \`recorded()\`, or list it under \`app.live\``;
+      const [act, code] = message.target.endsWith('.node')
+        ? ['load the native add-on', 'its import and its use']
+        : ['reach', 'that code'];
+      const text = `the app tried to ${act} ${message.target}, which cannot be recorded; wrap ${code} in \`recorded()\`, or list it under \`app.live\``;
       crash(trial.isReplay ? new DriftError(text) : new HarnessError(text));
     } else note(agent, 'app', 'unseen', `what the app sent to ${message.target} was not seen`);
   }

@@ -42,6 +42,8 @@ export function guardConnections({ mayGoOut, live }: Setup, onUnseen: () => void
   guard(childProcess.ChildProcess.prototype, 'spawn', ([options]) => program(objectOf(options).file));
   for (const key of ['spawnSync', 'execSync', 'execFileSync'])
     guard(childProcess, key, ([command]) => program(command));
+  // What native code does cannot be watched, so its loading stands for all of it.
+  guard(process, 'dlopen', ([, file]) => [basename(String(file))]);
   guard(dgram.Socket.prototype, 'send', () => ['udp']);
   guard(threads, 'Worker', () => ['worker_threads']);
 }

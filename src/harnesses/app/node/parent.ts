@@ -44,6 +44,8 @@ export function track<T>(work: Promise<T>): Promise<T> {
   return work.finally(() => underWay.delete(work));
 }
 
+export const isAsking = () => underWay.size > 0;
+
 /** Waits for requests that the app did not wait for itself, since they belong to this trial. */
 export async function settle(): Promise<void> {
   do {

@@ -7,13 +7,14 @@ import { answerText } from './answer.ts';
 import { guardConnections } from './connections.ts';
 import { freezeClock, rewind, seedRandomness } from './determinism.ts';
 import { catchHttp } from './http.ts';
+import { finishLateWork, watchTimers } from './late-work.ts';
 import { ask, asks, deliver, errorOf, failureOf, send, settle, unrecorded } from './parent.ts';
 
 // The process in which a JavaScript or TypeScript app plays one trial after another.
 
 type App = (input: AppInput) => unknown;
 
-const countTimers = () => process.getActiveResourcesInfo().filter((kind) => kind === 'Timeout').length;
+let hasRunRecorded = false;
 
 /** Imports a module as the app's own tools would. */
 export type Load = (file: string) => Promise<Record<string, unknown>>;
@@ -22,11 +23,12 @@ export function serve(load: Load): void {
   let loading: Promise<App> | undefined;
   let ready: Promise<App>;
   let isReusable = true;
-  let timersAtRest = 0;
+  let hasUnseen = false;
 
   async function start(setup: Setup): Promise<App> {
     catchHttp(setup);
-    guardConnections(setup, () => (isReusable = false));
+    guardConnections(setup, () => (hasUnseen = true));
+    watchTimers();
     if (setup.freezesClock) freezeClock();
     seedRandomness();
     syncBuiltinESMExports();
@@ -37,7 +39,6 @@ export function serve(load: Load): void {
     await settle();
     // Requests made on import are in this trial's recording, so every trial must make them.
     if (asks.count > 0) isReusable = false;
-    timersAtRest = countTimers();
     return app as App;
   }
 
@@ -45,8 +46,10 @@ export function serve(load: Load): void {
     asks.isOpen = true;
     const text = await answerText(await (await ready)(input));
     await settle();
+    // An unseen connection may stay open for ever, and has left the list of requests in doubt already.
+    const isDone = hasUnseen || (await finishLateWork(() => hasRunRecorded));
     asks.isOpen = false;
-    send({ type: 'answer', text, isReusable: isReusable && countTimers() <= timersAtRest });
+    send({ type: 'answer', text, isDone, isReusable: isReusable && isDone && !hasUnseen });
   }
 
   const fail = (error: unknown) => send({ type: 'failed', message: inspect(error, { depth: 0 }) });
@@ -70,6 +73,7 @@ export function serve(load: Load): void {
 const record: Recorder = async (name, args, run) => {
   if (unrecorded.getStore()) return run();
   const perform = async () => {
+    hasRunRecorded = true;
     try {
       const value = await run();
       return value === undefined ? {} : { json: stringifyJson(copyAsJson(value)) };
