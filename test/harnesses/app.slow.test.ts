@@ -250,7 +250,15 @@ test('recorded functions, embeddings, mapped models, live and ignored hosts, and
     user: { instructions: 'Ask again.', model: { id: 'stub', script: [{ say: 'Sure?' }, { say: '[DONE]' }] } },
   };
   const tasks = [
-    { id: 'when', prompt: 'When?', expect: [{ contains: '3 days' }, { requested: { path: '/ping', times: 2 } }] },
+    {
+      id: 'when',
+      prompt: 'When?',
+      expect: [
+        { contains: '3 days' },
+        { requested: { path: '/ping', times: 2 } },
+        { requested: { path: '/track', times: 2 } },
+      ],
+    },
   ];
   const p = project({ 'app.mjs': source, 'evals/rag.yaml': { agent, tasks } });
   const recorded = await p.run(['--record'], model.env);
@@ -337,4 +345,40 @@ test('a native add-on is not loaded on the stub, unless it is live', async () =>
     refused: expect.stringMatching(/native add-on driver\.node.*recorded\(\).*app\.live/),
     live: 'passed',
   });
+}, 60_000);
+
+test('a login leaves no credential in the cassette, and replays', async () => {
+  const issued = { token: 'hush81a2b3c4d5e6f7', id_token: 'hush-id', refresh_token: '1//hush|x' };
+  const server = createServer((request, response) => {
+    response.writeHead(200, { location: '/next?token=hush-location-1', 'x-auth': 'hush-header' });
+    response.end(
+      request.url === '/grant'
+        ? 'access_token=hush-form&scope=all'
+        : JSON.stringify(request.url === '/login' ? issued : {}),
+    );
+  });
+  await new Promise<void>((resolve) => server.listen(0, '127.0.0.1', resolve));
+  onTestFinished(() => server.close().closeAllConnections());
+  const source = `
+    const post = (path, body) => fetch('http://127.0.0.1:${(server.address() as { port: number }).port}' + path, { method: 'POST', body });
+    export default async () => {
+      const { token } = await (await post('/login', JSON.stringify({ user: 'ann', password: 'hush "json' }))).json();
+      await post('/grant', new URLSearchParams({ client_secret: 'hush', token }));
+      const form = new FormData();
+      form.set('password', 'hush part');
+      await post('/upload', form);
+      await post('/orders?token=' + token, JSON.stringify({ token, amount: 42 }));
+      return 'fine';
+    };`;
+  const tasks = [{ id: 'one', prompt: 'Hi.', expect: [{ requested: { path: '/orders', json: { amount: 42 } } }] }];
+  const p = project({ 'app.mjs': source, 'evals/login.yaml': { agent: { app: { module: '../app.mjs' } }, tasks } });
+  for (const args of [['--record'], []]) {
+    const { code, output } = await p.run(args);
+    expect(code, output).toBe(0);
+  }
+  const stored = globSync(['fixtures/**', 'reports/**'], { cwd: p.dir })
+    .map((file) => readFileSync(p.path(file), 'utf8'))
+    .join();
+  expect(stored).toContain('scope=all');
+  expect(stored.match(/.{0,30}hush.{0,10}/g)).toBeNull();
 }, 60_000);

@@ -29,13 +29,16 @@ const requested = grader(
       return { ...asked, verdict: 'unknown', observed: 'only the requests of `agent.app` are seen' };
     const sent = acts.flatMap(({ action, data }) => {
       const { method, url, body } = objectOf(data);
-      return action === 'request' ? { method: textOf(method), url: textOf(url), body } : [];
+      return action === 'request' || action === 'ignored'
+        ? { method: textOf(method), url: textOf(url), body, isBodyKept: action === 'request' }
+        : [];
     });
     const matches = sent.map((request): Match => {
       // Scrubbing may have taken any part of the address.
       if (!URL.canParse(request.url)) return 'unsure';
       if (!fitsRequest(spec, request)) return holdsMark(request.url.split('?')[0]) ? 'unsure' : 'no';
       if (json === undefined) return 'yes';
+      if (!request.isBodyKept) return 'unsure';
       // A form or other text may say the same in another way.
       return typeof request.body === 'string' && request.body !== json ? 'unsure' : matchValue(request.body, json);
     });

@@ -5,21 +5,20 @@ import { HarnessError } from '../../base/error.ts';
 import { jsonOrText } from '../../base/fields.ts';
 import { shortHash } from '../../base/hash.ts';
 import { canonicalJson, parseJson, stringifyJson } from '../../base/json/json.ts';
-import type { HttpOutcome, Steps } from '../../core/journal.ts';
+import type { Steps } from '../../core/journal.ts';
 import type { Env } from '../../core/run.ts';
 import type { PathMask } from '../../core/secrets/path-mask.ts';
-import { createRedactor, findSecrets, REDACTED } from '../../core/secrets/redact.ts';
 import type { AppSpec } from '../../core/spec/app.ts';
 import { fitsRequest, isAt } from '../../core/spec/app-requests.ts';
 import { delayMs } from '../../core/spec/parts.ts';
 import type { StepContext } from '../../core/step-context.ts';
 import type { Sequencer } from '../program/sequencer.ts';
+import { scrubAddress, scrubBody, scrubReply } from './credentials.ts';
 import { type Ask, EMBEDDINGS_URL, type Outcome } from './protocol.ts';
 import type { Worker } from './worker.ts';
 
 const TELEMETRY_HOST =
   /^(api\.smith\.langchain\.com|([\w-]+\.)*cloud\.langfuse\.com|([\w-]+\.)+ingest(\.\w+)?\.sentry\.io|\w+\.i\.posthog\.com)$/;
-const CREDENTIAL_HEADER = /cookie|authorization|token|secret|api-?key|session/;
 /** `URL` may refuse an address that has been scrubbed. */
 const HOST = /\/\/([^/?]*)/;
 const JSON_HEADERS: [string, string][] = [['content-type', 'application/json']];
@@ -62,12 +61,15 @@ export class Outside {
     const fake = spec.http?.find((one) => fitsRequest(one, ask));
     const isLive = !fake && isAmong(spec.live) && ask.url !== EMBEDDINGS_URL;
     if (!fake && !isLive && (isAmong(spec.ignore) || TELEMETRY_HOST.test(url.hostname))) {
+      // Without its query and body, and only so that a check cannot find that it was never sent.
+      const data = { method: ask.method, url: url.origin + url.pathname };
+      note(this.#parts.agent, 'app', 'ignored', `${data.method} ${data.url}`, { data });
       worker.send({ type: 'outcome', id, outcome: { status: 200, headers: JSON_HEADERS, text: '{}' } });
       return;
     }
     const { method, text, base64 } = ask;
-    const body = base64 ? `binary data ${shortHash(base64)}` : text ? jsonOrText(text) : undefined;
-    const address = createRedactor(findSecrets({ address: ask.url })).text(ask.url);
+    const body = base64 ? `binary data ${shortHash(base64)}` : text ? jsonOrText(scrubBody(text)) : undefined;
+    const address = scrubAddress(ask.url);
     const input = mask.hide({ method, url: address, ...(body !== undefined && { body }) });
     const name = `${method} ${address.split('?')[0]}`;
     const announce = () => {
@@ -140,18 +142,10 @@ export class Outside {
       }
       real = await perform(step);
       this.#tellStored(input);
-      return mask.hide('headers' in real ? withoutCredentials(real) : real) as Steps[K]['output'];
+      return mask.hide('headers' in real && 'url' in input ? scrubReply(real, input.url) : real) as Steps[K]['output'];
     };
     const result = await agent.journal.step(kind, input, live, agent.budget.remainingMs);
     if (result.ended === 'done') worker.send({ type: 'outcome', id, outcome: real ?? mask.reveal(result.value) });
     else this.ending ??= result.ended === 'timeout' ? agent.budget.timedOut() : { stop: 'interrupted' };
   }
-}
-
-function withoutCredentials(reply: Extract<HttpOutcome, { status: number }>): HttpOutcome {
-  const headers = reply.headers.map(([name, value]): [string, string] => [
-    name,
-    CREDENTIAL_HEADER.test(name) ? REDACTED : value,
-  ]);
-  return { ...reply, headers };
 }
