@@ -1,7 +1,5 @@
 import { limitsOf } from '../../agent/config.ts';
 import { modelsOf } from '../../agent/requirements.ts';
-import { shortHash } from '../../base/hash.ts';
-import { stringifyJson } from '../../base/json/json.ts';
 import { entryOf } from '../../base/maps.ts';
 import type { StepKind, Steps } from '../../core/journal.ts';
 import { type Bill, BudgetSpent, costOf } from '../../core/model/bill.ts';
@@ -23,6 +21,7 @@ import type { PreparedAgent } from '../../trial/prepare.ts';
 import { runTrial } from '../../trial/trial.ts';
 import { CallAccount, type CallEstimate } from './call-account.ts';
 import type { Commit } from './cost-cap.ts';
+import { createRequestHasher } from './request-hash.ts';
 import type { SharedLimits } from './shared-limits.ts';
 
 type Call = Steps['model']['input'];
@@ -53,6 +52,7 @@ export class Meter {
   readonly #cell: Cell;
   readonly #context: TrialContext;
   readonly #metering: Metering;
+  readonly #hashOf: (call: Call) => string;
   /** A hosted agent calls its model on the vendor's side, so its whole session gets one reservation. */
   #session: { commit: Commit | undefined; spend: Spend } | undefined;
 
@@ -61,6 +61,7 @@ export class Meter {
     this.#cell = cell;
     this.#context = context;
     this.#metering = metering;
+    this.#hashOf = createRequestHasher(context.redactor);
   }
 
   readonly #source: StepSource = <K extends StepKind>(request: StepRequest<K>) => {
@@ -127,9 +128,7 @@ export class Meter {
     const { input: call } = request;
     // Release a hosted session's reservation first, or this call would deadlock waiting for that money.
     this.#endSession();
-    const { redactor } = this.#context;
-    // Hash the redacted request: a weak password could be brute-forced from a hash of the real one.
-    const hash = shortHash(stringifyJson(redactor.value(call)));
+    const hash = this.#hashOf(call);
     const earlier = takeFirst(saved, (one) => one.request === hash && !isScrubbed(one.reply.message));
     if (earlier) {
       limits.note({ key: this.#key, reused: spendOf(spec, call, earlier.reply) });
@@ -154,7 +153,7 @@ export class Meter {
       limits.note({
         key: this.#key,
         paid: spendOf(spec, call, reply),
-        saved: { request: hash, isJudge, durationMs, reply: redactor.value(reply) },
+        saved: { request: hash, isJudge, durationMs, reply: this.#context.redactor.value(reply) },
       });
       return result;
     } catch (error) {
