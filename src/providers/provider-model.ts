@@ -1,5 +1,5 @@
 import { describeError } from '../base/error.ts';
-import { type JsonObject, mapStrings, stringifyJson } from '../base/json/json.ts';
+import { type JsonObject, stringifyJson } from '../base/json/json.ts';
 import { clip } from '../base/text.ts';
 import { bytesOf } from '../core/media-files.ts';
 import { BudgetSpent } from '../core/model/bill.ts';
@@ -88,12 +88,11 @@ async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpo
     const attempt: Attempt = {
       wire: provider,
       pricer,
-      // Half a surrogate pair is not Unicode, and vendors refuse the whole request for it.
-      body: mapStrings(provider.requestBody(request, options), (text) => text.toWellFormed()),
+      body: provider.requestBody(request, options),
       prompt: request,
       turn,
       send(body, received) {
-        const send = (signal: AbortSignal) => post(path, stringifyJson(body), signal);
+        const send = (signal: AbortSignal) => post(path, wellFormed(stringifyJson(body)), signal);
         const wantsStream = options.stream && provider.foldStream !== undefined;
         return exchange({ provider, send, wantsStream, received, signal: step.signal });
       },
@@ -101,6 +100,11 @@ async function httpCall(provider: HttpProvider, spec: ModelSpec, endpoint: Endpo
     };
     return attemptCall(attempt, step);
   });
+}
+
+/** Vendors refuse a whole request for half a surrogate pair, which JSON text holds as an escape such as `\ud83d`. */
+function wellFormed(json: string): string {
+  return json.replace(/\\(?:\\|ud[89a-f][\da-f]{2})/g, (found) => (found === '\\\\' ? found : '\ufffd'));
 }
 
 /** A provider's code may be the user's, so whatever it throws is one call's failure and not a crash. */
