@@ -257,6 +257,7 @@ test('recorded functions, embeddings, mapped models, live and ignored hosts, and
         { contains: '3 days' },
         { requested: { path: '/ping', times: 2 } },
         { requested: { path: '/track', times: 2 } },
+        { not: { requested: { path: '/refunds' } } },
       ],
     },
   ];
@@ -323,6 +324,62 @@ test('work left for after the answer is finished, or leaves the count of request
   const agent = { app: { module: '../app.mjs', http: [{ path: '/late' }] }, model: 'stub' };
   const { rows, output } = await project({ 'app.mjs': source, 'evals/late.yaml': { agent, tasks } }).run();
   expect(Object.fromEntries(rows.map(({ task, grades }) => [task, grades.at(-1)?.verdict])), output).toEqual(verdicts);
+}, 60_000);
+
+test('work still pending leaves the tool calls and the cost unknown', async () => {
+  const source = `
+    import { execFileSync } from 'node:child_process';
+    const body = JSON.stringify({ model: 'gpt-4o', messages: [{ role: 'user', content: 'Hi.' }] });
+    const ask = () => fetch('https://api.openai.com/v1/chat/completions', { method: 'POST', body });
+    export default async ({ prompt }) => {
+      if (prompt === 'unseen') execFileSync('true');
+      if (prompt !== 'done') setTimeout(ask, 60000);
+      return (await (await ask()).json()).choices[0].message.content;
+    };`;
+  const checks = [{ not: { executed: 'issue_refund' } }, { at_most: { cost_usd: 1 } }, { at_most: { turns: 1 } }];
+  const tasks = ['done', 'pending', 'unseen'].map((id) => ({
+    id,
+    prompt: id,
+    script: [{ say: 'Hi.' }],
+    expect: checks,
+  }));
+  const agent = { app: { module: '../app.mjs', live: ['true'] }, model: 'stub' };
+  const { rows, output } = await project({ 'app.mjs': source, 'evals/late.yaml': { agent, tasks } }).run();
+  const verdicts = rows.map(({ task, grades }) => [task, grades.slice(-3).map(({ verdict }) => verdict)]);
+  expect(Object.fromEntries(verdicts), output).toEqual({
+    done: Array(3).fill('pass'),
+    pending: Array(3).fill('unknown'),
+    unseen: Array(3).fill('unknown'),
+  });
+}, 60_000);
+
+test('a request inside a recorded function leaves the count unknown, live and on replay', async () => {
+  const shop = await backEnd();
+  const source = `
+    import { get } from 'node:http';
+    import { recorded } from 'retake-evals';
+    const url = '${shop.url}/refunds';
+    const acts = {
+      fetch: async () => (await fetch(url)).text(),
+      http: () => new Promise((resolve) => get(url, (reply) => reply.resume().on('end', resolve))),
+      throws: async () => { await acts.fetch(); throw new Error('lost'); },
+      none: async () => 1,
+    };
+    export default async ({ prompt }) => { await recorded(prompt, acts[prompt])().catch(() => {}); return 'fine'; };`;
+  const verdicts = { fetch: 'unknown', http: 'unknown', throws: 'unknown', none: 'pass' };
+  const tasks = Object.keys(verdicts).map((id) => ({
+    id,
+    prompt: id,
+    expect: [{ not: { requested: { path: '/refunds' } } }],
+  }));
+  const p = project({ 'app.mjs': source, 'evals/inner.yaml': { agent: { app: { module: '../app.mjs' } }, tasks } });
+  for (const args of [['--record'], []]) {
+    const { rows, output } = await p.run(args);
+    expect(Object.fromEntries(rows.map(({ task, grades }) => [task, grades.at(-1)?.verdict])), output).toEqual(
+      verdicts,
+    );
+  }
+  expect(shop.seen).toHaveLength(3);
 }, 60_000);
 
 test('a native add-on is not loaded on the stub, unless it is live', async () => {

@@ -21,6 +21,7 @@ const TELEMETRY_HOST =
   /^(api\.smith\.langchain\.com|([\w-]+\.)*cloud\.langfuse\.com|([\w-]+\.)+ingest(\.\w+)?\.sentry\.io|\w+\.i\.posthog\.com)$/;
 /** `URL` may refuse an address that has been scrubbed. */
 const HOST = /\/\/([^/?]*)/;
+const SENDERS_STEP = { name: 'retake: recorded functions that sent requests', args: [] };
 const JSON_HEADERS: [string, string][] = [['content-type', 'application/json']];
 
 export interface OutsideParts {
@@ -41,6 +42,9 @@ export class Outside {
   readonly urls: URL[] = [];
   /** Set when a step ran out of time or was interrupted. */
   ending: Ending | undefined;
+  /** The recorded functions that were seen to send requests of their own. */
+  readonly senders = new Set<string>();
+  #hasFunctions = false;
   readonly #parts: OutsideParts;
   readonly #told = new Set<string>();
   readonly #performing = new Map<number, (outcome: Outcome) => void>();
@@ -52,6 +56,7 @@ export class Outside {
   ask(id: number, ask: Ask): void {
     const { spec, mask, worker } = this.#parts;
     if (ask.kind === 'function') {
+      this.#hasFunctions = true;
       const input = mask.hide({ name: ask.name, args: parseJson(ask.args) });
       this.#inTurn(ask.name, input, () => this.#step(id, 'function', input, ask.name, () => this.#perform(id)));
       return;
@@ -98,6 +103,17 @@ export class Outside {
   performed(id: number, outcome: Outcome): void {
     this.#performing.get(id)?.(outcome);
     this.#performing.delete(id);
+  }
+
+  /** Notes requests inside recorded functions. It is a step, since a replay does not run them. */
+  async noteInnerRequests(hasFinished: boolean): Promise<void> {
+    if (!this.#hasFunctions) return;
+    const { agent } = this.#parts;
+    const live = () => ({ json: stringifyJson([...this.senders].sort()) });
+    const step = hasFinished ? await agent.journal.step('function', SENDERS_STEP, live) : undefined;
+    const names = step?.ended === 'done' && 'json' in step.value ? step.value.json : undefined;
+    if (names === '[]') return;
+    note(agent, 'app', 'unseen', `requests inside the recorded functions ${names ?? 'of this trial'} are not counted`);
   }
 
   /** For a worker that will send nothing more. */

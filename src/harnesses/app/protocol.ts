@@ -37,6 +37,8 @@ export type ToWorker =
 export type FromWorker =
   | { type: 'ask'; id: number; ask: Ask }
   | { type: 'performed'; id: number; outcome: Outcome }
+  /** The recorded function `name` may have sent an HTTP request. */
+  | { type: 'inner-request'; name: string }
   /** A connection, a program or a native add-on whose traffic is not seen. */
   | { type: 'unseen'; target: string; isRefused: boolean }
   /**

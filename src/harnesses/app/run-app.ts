@@ -42,6 +42,7 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
   let answer = '';
   let isReusable = false;
   let hasUnseenAnswer = false;
+  let hasLateWork = false;
   let requestsAtMessage = 0;
 
   function say(text: string, from?: 'script' | 'model'): void {
@@ -81,10 +82,12 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
   function hear(message: FromWorker): void {
     if (message.type === 'ask') outside.ask(message.id, message.ask);
     else if (message.type === 'performed') outside.performed(message.id, message.outcome);
+    else if (message.type === 'inner-request') outside.senders.add(message.name);
     else if (message.type === 'failed') {
       crash(new HarnessError(`the app failed: ${clip(clean(message.message), SHOWN_CHARS)}${printed()}`), true);
     } else if (message.type === 'answer') {
       isReusable = message.isReusable;
+      hasLateWork ||= !message.isDone;
       if (!message.isDone) note(agent, 'app', 'unseen', LATE_WORK);
       sequencer.post({ kind: 'exit', handle: () => onAnswer(message.text) });
     } else if (message.isRefused) {
@@ -122,6 +125,8 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
     worker.listener = undefined;
     outside.abandon();
     await sequencer.drain();
+    // A step ends only when the sequencer is drained.
+    await Promise.all([outside.noteInnerRequests(ending === finished), sequencer.drain()]);
   } finally {
     outside.abandon();
     session.tracker.closeAll(ending?.stop === 'error_timeout');
@@ -130,17 +135,17 @@ export async function runApp(trial: AppTrial): Promise<AppEnding> {
   return {
     ...ending,
     answer: ending.stop === 'error_during_execution' ? null : answer,
-    totals: totalsOf(session.requests, outside.urls, hasUnseenAnswer),
+    totals: totalsOf(session.requests, outside.urls, hasUnseenAnswer || hasLateWork),
     isReusable: isReusable && ending === finished,
   };
 }
 
-/** What the events may lack, because a model was called past the gateway. */
-function totalsOf(requests: number, urls: readonly URL[], hasUnseenAnswer: boolean): StatedTotals | undefined {
+/** What the events may lack, because a model was called past the gateway or may yet be called. */
+function totalsOf(requests: number, urls: readonly URL[], mayLackWork: boolean): StatedTotals | undefined {
   const others = urls.filter(({ href }) => href !== EMBEDDINGS_URL);
   const bypass = findBypass({ hosts: others.map(({ host }) => host), modelUrl: undefined }, requests, [], undefined);
   if (bypass) return bypass.totals;
-  const mayHaveCalled = hasUnseenAnswer || others.some(({ pathname }) => MODEL_PATH.test(pathname));
+  const mayHaveCalled = mayLackWork || others.some(({ pathname }) => MODEL_PATH.test(pathname));
   if (mayHaveCalled) return { mayLackModelCalls: true, mayLackCalls: true };
   return others.length < urls.length ? { mayLackModelCalls: true } : undefined;
 }

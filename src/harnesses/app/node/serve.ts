@@ -7,6 +7,7 @@ import { answerText } from './answer.ts';
 import { guardConnections } from './connections.ts';
 import { freezeClock, rewind, seedRandomness } from './determinism.ts';
 import { catchHttp } from './http.ts';
+import { recordedName, watchInnerRequests } from './inner-requests.ts';
 import { finishLateWork, watchTimers } from './late-work.ts';
 import { ask, asks, deliver, errorOf, failureOf, send, settle, unrecorded } from './parent.ts';
 
@@ -28,6 +29,11 @@ export function serve(load: Load): void {
   async function start(setup: Setup): Promise<App> {
     catchHttp(setup);
     guardConnections(setup, () => (hasUnseen = true));
+    watchInnerRequests((name) => {
+      // The next trial could use the connection unseen.
+      isReusable = false;
+      send({ type: 'inner-request', name });
+    });
     watchTimers();
     if (setup.freezesClock) freezeClock();
     seedRandomness();
@@ -46,8 +52,8 @@ export function serve(load: Load): void {
     asks.isOpen = true;
     const text = await answerText(await (await ready)(input));
     await settle();
-    // An unseen connection may stay open for ever, and has left the list of requests in doubt already.
-    const isDone = hasUnseen || (await finishLateWork(() => hasRunRecorded));
+    // An unseen connection that is still open may bring more work.
+    const isDone = await finishLateWork(() => hasRunRecorded && !hasUnseen);
     asks.isOpen = false;
     send({ type: 'answer', text, isDone, isReusable: isReusable && isDone && !hasUnseen });
   }
@@ -75,7 +81,7 @@ const record: Recorder = async (name, args, run) => {
   const perform = async () => {
     hasRunRecorded = true;
     try {
-      const value = await run();
+      const value = await recordedName.run(name, run);
       return value === undefined ? {} : { json: stringifyJson(copyAsJson(value)) };
     } catch (error) {
       return failureOf(error);
