@@ -126,7 +126,8 @@ describe('a baseline file', () => {
     await site.evals(['run', '--out', 'b']);
     const diffFrom = async (ref) =>
       (await site.evals(['diff', ref, 'b', '--json'])).stdout.replace(`"ref": "${ref}"`, '');
-    const expected = await diffFrom('a');
+    // Causes are found from grades, which a baseline file does not keep.
+    const expected = (await diffFrom('a')).replace(',\n  "new_causes": []', '');
     expect(expected).toContain('"regressed"');
     expect([await diffFrom(BASELINE), await diffFrom('windows.json')]).toEqual([expected, expected]);
   });
