@@ -72,6 +72,7 @@ describe('Chat Completions servers', () => {
     ['Lyon? No. </think>Paris', 'Paris'],
     ['</think>Paris', 'Paris'],
     ['[THINK]Lyon?[/THINK]Paris', 'Paris'],
+    ['<thinking>Lyon?</thinking>Paris', 'Paris'],
     ['Write `</think>` last.', 'Write `</think>` last.'],
     ['It ends in </think>\n\nalways.', 'It ends in </think>\n\nalways.'],
     ['So:\n<think>\nx\n</think>\ny', 'So:\n<think>\nx\n</think>\ny'],

@@ -1,6 +1,7 @@
 /** The tags between which open models think, when they are served without a reasoning parser. */
 const TAGS = [
   ['<think>', '</think>'],
+  ['<thinking>', '</thinking>'],
   ['<thought>', '</thought>'],
   ['<seed:think>', '</seed:think>'],
   ['[THINK]', '[/THINK]'],
