@@ -20,6 +20,7 @@ import { CodeIndex } from '../replay/code-index.ts';
 import type { StepSource } from '../replay/journal.ts';
 import { liveSource } from '../replay/live.ts';
 import { Shell } from '../sandbox/shell.ts';
+import { secretsInEnvFilesOf } from '../sandbox/workspace/env-secrets.ts';
 import { createWorkspaces, type Workspaces } from '../sandbox/workspace/workspaces.ts';
 import { createUserCode, type UserCode } from '../tools/user-code/user-code.ts';
 import { createOpponents, type Opponents } from './grading/pairwise.ts';
@@ -113,6 +114,7 @@ export function createContext(cells: readonly Cell[], options: RunOptions): RunC
   ]);
   const redactor = createRedactor([
     ...servers.secrets,
+    ...secretsInEnvFilesOf(cwd),
     ...agents.flatMap((agent) => findSecrets(variablesOf(agent.app, env))),
     ...new Set(agents.flatMap((agent) => findSecrets(sandboxOf(agent).env ?? {}))),
     ...findSecrets(env, {

@@ -49,3 +49,30 @@ test("the secrets in a fixture's .env files are stored nowhere, and its placehol
   expect(SECRETS.filter((secret) => text.includes(secret))).toEqual([]);
   for (const kept of ['YOUR_TOKEN', 'northern-europe', 'fill-this-in']) expect(text).toContain(kept);
 });
+
+test("the secrets in the project's other env files are stored nowhere, and are not loaded", async () => {
+  const key = 'q1w2e3r4t5y6u7i8o9p0';
+  const server = await modelServer([{ calls: [{ name: 'crm', args: {} }] }, { say: 'Done.' }]);
+  const app = project(
+    {
+      '.env.local': `CRM_API_KEY=${key}\n`,
+      'evals/crm.mjs': `import { readFileSync } from 'node:fs';
+        export default { run() {
+          const key = readFileSync(new URL('../.env.local', import.meta.url), 'utf8').trim().split('=')[1];
+          throw new Error('Refused ' + key + ', loaded: ' + ('CRM_API_KEY' in process.env));
+        } };`,
+      'evals/s.yaml': {
+        agent: { model: 'openai-chat/m', tools: { crm: { module: './crm.mjs' } } },
+        tasks: [{ id: 't', prompt: 'Go.', expect: [{ contains: 'Done' }] }],
+      },
+    },
+    server.env,
+  );
+  for (const run of [await app.run(['--record']), await app.run()]) expect(run.code, run.output).toBe(0);
+  const stored = readdirSync(app.dir, { recursive: true, withFileTypes: true })
+    .filter((entry) => entry.isFile() && entry.name !== '.env.local')
+    .map((entry) => readFileSync(join(entry.parentPath, entry.name), 'utf8'))
+    .join('\n');
+  expect(stored).toContain('Refused [redacted], loaded: false');
+  expect(stored).not.toContain(key);
+});

@@ -27,6 +27,16 @@ test.each([
   `{"auths":{"h":{"auth":"${LONG}"}}}`,
   `user:\n  token: ${LONG}`,
   `Cookie: theme=dark; sid=${LONG}`,
+  `ENV API_TOKEN ${S}`,
+  `ENV DB_PASSWORD "a b ${S}"`,
+  `<add key="SmtpPassword" value="${S}" />`,
+  `<add value="${S}" key="SmtpPassword" />`,
+  `{"name":"DB_PASSWORD","value":"${S}"}`,
+  `1\t{\n2\t  "Name": "/app/CRM_TOKEN",\n3\t  "Type": "SecureString",\n4\t  "Value": "${S}"`,
+  `mysql -u root -p${S} db`,
+  `mysqldump -u root \\\n  -p'${S}' db`,
+  `sshpass -p ${S} ssh h`,
+  `redis-cli -h h -a ${S}`,
   `/blob?sv=1&sig=${LONG}%3D`,
 ])('the credential in %j is found by its shape', (text) => {
   const scrubbed = createRedactor([]).text(text);
@@ -34,10 +44,36 @@ test.each([
   expect(scrubbed).not.toMatch(/Vb4|2rTy/);
 });
 
+test.each([
+  ["SECRET_KEY = '", 'django-insecure-k3#x9!v@2m$q8w^z7r&t5y(u1i)o0p', "'"],
+  ["SECRET_KEY = '", '$k3#x9!v@2m$q8w^z7r', "'"],
+  ['CRM_TOKEN="', `${LONG}#it's`, '" # ours'],
+  ["DB_PASSWORD='", 'hunter22 and more', "'"],
+  ['<add key="SmtpPassword" value="', `${S}#!`, '" />'],
+])('the quoted value in %s%s is hidden whole, also in JSON text', (before, secret, after) => {
+  const { text } = createRedactor([]);
+  const [given, hidden] = [before + secret + after, `${before}[redacted]${after}`];
+  expect([text(given), text(JSON.stringify(given)), text(hidden)]).toEqual([hidden, JSON.stringify(hidden), hidden]);
+});
+
+test('a value is hidden when the field beside it names a secret', () => {
+  const pairs = (value) => [
+    { name: 'DB_PASSWORD', value },
+    { Value: value, Key: 'CRM_TOKEN' },
+    { name: 'ORDER', value: S },
+    { name: 'DB_PASSWORD', value: 'changeme' },
+  ];
+  const { value, forModel } = createRedactor([]);
+  expect([value(pairs(S)), forModel(pairs(S))]).toEqual([pairs('[redacted]'), pairs('[redacted]')]);
+});
+
 test('examples, code and ordinary variables are no secrets', () => {
   const env = { SORT_KEY: 'created_at', COOKIE_DOMAIN: 'shop.example', GIT_CONFIG_KEY_0: 'safe.directory' };
   const texts = [
     'created_at shop.example safe.directory',
+    `<input name="csrf_token" value="${S}"> {"name":"CACHE_KEY","value":"${S}"}`,
+    `docker run --name mysql -p3306:3306 db; mysql -u root -p shop1a2b3c; mkdir -p ${S}`,
+    'ENV API_TOKEN $TOKEN_V1_A2',
     'const password = hashedPassword123;',
     'password = pbkdf2Sha256(text)',
     'login({ password: "hunter22", secret: utf8Base64 });',

@@ -122,10 +122,15 @@ export const AS_KEY = '<key>';
 
 /**
  * A copy with every string changed, keys and long integers included. Parts that do not change are shared with the original.
- * `change` is also told the key whose value a string is.
+ * `change` is also told the key whose value a string is, and the object that has this key.
  */
-export function mapStrings<T>(value: T, change: (text: string, key?: string) => string, under?: string): T {
-  if (typeof value === 'string') return change(value, under) as T;
+export function mapStrings<T>(
+  value: T,
+  change: (text: string, key?: string, owner?: Record<string, unknown>) => string,
+  under?: string,
+  owner?: Record<string, unknown>,
+): T {
+  if (typeof value === 'string') return change(value, under, owner) as T;
   if (typeof value === 'bigint') {
     const changed = change(String(value), under);
     return changed === String(value) ? value : (changed as T);
@@ -144,7 +149,7 @@ export function mapStrings<T>(value: T, change: (text: string, key?: string) => 
   let changed: Map<string, [string, unknown]> | undefined;
   for (const key in value) {
     const newKey = change(key, AS_KEY);
-    const item = mapStrings(value[key], change, key);
+    const item = mapStrings(value[key], change, key, value);
     if (newKey === key && item === value[key]) continue;
     changed ??= new Map();
     changed.set(key, [newKey, item]);

@@ -4,7 +4,7 @@ import { CleanTexts } from './clean-texts.ts';
 import { escaped, formsOf } from './forms.ts';
 import { BYTE_READINGS, REDACTED } from './hidden.ts';
 import { SessionTokens } from './session-tokens.ts';
-import { type ShapeOptions, withoutSecretShapes } from './shapes.ts';
+import { fieldOf, type ShapeOptions, withoutSecretShapes } from './shapes.ts';
 import { isDistinctive } from './values.ts';
 
 export { REDACTED } from './hidden.ts';
@@ -28,6 +28,9 @@ const SHORTEST_PART = 5;
 /** Values under these keys are our own keywords or names, and are kept even if one equals a weak password. */
 const NAMING_FIELD =
   /^(type|role|step|kind|status|stop|finish|source|decision|verdict|grader|part|action|purpose|protocol|thread|id|name|suite|task|variant|model|file|path)$/;
+
+const mapFields = <T>(value: T, change: (text: string, field?: string) => string): T =>
+  mapStrings(value, (text, key, owner) => change(text, fieldOf(key, owner)));
 
 function searchFor(secrets: readonly string[]) {
   const distinctive = secrets.filter(isDistinctive);
@@ -107,11 +110,11 @@ export function createRedactor(initial: readonly string[]): Redactor {
       system = { given: '', scrubbed: '' };
     },
     text: (text) => scrubUnlessClean(text),
-    value: (value) => mapStrings(search.numbers.length > 0 ? withoutNumbers(value, search.numbers) : value, stored),
-    forModel: (value) => mapStrings(value, forModel),
+    value: (value) => mapFields(search.numbers.length > 0 ? withoutNumbers(value, search.numbers) : value, stored),
+    forModel: (value) => mapFields(value, forModel),
     quoting(source) {
       const found = new Set<string>();
-      mapStrings(source, (text, field) => scrub(text, field, { onSecret: (secret) => found.add(secret) }));
+      mapFields(source, (text, field) => scrub(text, field, { onSecret: (secret) => found.add(secret) }));
       const parts = partsOf([...found].flatMap((secret) => [secret, escaped(secret)]));
       return (text) => withoutParts(stored(text), parts);
     },

@@ -23,18 +23,55 @@ const assignedTo = (names: string) => new RegExp(String.raw`((?:${names})\\?["']
 
 /** A password in a settings file or a connection string. It has a digit, and is no call, member or variable of code. */
 const PASSWORD = String.raw`(?![$%<{[]|[\w.]*[([]|[a-zA-Z_]\w*\.[a-zA-Z_])(?=[^\s"'\\;&,]{0,100}\d)[^\s"'\\;&,)]{6,200}`;
+const PASSWORD_VARIABLE = '(?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_SECRET)';
 const LINE_START = String.raw`(?:^|[\t:]|\\n)`;
 const LINE_END = String.raw`(?=\r?$|\\[rn])`;
 
 /** Digits among letters. A generated password has them, and words, `hunter22` and most names in code do not. */
 const MIXED = String.raw`\d[^\s\d"'\\]{0,8}[A-Za-z][^\s\d"'\\]{0,8}\d`;
 const generated = (char: string) => `(?![$%<{[])(?=${char}{0,100}?${MIXED})${char}{8,200}`;
-const QUOTED = generated(String.raw`[^"'\\\n]`);
 const BARE = String.raw`(?![\w.]{0,200}[([]|[a-zA-Z_]\w{0,200}\.[a-zA-Z_])${generated(String.raw`[^\s"'\\<]`)}`;
 const QUOTE = String.raw`\\?["']`;
 const SETTING_NAME = `(?:${KEY_NAME}|[_-]pass|pwd)`;
 /** A variable on the right of an assignment in code, such as `hashedPassword2`. */
 const VARIABLE = /^[^"']* = [a-z]{2,}(?:[A-Z_.][A-Za-z][a-z]+)+\d*$/;
+
+/** A character within the quotes that group 2 opened. A `"` that ends a JSON string is none, so JSON text stays valid. */
+const IN_QUOTES = String.raw`(?:(?!\2|"[,:}\]]|"$)[^\\\n]|(?!\2)\\[^nr\n])`;
+/** A placeholder or a variable. After `$` or `%`, signs that no name holds give a generated value away. */
+const NO_REFERENCE = String.raw`(?![<{[]|[$%][{(]|[$%](?![^\s"']{0,100}[!#^*]))`;
+const LOOKS_GENERATED = `${NO_REFERENCE}(?=${IN_QUOTES}{0,100}?${MIXED}|${VALUE})`;
+/** A value that follows `before` and passes `start`, up to its closing quote. */
+const quoted = (before: string, start = LOOKS_GENERATED) =>
+  String.raw`(${before}(${QUOTE}))${start}${IN_QUOTES}{8,500}(?=\2)`;
+
+/** Only in capitals: a form's `csrf_token` or a `page_token` is one that the agent needs. */
+const VARIABLE_NAME = '(?:(?<!SORT|PARTITION|FOREIGN|CACHE|IDEMPOTENCY|PUBLIC)_KEY|TOKEN|_PAT)';
+const IS = `(?:${QUOTE})? {0,20}[:=] {0,20}`;
+const NEXT_FIELD = String.raw`(?:[,\s]|\\[nrt]|\d{1,9}(?=\t)){1,60}(?:${QUOTE})?`;
+
+/** A name and its value as two fields, in either order, and as two words of a Dockerfile. */
+function pairsNamed(names: string): string[] {
+  const name = String.raw`(?:[Nn]ame|[Kk]ey)${IS}${QUOTE}[\w.:/ -]{0,100}${names}${QUOTE}`;
+  const type = String.raw`(?:[Tt]ype${IS}${QUOTE}\w{1,20}${QUOTE}${NEXT_FIELD})?`;
+  const dockerfile = String.raw`ENV {1,20}\w{0,60}${names} {1,20}`;
+  return [
+    quoted(`${name}${NEXT_FIELD}${type}[Vv]alue${IS}`),
+    String.raw`${quoted(`[Vv]alue${IS}`)}(?=\2${NEXT_FIELD}${name})`,
+    quoted(dockerfile),
+    `(${dockerfile})${BARE}`,
+  ];
+}
+
+const LATER_OPTION = String.raw`(?:[^\n|;&]|(?<=\\)\n){0,200}?(?<= )`;
+/** Programs that take a password after a one-letter option. */
+const PASSWORD_OPTION = `(?:${[
+  `(?:mysql|mariadb)[a-z-]{0,20} ${LATER_OPTION}-p`,
+  'sshpass (?:-v )?-p ?',
+  `(?:docker login|mongo(?:sh|dump|restore)?) ${LATER_OPTION}-p ?`,
+  `redis-cli ${LATER_OPTION}-a `,
+  `sqlcmd ${LATER_OPTION}-P ?`,
+].join('|')})`;
 
 interface Shape {
   /** A cheap first test: the patterns are tried only on text that matches this. */
@@ -59,22 +96,36 @@ const SHAPES: Shape[] = [
   {
     hint: /key|secret|token|pass|pwd|_pat/i,
     patterns: [
+      // Quoted values come first, since the patterns for bare ones would hide only their start.
+      new RegExp(quoted(`${SETTING_NAME}(?:${QUOTE})? {0,20}(?:=>|:=|[:=,]) {0,20}`), 'gi'), // JSON, TOML, code
+      new RegExp(quoted('(?:_KEY|_TOKEN|_PAT)=', `(?=${VALUE})`), 'g'),
+      new RegExp(quoted(`${PASSWORD_VARIABLE}(?:=|: )`, `(?=${PASSWORD})`), 'g'),
       assignedTo(KEY_NAME),
       new RegExp(String.raw`((?:_KEY|_TOKEN|_PAT|_SECRET)=\\?["']?)${VALUE}`, 'g'),
-      new RegExp(String.raw`((?:PASSWORD|PASSWD|PASSPHRASE|_PASS|_PWD|_SECRET)(?:=|: )\\?["']?)${PASSWORD}`, 'g'),
+      new RegExp(String.raw`(${PASSWORD_VARIABLE}(?:=|: )\\?["']?)${PASSWORD}`, 'g'),
       new RegExp(`([;?&] ?(?:password|pwd)=)${PASSWORD}`, 'gi'),
     ],
   },
   {
     hint: /key|secret|token|pass|pwd/i,
     patterns: [
-      `(${SETTING_NAME}(?:${QUOTE})? {0,20}(?:=>|:=|[:=,]) {0,20}${QUOTE})${QUOTED}(?=${QUOTE})`, // JSON, TOML, code
       `(${SETTING_NAME} {0,20}[:=] {0,20})${BARE}(?<![,;)])(?= #|${LINE_END})`, // YAML, INI, properties
       `(<[\\w:-]{0,40}${SETTING_NAME}>)${BARE}(?=</)`, // XML
       `(--[\\w-]{0,40}(?:${KEY_NAME}|token)[= ](?:${QUOTE})?)${BARE}`, // A command's option
       String.raw`(\blogin \S{1,100}\s(?:\s|\d+\t){0,20}password )${BARE}`, // .netrc
       String.raw`(name: \w{0,60}(?:${SETTING_NAME}|token)\s(?:\s|\d+\t){0,40}value: ["']?)${BARE}`, // Kubernetes
     ].map((source) => new RegExp(source, 'gim')),
+  },
+  {
+    hint: /[Vv]alue|ENV /,
+    patterns: [
+      ...pairsNamed(SETTING_NAME).map((source) => new RegExp(source, 'gi')),
+      ...pairsNamed(VARIABLE_NAME).map((source) => new RegExp(source, 'g')),
+    ],
+  },
+  {
+    hint: / -[paP]/,
+    patterns: [quoted(PASSWORD_OPTION), `(${PASSWORD_OPTION})${BARE}`].map((source) => new RegExp(source, 'g')),
   },
   {
     hint: /curl |auth|@(?:tcp|unix)\(|:\d{4}:/,
@@ -141,6 +192,17 @@ function isOpaque(text: string, field: string): boolean {
   return OPAQUE_FIELD.test(field) && /^[\w+/=-]+$/.test(text) && (field !== 'data' || text.length > 200);
 }
 
+const PAIRED_FIELD = '<value of a secret name>';
+const PAIRED_NAMES = [new RegExp(`${SETTING_NAME}$`, 'i'), new RegExp(`${VARIABLE_NAME}$`)];
+const PAIRED_VALUE = new RegExp(`^${NO_REFERENCE}(?=.{0,100}?${MIXED}|${VALUE}).{8,}$`, 'i');
+
+/** The field to scrub a string as: its key, unless it is the value in a pair such as `{ name: 'DB_PASSWORD', value }`. */
+export function fieldOf(key: string | undefined, owner: Record<string, unknown> | undefined): string | undefined {
+  if (!owner || (key !== 'value' && key !== 'Value')) return key;
+  const names = [owner.name, owner.Name, owner.key, owner.Key].filter((name) => typeof name === 'string');
+  return names.some((name) => PAIRED_NAMES.some((pattern) => pattern.test(name))) ? PAIRED_FIELD : key;
+}
+
 export interface ShapeOptions {
   keepsSessions?: boolean;
   onSecret?: (secret: string) => void;
@@ -148,7 +210,8 @@ export interface ShapeOptions {
 
 /** Replaces whatever has the shape of a credential. `field` is the key whose value `given` is. */
 export function withoutSecretShapes(given: string, field: string | undefined, options: ShapeOptions): string {
-  if (given.length < SHORTEST || !(hasLongWord(given) || SIGNS.test(given))) return given;
+  const isPairedSecret = field === PAIRED_FIELD && PAIRED_VALUE.test(given);
+  if (!isPairedSecret && (given.length < SHORTEST || !(hasLongWord(given) || SIGNS.test(given)))) return given;
   if (field && isOpaque(given, field)) return given;
   const replace = (match: string, kept: string) => {
     const secret = match.slice(kept.length);
@@ -156,6 +219,7 @@ export function withoutSecretShapes(given: string, field: string | undefined, op
     options.onSecret?.(secret);
     return kept + REDACTED;
   };
+  if (isPairedSecret) return replace(given, '');
   if (field && SECRET_FIELD.test(field) && SECRET_VALUE.test(given))
     return replace(given, /^\w+ /.exec(given)?.[0] ?? '');
   let text = given;

@@ -1,4 +1,5 @@
-import { existsSync, readFileSync, statSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
 import { parse } from 'dotenv';
 import { findSecrets, guardsNothing } from '../../core/secrets/values.ts';
@@ -18,4 +19,19 @@ export function secretsInEnvText(text: string): string[] {
 /** A fixture may hold any bytes under such a name, or a link to a folder or to nothing, so none of these is refused. */
 export function secretsInEnvFile(file: string): string[] {
   return existsSync(file) && statSync(file).isFile() ? secretsInEnvText(legacyHookDecode(readFileSync(file))) : [];
+}
+
+/** In the project's own folder, such as `.env.local`: Retake does not load these, but a tool may. */
+export function secretsInEnvFilesOf(folder: string): string[] {
+  return readdirSync(folder)
+    .filter(isEnvFile)
+    .flatMap((name) => {
+      try {
+        return secretsInEnvFile(join(folder, name));
+      } catch (error) {
+        // Tools run with our rights, so they cannot read it either.
+        if ((error as NodeJS.ErrnoException).code === 'EACCES') return [];
+        throw error;
+      }
+    });
 }
